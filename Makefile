@@ -1,0 +1,67 @@
+# Everything generated goes under $(BUILD). V=1 shows commands; WERROR=1 makes warnings fatal.
+BUILD   ?= build
+PREFIX  ?= /usr/local
+CFLAGS  ?= -O2 -g
+CLANG   ?= clang
+BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool) bpftool)
+
+VERSION  := 0.1.0
+WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
+C_FLAGS  := -std=gnu11 -D_GNU_SOURCE -DUPROF_VERSION='"$(VERSION)"' -pthread $(WARNINGS) \
+	    -Iuser -I. -isystem $(BUILD)/skeletons
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g $(WARNINGS) -Wno-unused-parameter \
+	     -D__TARGET_ARCH_x86 -Ivmlinux -fdebug-prefix-map=$(CURDIR)=.
+LIBS := -lbpf -ldw -lelf -lZydis -liberty -ljansson -lnettle -llzma -lz -lm -pthread
+
+SOURCES     := $(sort $(wildcard user/*/*.c))
+OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o)
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
+SKELETONS   := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/skeletons/%.skel.h)
+
+Q    := $(if $(V),,@)
+step  = $(Q)mkdir -p $(@D)$(if $(V),, && printf '  %-5s %s\n' $(1) $@)
+
+.PHONY: all clean install uninstall
+.DELETE_ON_ERROR:
+.SECONDARY: $(BPF_OBJECTS)
+
+all: $(BUILD)/uprof
+
+$(BUILD)/uprof: $(BUILD)/user/main.o $(BUILD)/libuprof.a
+	$(call step,LINK)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/libuprof.a: $(OBJECTS)
+	$(call step,AR)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/%.bpf.o: %.bpf.c
+	$(call step,BPF)
+	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/%.o: %.c
+	$(call step,CC)
+	$(Q)$(CC) $(C_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# Linking through bpftool drops the DWARF and keeps the BTF.
+$(BUILD)/skeletons/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	$(call step,SKEL)
+	$(Q)$(BPFTOOL) gen object $(@:.skel.h=.o) $<
+	$(Q)$(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $*_bpf > $@
+
+# -MMD leaves out system headers, which is what the skeletons are, to keep their warnings out.
+$(filter $(BUILD)/user/kernel/%,$(OBJECTS)): $(SKELETONS)
+
+install: $(BUILD)/uprof
+	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/uprof
+
+uninstall:
+	rm -f $(DESTDIR)$(PREFIX)/bin/uprof
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+
+-include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(BUILD)/user/main.d

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/*
+ * Each writes one line, starting "uprof: ", to stderr. Control codes in the text are escaped, so
+ * names from a target may be passed as they are.
+ */
+PRINTF_LIKE(1, 2) void log_status(const char *format, ...);
+PRINTF_LIKE(1, 2) void log_warning(const char *format, ...);
+PRINTF_LIKE(1, 2) void log_debug(const char *format, ...);
+
+/* Draws a line that the next one overwrites, cut to the terminal's width. Only for terminals. */
+PRINTF_LIKE(1, 2) void log_live(const char *format, ...);
+void log_clear_live(void);
+
+void log_set_verbose(bool verbose);

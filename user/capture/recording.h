@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "capture/row.h"
+
+/* A capture while it is in memory: a bounded ring and running statistics for each function. */
+struct recording;
+
+struct recording_limits {
+	uint64_t rows;	       /* for each function */
+	uint64_t memory_bytes; /* for all rings together */
+};
+
+/* Measured on an empty function probed the same way. Zero if it could not be measured. */
+struct probe_cost {
+	int64_t per_call_ns; /* what a call costs the target */
+	int64_t in_row_ns;   /* the part that falls inside the row's wall time */
+};
+
+struct function_facts {
+	const char *symbol;
+	const char *file;
+	const char *build_id; /* or NULL */
+	uint64_t address;
+	const char *returns;
+	const char *returns_reason;
+	struct probe_cost cost;
+	uint64_t calls_lost;
+	const char *note; /* for the reader of the report, such as why it got no calls; or NULL */
+};
+
+/* Calls in this interval are neither rows nor counted losses. */
+struct blind_interval {
+	int64_t pid;
+	int64_t start_ns;
+	int64_t end_ns;
+	const char *cause;
+};
+
+/* Every string passed to a recording is copied. Functions that return int give 0 or -ENOMEM. */
+struct recording *recording_create(const struct recording_limits *limits);
+void recording_free(struct recording *recording);
+
+/* Functions are numbered from 0 in the order added. Labels must differ. */
+int recording_add_function(struct recording *recording, const char *label);
+int recording_describe_function(struct recording *recording, size_t function,
+				const struct function_facts *facts);
+
+/*
+ * The hot path. Sets the sequence itself. Rows should come in order of end_ns; one that comes late
+ * is moved back to its place. It cannot fail: without memory a ring stops growing and wraps.
+ */
+void recording_add_row(struct recording *recording, size_t function, const struct row *row);
+
+/* A call still running at the end; only tid, pid, depth and start_ns are used. */
+int recording_add_open_call(struct recording *recording, size_t function, const struct row *row);
+
+uint64_t recording_calls_seen(const struct recording *recording, size_t function);
+
+/* Adds to an entry of observerErrors. `advice` tells the report's reader the cause and the remedy.
+ */
+int recording_count_error(struct recording *recording, const char *cause, const char *advice,
+			  uint64_t count);
+
+/* The first 10,000 are listed and the rest counted. */
+int recording_add_blind_interval(struct recording *recording, const struct blind_interval *blind);
+
+/* A later name for a thread replaces the earlier. The first 65,536 threads are kept. */
+int recording_name_thread(struct recording *recording, int64_t tid, const char *name);
+
+/* Hashes the file now, through `fd`, without moving its offset. */
+int recording_add_source(struct recording *recording, const char *path, int fd, struct error *err);

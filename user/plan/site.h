@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "arch/branch.h"
+#include "base/vec.h"
+
+enum site_role {
+	SITE_ENTRY,
+	SITE_RETURN,
+	/* A direct jump out of the function, with its frame gone. */
+	SITE_TAIL_JUMP,
+	/* A jump whose target, known only when it runs, may be inside the function or outside. */
+	SITE_INDIRECT_JUMP,
+	/* A direct jump back to the entry site, whose next hit is then not a call. */
+	SITE_LOOP_BACK,
+};
+
+/* Addresses are the file's own, as objdump shows them. `end` is exclusive. */
+struct address_range {
+	uint64_t start;
+	uint64_t end;
+};
+
+/* One role of one probed instruction. An instruction with two roles has two sites. */
+struct site {
+	enum site_role role;
+	uint64_t address;
+	uint64_t file_offset;
+	bool emulated; /* the kernel need not single-step it */
+	/* The site acts only when this holds. Entries use it to pass over Go's stack growth. */
+	uint8_t condition;
+
+	/* SITE_ENTRY */
+	uint64_t body_address; /* where callers arrive, before any slide */
+	uint32_t stack_offset; /* bytes pushed since then; always 0 under a uretprobe */
+
+	/* SITE_TAIL_JUMP: it lands on a planned function, directly or through the PLT. */
+	bool target_is_planned;
+
+	/* SITE_INDIRECT_JUMP */
+	struct branch_target target;
+	struct address_range
+		body[2]; /* the main part, which starts at the entry, and a cold part */
+};
+
+typedef VEC(struct site) site_list;
