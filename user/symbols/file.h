@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* In place of a root directory's descriptor: resolve paths as any program of ours would. */
+#define OUR_ROOT (-1)
+
+/* Equal for two descriptors of one file, however each was reached, while either stays open. */
+struct file_identity {
+	dev_t device;
+	uint64_t inode;
+};
+
+static inline bool file_identity_equal(struct file_identity a, struct file_identity b)
+{
+	return a.device == b.device && a.inode == b.inode;
+}
+
+/*
+ * Opens a regular file for reading and returns the descriptor. Anything else fails with -ENOEXEC
+ * without being opened, so a FIFO cannot block and a device sees nothing. Under a `root` other than
+ * OUR_ROOT, neither links nor ".." lead out of it.
+ */
+int file_open(int root, const char *path, struct error *err);
