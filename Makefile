@@ -3,7 +3,9 @@ BUILD   ?= build
 PREFIX  ?= /usr/local
 CFLAGS  ?= -O2 -g
 CLANG   ?= clang
-BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool) bpftool)
+BPFTOOL ?= $(shell packaging/packages.sh bpftool)
+PYTHON  ?= /usr/bin/python3
+SUDO    ?= $(if $(filter 0,$(shell id -u)),,$(shell command -v sudo))
 
 VERSION  := 0.1.0
 WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
@@ -22,7 +24,13 @@ SKELETONS   := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/skeletons/%.skel.h)
 Q    := $(if $(V),,@)
 step  = $(Q)mkdir -p $(@D)$(if $(V),, && printf '  %-5s %s\n' $(1) $@)
 
-.PHONY: all clean install uninstall
+packages = CC='$(CC)' CLANG='$(CLANG)' CPPFLAGS='$(CPPFLAGS)' CFLAGS='$(CFLAGS)' \
+	   PYTHON='$(PYTHON)' packaging/packages.sh
+
+# For goals that first install packages: the rest runs in a second make, on every core by default.
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+.PHONY: all clean demo install uninstall
 .DELETE_ON_ERROR:
 .SECONDARY: $(BPF_OBJECTS)
 
@@ -36,11 +44,16 @@ $(BUILD)/libuprof.a: $(OBJECTS)
 	$(call step,AR)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
-$(BUILD)/%.bpf.o: %.bpf.c
+# Missing packages are named before a compiler can complain.
+$(BUILD)/packages.checked: packaging/packages.sh
+	$(Q)$(packages) check build
+	$(Q)mkdir -p $(@D) && touch $@
+
+$(BUILD)/%.bpf.o: %.bpf.c | $(BUILD)/packages.checked
 	$(call step,BPF)
 	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c | $(BUILD)/packages.checked
 	$(call step,CC)
 	$(Q)$(CC) $(C_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -53,15 +66,28 @@ $(BUILD)/skeletons/%.skel.h: $(BUILD)/bpf/%.bpf.o
 # -MMD leaves out system headers, which is what the skeletons are, to keep their warnings out.
 $(filter $(BUILD)/user/kernel/%,$(OBJECTS)): $(SKELETONS)
 
+$(BUILD)/examples/%: examples/%.c | $(BUILD)/packages.checked
+	$(call step,CC)
+	$(Q)$(CC) -std=gnu11 $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $<
+
+demo:
+	$(Q)$(packages) install build
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) all $(BUILD)/examples/orders
+	$(Q)rm -rf $(BUILD)/demo-capture
+	$(SUDO) $(BUILD)/uprof run -f '*_order' -o $(BUILD)/demo-capture -- $(BUILD)/examples/orders
+	$(BUILD)/uprof report $(BUILD)/demo-capture
+
 install: $(BUILD)/uprof
 	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/uprof
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/uprof LICENSE packaging/licenses/*
 
 uninstall:
 	rm -f $(DESTDIR)$(PREFIX)/bin/uprof
+	rm -rf $(DESTDIR)$(PREFIX)/share/doc/uprof
 
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk
+include tests/tests.mk tests/lint.mk
 
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(BUILD)/user/main.d

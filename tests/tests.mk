@@ -2,7 +2,16 @@ UNIT_SOURCES := $(sort $(wildcard tests/unit/test_*.c))
 UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_TESTS   := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 
-.PHONY: unit-tests
+ROOT_PYTHON = $(SUDO) env PATH="$$PATH" PYTHONPATH=tests/e2e UPROF_TEST_BUILD=$(BUILD) $(PYTHON) -B
+
+# PYTEST_FLAGS goes to pytest, as in PYTEST_FLAGS='-k redis'.
+.PHONY: test unit-tests
+test:
+	$(Q)$(packages) install build test
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) all unit-tests
+	$(Q)$(ROOT_PYTHON) tests/run.py $(if $(REQUIRE_BPF),--require-bpf) \
+		--unit $(UNIT_TESTS) -- $(PYTEST_FLAGS)
+
 unit-tests: $(UNIT_TESTS)
 
 $(UNIT_TESTS): %: %.o $(UNIT_HELPERS:%.c=$(BUILD)/%.o) $(BUILD)/libuprof.a

@@ -10,19 +10,27 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Processes, Uprof, missing_privileges, scaled  # noqa: E402
+import harness  # noqa: E402
 
 TEST_SECONDS = 120
 
 
 def pytest_collection_modifyitems(items):
-    missing = missing_privileges()
+    missing = harness.missing_privileges()
     for item in items:
         if missing and item.get_closest_marker("bpf"):
-            item.add_marker(pytest.mark.skip(f"BPF tests need root: no {missing}"))
+            item.add_marker(pytest.mark.skip(f"{harness.NO_PRIVILEGES}: no {missing}"))
         limit = item.get_closest_marker("timeout")
         seconds = limit.args[0] if limit else TEST_SECONDS
-        item.add_marker(pytest.mark.timeout(scaled(seconds)), append=False)
+        item.add_marker(pytest.mark.timeout(harness.scaled(seconds)), append=False)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_makereport(call):
+    if call.excinfo and call.excinfo.errisinstance(harness.Unavailable):
+        with pytest.raises(pytest.skip.Exception) as skip:
+            pytest.skip(str(call.excinfo.value))
+        call.excinfo = skip
 
 
 @pytest.fixture
@@ -31,13 +39,13 @@ def spawn(tmp_path):
 
     It is killed when the test ends, with its process group.
     """
-    with Processes(tmp_path) as processes:
+    with harness.Processes(tmp_path) as processes:
         yield processes.spawn
 
 
 @pytest.fixture
 def uprof(spawn, tmp_path):
-    return Uprof(spawn, tmp_path)
+    return harness.Uprof(spawn, tmp_path)
 
 
 @pytest.fixture

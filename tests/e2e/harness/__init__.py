@@ -2,8 +2,18 @@
 """What the end-to-end tests and the benchmark share. See docs/testing.md."""
 
 from .capture import Capture, Row
-from .environment import BUILD, ROOT, TARGETS, UPROF, missing_privileges, scaled
+from .debian import Unavailable, library_path, unpack
+from .environment import (
+    BUILD,
+    ROOT,
+    TARGETS,
+    UPROF,
+    NO_PRIVILEGES,
+    missing_privileges,
+    scaled,
+)
 from .process import Process, Processes, Result, wait_until
+from .redis import Redis
 from .toolchain import C_BUILDS, build
 from .tracer import Tracer, Uprof
 
@@ -11,17 +21,22 @@ __all__ = [
     "BUILD",
     "C_BUILDS",
     "Capture",
+    "NO_PRIVILEGES",
     "Process",
     "Processes",
     "ROOT",
+    "Redis",
     "Result",
     "Row",
     "TARGETS",
     "Tracer",
     "UPROF",
+    "Unavailable",
     "Uprof",
     "build",
+    "library_path",
     "missing_privileges",
     "scaled",
+    "unpack",
     "wait_until",
 ]

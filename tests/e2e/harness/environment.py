@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: MIT
 """Where things are, and what this machine allows."""
 
+import contextlib
 import os
 from pathlib import Path
+from typing import Iterator
 
 ROOT = Path(__file__).resolve().parents[3]
 TARGETS = ROOT / "tests" / "targets"
 BUILD = ROOT / os.environ.get("UPROF_TEST_BUILD", "build")
 UPROF = BUILD / "uprof"
 
+NO_PRIVILEGES = "BPF tests need root"
 CAPABILITIES = {
     "CAP_SYS_PTRACE": 19,
     "CAP_SYS_ADMIN": 21,
@@ -31,3 +34,16 @@ def missing_privileges() -> str:
     status = Path("/proc/self/status").read_text()
     held = int(status.split("CapEff:")[1].split()[0], 16)
     return ", ".join(name for name, bit in CAPABILITIES.items() if not held >> bit & 1)
+
+
+@contextlib.contextmanager
+def sudo_user_keeps(folder: Path) -> Iterator[None]:
+    """Hides sudo from children, then gives what root made in `folder` to its user."""
+    uid, gid = os.environ.pop("SUDO_UID", None), os.environ.pop("SUDO_GID", "-1")
+    os.environ.pop("SUDO_USER", None)
+    try:
+        yield
+    finally:
+        if uid and int(uid) == folder.stat().st_uid:
+            for path in folder.rglob("*"):
+                os.chown(path, int(uid), int(gid), follow_symlinks=False)

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: MIT
+"""Checks that includes under user/ point one way, and keep libraries in one layer."""
+
+import re
+import sys
+from pathlib import Path
+
+USER = Path(__file__).resolve().parents[1] / "user"
+
+# A layer may include these, all that they may include, and base.
+BELOW: dict[str, list[str]] = {
+    "cli": ["record", "export"],
+    "record": ["plan", "kernel", "capture"],
+    "plan": ["symbols", "arch"],
+    "export": ["analysis"],
+    "analysis": ["capture"],
+    "kernel": [],
+    "capture": [],
+    "symbols": [],
+    "arch": [],
+    "base": [],
+}
+
+# The first pattern that matches a header names the only layers that may include it.
+CONFINED = {
+    r"bpf/events\.h": ["kernel", "record"],
+    r"bpf/.*|.*\.skel\.h": ["kernel"],
+    r"Zydis/.*": ["arch"],
+}
+
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
+
+
+def reachable(layer: str) -> set[str]:
+    return {layer, "base"}.union(*map(reachable, BELOW[layer]))
+
+
+def allowed(layer: str, header: str) -> bool:
+    for pattern, layers in CONFINED.items():
+        if re.fullmatch(pattern, header):
+            return layer in layers
+    folder = header.split("/")[0]
+    if folder in ("..", "user"):
+        return False
+    return folder not in BELOW or folder in reachable(layer)
+
+
+def violations(path: Path) -> list[str]:
+    layer = "cli" if path.parent == USER else path.relative_to(USER).parts[0]
+    name = path.relative_to(USER.parent)
+    if layer not in BELOW:
+        return [f"{name}: {layer}/ is not a layer; add it to {Path(__file__).name}"]
+    return [
+        f"{name}:{number}: {layer}/ may not include {match[1]}"
+        for number, line in enumerate(path.read_text().splitlines(), 1)
+        if (match := INCLUDE.match(line)) and not allowed(layer, match[1])
+    ]
+
+
+def main() -> int:
+    found = [text for path in sorted(USER.rglob("*.[ch]")) for text in violations(path)]
+    for text in found:
+        print(text, file=sys.stderr)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: MIT
+"""The distribution's redis-server, on a socket file of its own."""
+
+from pathlib import Path
+from typing import Callable
+
+from .debian import library_path, unpack
+from .process import Process, wait_until
+
+# Relative to the working folder, since the path of a socket must be short.
+SOCKET = "redis.sock"
+
+
+class Redis:
+    def __init__(self, spawn: Callable[..., Process]) -> None:
+        self._spawn = spawn
+        self._root = unpack("redis", "redis-server", "redis-tools")
+        self.program: Path = (self._root / "usr/bin/redis-server").resolve()
+        self.server = self._start(
+            "redis-server", "--port", 0, "--unixsocket", SOCKET, "--save", ""
+        )
+        wait_until(self._ready, "redis-server to start")
+
+    def _start(self, tool: str, *args: object) -> Process:
+        program = self._root / "usr/bin" / tool
+        return self._spawn(program, *args, env=library_path(self._root))
+
+    def _ready(self) -> bool:
+        assert self.server.alive(), str(self.server)
+        return "ready to accept connections" in self.server.stdout.lower()
+
+    def _client(self, tool: str, *args: object) -> str:
+        result = self._start(tool, "-s", SOCKET, *args).wait(120)
+        assert result.returncode == 0, result
+        return result.stdout
+
+    def commands_processed(self) -> int:
+        """The server's own count, which omits the INFO command that reports it."""
+        stats = self._client("redis-cli", "info", "stats")
+        return int(stats.split("total_commands_processed:")[1].split()[0])
+
+    def benchmark(self, requests: int) -> float:
+        """Sends this many SET commands, and returns their rate a second."""
+        table = self._client("redis-benchmark", "-t", "set", "-n", requests, "--csv")
+        return float(table.splitlines()[-1].split(",")[1].strip('"'))

@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: MIT
+"""Runs the unit and end-to-end tests, and ends with one count of them all."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+from harness import BUILD, NO_PRIVILEGES, ROOT, scaled
+from harness.environment import sudo_user_keeps
+
+UNIT_SECONDS = 300
+
+
+def run_unit_test(program: Path) -> Counter[str]:
+    """A test that starts and neither passes nor is skipped has failed, or crashed."""
+    done = subprocess.run(
+        ["timeout", str(scaled(UNIT_SECONDS)), program],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+    started = done.stdout.count("[ RUN      ]")
+    passed = done.stdout.count("[       OK ]")
+    skipped = sum(
+        map(int, re.findall(r"\[  SKIPPED \].* (\d+) test\(s\)", done.stdout))
+    )
+    failed = max(started - passed - skipped, int(done.returncode != 0 or not started))
+    if failed or skipped:
+        print(done.stdout)
+    print(f"{program.name}: {'FAILED' if failed else 'ok'} ({started} run)", flush=True)
+    return Counter(passed=passed, failed=failed, skipped=skipped)
+
+
+def run_pytest(flags: list[str], require_bpf: bool) -> Counter[str]:
+    results = BUILD / "e2e-results.xml"
+    results.unlink(missing_ok=True)
+    command = [sys.executable, "-B", "-m", "pytest", "tests/e2e", "--durations=10"]
+    done = subprocess.run([*command, f"--junitxml={results}", *flags])
+    counts: Counter[str] = Counter()
+    if results.exists():
+        cases = ElementTree.parse(results).iter("testcase")
+        counts.update(outcome(case, require_bpf) for case in cases)
+    if require_bpf and counts["unprivileged"]:
+        print("BPF tests were skipped, which counts as failing: run them as root")
+        counts["failed"] += counts.pop("unprivileged")
+    if done.returncode and not counts["failed"]:
+        counts["failed"] = 1
+    return counts
+
+
+def outcome(case: ElementTree.Element, require_bpf: bool) -> str:
+    if case.find("failure") is not None or case.find("error") is not None:
+        return "failed"
+    skip = case.find("skipped")
+    if skip is None:
+        return "passed"
+    if require_bpf and NO_PRIVILEGES in skip.get("message", ""):
+        return "unprivileged"
+    return "skipped"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--require-bpf", action="store_true")
+    parser.add_argument("--unit", type=Path, nargs="*", default=[], metavar="PROGRAM")
+    parser.add_argument("pytest_flags", nargs="*")
+    options = parser.parse_args()
+    programs = [program.resolve() for program in options.unit]
+    os.chdir(ROOT)
+
+    with sudo_user_keeps(BUILD):
+        counts: Counter[str] = sum(map(run_unit_test, programs), Counter())
+        counts += run_pytest(options.pytest_flags, options.require_bpf)
+        summary = ", ".join(f"{counts[k]} {k}" for k in ("passed", "failed", "skipped"))
+        (BUILD / "test-summary").write_text(summary + "\n")
+    print(summary)
+    return 1 if counts["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
