@@ -32,6 +32,13 @@ struct code_span {
 	uint64_t address;
 };
 
+static inline void code_span_advance(struct code_span *code, size_t bytes)
+{
+	code->bytes += bytes;
+	code->size -= bytes;
+	code->address += bytes;
+}
+
 enum flow {
 	FLOW_NEXT,
 	FLOW_CALL,
@@ -109,12 +116,17 @@ struct instruction {
 	uint8_t condition;   /* BRANCH_ALWAYS unless this is a conditional jump */
 	uint8_t destination; /* BRANCH_NO_REGISTER if absent, like `source` */
 	uint8_t source;
-	bool slow;	  /* may take far more than a few cycles */
-	bool implausible; /* no compiler emits it, so these bytes are probably data */
+	bool slow;	    /* may take far more than a few cycles */
+	bool implausible;   /* no compiler emits it, so these bytes are probably data */
+	bool pushes_return; /* it is a call, whatever a thunk makes of it */
 };
 
 /* Decodes the instruction at the start of `code`. False if it is invalid or cut short. */
 bool arch_decode(struct code_span code, struct instruction *instruction);
+
+/* Steps through `code` from its start, quickly, and decodes the instruction that covers `address`.
+ */
+bool arch_decode_covering(struct code_span code, uint64_t address, struct instruction *instruction);
 
 static inline uint64_t instruction_end(const struct instruction *instruction)
 {
@@ -174,6 +186,6 @@ int arch_scan_short_jumps(struct code_span code, uint64_t low, uint64_t high,
 
 /*
  * Moves, exchanges and pops into the stack pointer, and its loads with lea: all but those from the
- * frame pointer's or its own value.
+ * frame pointer's or its own value. A pop is found only before a pop, a return or a jump.
  */
 int arch_scan_stack_loads(struct code_span code, candidate_visitor *visit, void *context);

@@ -37,8 +37,10 @@ struct body_instruction {
 	int32_t depth;
 	int32_t frame_depth;
 	enum departure departure;
-	bool is_target; /* a jump, table, label or landing pad of this body leads here */
-	bool loops_to_entry;
+	bool is_target;	     /* a jump, table, label or landing pad of this body leads here */
+	bool loops_to_entry; /* when it jumps */
+	bool falls_to_entry; /* when it does not */
+	bool has_live_frame; /* set for DEPARTURE_UNKNOWN */
 };
 
 /* All that a call may run before it returns or passes to another function. */

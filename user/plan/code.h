@@ -53,5 +53,16 @@ struct destination {
 	bool ifunc;	    /* `address` is the resolver's */
 };
 
+static inline bool destination_is_known(const struct destination *destination)
+{
+	return destination->address || destination->import;
+}
+
 /* Looks through PLT stubs and GOT slots. */
 struct destination code_destination(const struct code *code, const struct instruction *branch);
+
+/* The address in this file that a word of data holds once the file is loaded, or 0. */
+uint64_t code_read_pointer(const struct code *code, uint64_t address);
+
+/* The fixed address that an instruction puts in a register or in memory, or 0. */
+uint64_t code_taken_address(const struct code *code, const struct instruction *instruction);

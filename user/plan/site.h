@@ -6,6 +6,7 @@
 
 #include "arch/branch.h"
 #include "base/vec.h"
+#include "symbols/object.h"
 
 enum site_role {
 	SITE_ENTRY,
@@ -18,13 +19,10 @@ enum site_role {
 	SITE_LOOP_BACK,
 };
 
-/* Addresses are the file's own, as objdump shows them. `end` is exclusive. */
-struct address_range {
-	uint64_t start;
-	uint64_t end;
-};
-
-/* One role of one probed instruction. An instruction with two roles has two sites. */
+/*
+ * One role of one probed instruction. An instruction with two roles has two sites. Addresses are
+ * the file's own, as objdump shows them, and a range's `end` is exclusive.
+ */
 struct site {
 	enum site_role role;
 	uint64_t address;

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+/* Slides the entry probe to an instruction that the kernel emulates. */
+#include "plan/landings.h"
+#include "plan/placer.h"
+
+#define MOST_PASSED_INSTRUCTIONS 16
+
+static bool writes_return_address(const struct body_instruction *at)
+{
+	const struct memory_operand *memory = &at->decoded.memory;
+
+	if (!memory->written || memory->base != ARCH_STACK_POINTER)
+		return false;
+	return memory->index != BRANCH_NO_REGISTER ||
+	       (memory->displacement < at->depth + ARCH_WORD_BYTES &&
+		memory->displacement + memory->size > at->depth);
+}
+
+/* Go turns a fault into a panic that programs recover from, and the call would go uncounted. */
+static bool may_fault(const struct instruction *instruction)
+{
+	return instruction->memory.size && instruction->memory.base != ARCH_STACK_POINTER &&
+	       !arch_data_address(instruction);
+}
+
+/* Whether the call can be said to start after this instruction just as well as before it. */
+static bool can_pass(const struct placer *placer, const struct body_instruction *at,
+		     bool may_move_stack)
+{
+	const struct instruction *decoded = &at->decoded;
+	bool on_goroutine = placer->placement->on_goroutine;
+	register_set kept =
+		on_goroutine ? REGISTER_BIT(ARCH_GOROUTINE_REGISTER) : ARCH_CALLEE_SAVED;
+
+	if (decoded->flow != FLOW_NEXT || at->departure != DEPARTURE_NONE || at->depth < 0)
+		return false;
+	if (decoded->slow || (decoded->written & (kept | placer->options->preserved)))
+		return false;
+	if (writes_return_address(at) || (on_goroutine && may_fault(decoded)))
+		return false;
+	return decoded->stack_effect == STACK_KEPT ||
+	       (may_move_stack && decoded->stack_effect == STACK_ADJUSTED &&
+		decoded->stack_change < 0);
+}
+
+/* A jump of unknown target may go to any label whose address is kept, if its frame fits. */
+static int may_be_hidden_target(const struct placer *placer, const struct body_instruction *at)
+{
+	bool can_come = false;
+
+	for (size_t i = 0; i < placer->body.instructions.count; i++) {
+		const struct body_instruction *other = &placer->body.instructions.items[i];
+
+		if (code_taken_address(placer->code, &other->decoded) == at->decoded.address)
+			return 1;
+		if (other->departure == DEPARTURE_UNKNOWN)
+			can_come |= other->depth == at->depth ||
+				    (other->depth == DEPTH_UNKNOWN && !other->has_live_frame);
+	}
+	return can_come ? landings_pointer_to(placer->code, at->decoded.address) : 0;
+}
+
+/* Whether anything but `previous` leads to `at`. Returns 1, 0 or -ENOMEM. */
+static int has_other_way_in(const struct placer *placer, const struct body_instruction *previous,
+			    const struct body_instruction *at)
+{
+	uint64_t address = at->decoded.address;
+	int status;
+
+	if (at->is_target || symbols_at(placer->code->symbols, address, NULL))
+		return 1;
+	status = landings_any(placer->code, previous->decoded.address + 1, address + 1);
+	return status ? status : may_be_hidden_target(placer, at);
+}
+
+/* Sets `*best` to the first emulated instruction in reach, else the first that takes a probe. */
+static int slide(const struct placer *placer, bool may_move_stack,
+		 const struct body_instruction **best)
+{
+	const struct body_instruction *at = body_at(&placer->body, placer->body.entry), *next;
+
+	*best = NULL;
+	for (int passed = 0;; passed++, at = next) {
+		int status;
+
+		if (placer_can_probe(placer, &at->decoded)) {
+			if (!*best || at->decoded.probe == PROBE_EMULATED)
+				*best = at;
+			if (at->decoded.probe == PROBE_EMULATED)
+				return 0;
+		}
+		next = body_at(&placer->body, instruction_end(&at->decoded));
+		if (passed == MOST_PASSED_INSTRUCTIONS || !next || next->depth < 0 ||
+		    !can_pass(placer, at, may_move_stack))
+			return 0;
+		status = has_other_way_in(placer, at, next);
+		if (status)
+			return status < 0 ? status : 0;
+	}
+}
+
+int place_entry(struct placer *placer, struct method_placement *method, bool may_move_stack)
+{
+	struct site site = { .role = SITE_ENTRY,
+			     .condition = BRANCH_ALWAYS,
+			     .body_address = placer->body.entry };
+	const struct body_instruction *at = placer->stack_check;
+	int status = 0;
+
+	if (at)
+		site.condition = arch_opposite_condition(at->decoded.condition);
+	else
+		status = slide(placer, may_move_stack, &at);
+	if (status)
+		return status;
+	if (!at || !placer_can_probe(placer, &at->decoded)) {
+		method->unavailable =
+			"it starts with instructions that the kernel cannot probe safely (such as VEX or lock), and the probe cannot move past them";
+		return 0;
+	}
+	site.stack_offset = at->depth;
+	return placer_add_site(placer, method, &at->decoded, site);
+}
