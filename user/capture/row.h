@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* What a row does not know. The bits are part of the capture format. */
@@ -29,3 +31,34 @@ struct row {
 	int64_t return_value; /* unknown if the call raised or its end was not seen */
 	int64_t flags;
 };
+
+#define ROW_COLUMNS (sizeof(struct row) / sizeof(int64_t))
+#define ROW_FLAG_COUNT 4
+
+static inline bool row_knows_wall(const struct row *row)
+{
+	const int64_t doubts =
+		ROW_END_IS_UPPER_BOUND | ROW_ENDED_AT_TAIL_JUMP | ROW_PAIRING_UNCERTAIN;
+
+	return !(row->flags & doubts) && row->start_ns >= 0 && row->end_ns >= row->start_ns;
+}
+
+/* Also says whether the run-queue and blocked times are known. */
+static inline bool row_knows_cpu(const struct row *row)
+{
+	return row_knows_wall(row) && !(row->flags & ROW_CPU_UNKNOWN) && row->start_cpu_ns >= 0 &&
+	       row->end_cpu_ns >= row->start_cpu_ns;
+}
+
+static inline bool row_knows_return_value(const struct row *row)
+{
+	return !row->raised && !(row->flags & (ROW_END_IS_UPPER_BOUND | ROW_ENDED_AT_TAIL_JUMP));
+}
+
+/* The bits after the row's own flags each say that one sample column could not be read. */
+#define ROW_SAMPLE_FLAG_COUNT 12
+
+static inline bool row_knows_sample(const struct row *row, size_t sample)
+{
+	return sample >= ROW_SAMPLE_FLAG_COUNT || !(row->flags >> (ROW_FLAG_COUNT + sample) & 1);
+}

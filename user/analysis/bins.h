@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "capture/distribution.h"
+
+#define MOST_BINS 12
+
+struct bin {
+	uint64_t from_ns;
+	uint64_t below_ns;
+	uint64_t count;
+};
+
+/* A histogram small enough to draw: logarithmic bins, as fine as the spread allows. */
+struct bins {
+	struct bin items[MOST_BINS];
+	size_t count;
+	uint64_t tallest;
+};
+
+struct bins bins_of(const struct distribution *distribution);

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/profile.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+double figure_of(const struct distribution *distribution, enum figure figure)
+{
+	static const unsigned int per_mille[FIGURE_COUNT] = {
+		[FIGURE_MIN] = 0,   [FIGURE_P50] = 500,	 [FIGURE_P90] = 900,
+		[FIGURE_P99] = 990, [FIGURE_P999] = 999, [FIGURE_MAX] = 1000,
+	};
+
+	if (!distribution->count)
+		return NAN;
+	if (figure == FIGURE_TOTAL)
+		return (double)distribution->total;
+	if (figure == FIGURE_MEAN)
+		return distribution_mean(distribution);
+	if (figure == FIGURE_STDEV)
+		return distribution_stdev(distribution);
+	return (double)distribution_quantile(distribution, per_mille[figure]);
+}
+
+struct time_split time_split_of(const struct call_statistics *statistics)
+{
+	struct time_split split = {
+		.cpu = (double)statistics->cpu.total,
+		.runqueue = (double)statistics->runqueue,
+		.blocked = (double)statistics->blocked,
+	};
+	double parts = split.cpu + split.runqueue + split.blocked;
+
+	/* The parts come from other clocks than the wall time, and can pass it slightly. */
+	split.whole = fmax((double)statistics->split_wall, parts);
+	split.other = split.whole - parts;
+	return split;
+}
+
+bool is_near_probe_cost(const struct captured_function *function)
+{
+	const struct probe_cost *cost = &function->facts.cost;
+	int64_t in_row_ns = cost->in_row_ns ? cost->in_row_ns : cost->per_call_ns;
+
+	return figure_of(&function->statistics.wall, FIGURE_P50) <
+	       TRUSTED_COST_MULTIPLE * (double)in_row_ns;
+}
+
+double call_rate(const struct capture *capture, const struct captured_function *function)
+{
+	int64_t window_ns = capture->finished_ns - capture->started_ns;
+	double calls = (double)function->calls_seen + (double)function->calls_filtered +
+		       (double)function->facts.calls_lost;
+
+	return window_ns ? calls * NS_PER_SECOND / (double)window_ns : NAN;
+}
+
+static bool was_entered(const struct captured_function *function)
+{
+	return function->calls_seen || function->calls_filtered || function->calls_open ||
+	       function->facts.calls_lost;
+}
+
+static int compare_rank(const void *left_pointer, const void *right_pointer)
+{
+	const struct captured_function *left =
+		*(const struct captured_function *const *)left_pointer;
+	const struct captured_function *right =
+		*(const struct captured_function *const *)right_pointer;
+
+	if (was_entered(left) != was_entered(right))
+		return was_entered(left) ? -1 : 1;
+	if (left->statistics.wall.total != right->statistics.wall.total)
+		return left->statistics.wall.total > right->statistics.wall.total ? -1 : 1;
+	return strcmp(left->label, right->label);
+}
+
+int profile_build(const struct capture *capture, struct profile *profile)
+{
+	const size_t item_size = sizeof(const struct captured_function *);
+
+	*profile = (struct profile){ .capture = capture };
+	profile->functions = calloc(capture->functions.count + 1, item_size);
+	if (!profile->functions)
+		return -ENOMEM;
+	for (size_t i = 0; i < capture->functions.count; i++) {
+		const struct captured_function *function = &capture->functions.items[i];
+
+		profile->functions[profile->count++] = function;
+		profile->entered += was_entered(function);
+	}
+	qsort(profile->functions, profile->count, item_size, compare_rank);
+	return 0;
+}
+
+void profile_free(struct profile *profile)
+{
+	free(profile->functions);
+	*profile = (struct profile){ 0 };
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "capture/reader.h"
+
+/* A median under this many times the probe's share of it is off by a tenth or more. */
+#define TRUSTED_COST_MULTIPLE 10
+
+enum figure {
+	FIGURE_TOTAL,
+	FIGURE_MEAN,
+	FIGURE_STDEV,
+	FIGURE_MIN,
+	FIGURE_P50,
+	FIGURE_P90,
+	FIGURE_P99,
+	FIGURE_P999,
+	FIGURE_MAX,
+	FIGURE_COUNT,
+};
+
+/* In nanoseconds; NAN if the distribution is empty. */
+double figure_of(const struct distribution *distribution, enum figure figure);
+
+/* Where the time of the calls with a known CPU time went, in nanoseconds. */
+struct time_split {
+	double whole;
+	double cpu;
+	double runqueue;
+	double blocked;
+	double other;
+};
+
+struct time_split time_split_of(const struct call_statistics *statistics);
+
+bool is_near_probe_cost(const struct captured_function *function);
+
+/* Calls a second, filtered and lost ones too; NAN if the window is empty. */
+double call_rate(const struct capture *capture, const struct captured_function *function);
+
+/* A capture's functions as reports list them: by total wall time, and those never entered last. */
+struct profile {
+	const struct capture *capture;
+	const struct captured_function **functions;
+	size_t count;
+	size_t entered;
+};
+
+/* Borrows `capture`. Returns 0 or -ENOMEM. */
+int profile_build(const struct capture *capture, struct profile *profile);
+void profile_free(struct profile *profile);

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <signal.h>
+#include <stddef.h>
+
+/* Returns 0 or a negative errno. */
+int write_all(int fd, const void *data, size_t size);
+
+/* What a user can do when an output named by -o fails with this (positive) errno. */
+const char *write_remedy(int error_number);
+
+/* Between these, passing the file-size limit fails with EFBIG instead of killing the process. */
+struct sigaction size_signal_ignore(void);
+void size_signal_restore(const struct sigaction *previous);

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "capture/row.h"
+
+/* What the writer and the reader agree on. docs/capture-format.md is the reference. */
+
+#define CAPTURE_FORMAT_VERSION 1
+#define MANIFEST_NAME "manifest.json"
+/* Holds the claim on a folder, and becomes the manifest by rename. */
+#define UNFINISHED_NAME "unfinished"
+/* The base columns that the Python observer has too. */
+#define OBSERVER_COLUMNS 8
+/* JSON tools round larger numbers, so those are written as strings. */
+#define LARGEST_JSON_INTEGER (1ULL << 53)
+
+#define NATIVE_BYTE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "little" : "big")
+
+extern const char *const base_column_names[ROW_COLUMNS];
+extern const char *const row_flag_names[ROW_FLAG_COUNT];
+
+#define DAMAGE_REMEDY "copy the whole capture again from its source, or record a new one"

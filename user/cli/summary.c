@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: MIT
+#include "cli/summary.h"
+
+#include "base/cleanup.h"
+#include "export/text_report.h"
+
+#define MOST_ROWS 50
+
+int summary_print(const char *path, FILE *to, struct error *err)
+{
+	auto_cleanup(capture_close) struct capture capture = { 0 };
+	auto_cleanup(profile_free) struct profile profile = { 0 };
+	struct page page = page_for(to);
+	int status = capture_open(path, CHECK_MANIFEST, &capture, err);
+
+	if (status)
+		return status;
+	if (profile_build(&capture, &profile))
+		return fail_no_memory(err);
+	text_print_table(&page, &profile, MOST_ROWS);
+	text_print_notes(&page, &profile);
+	return 0;
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/profile.h"
+
+/* Returns 0 or -ENOMEM; a failed write is left in the stream's error indicator. */
+int json_print_report(FILE *to, const struct profile *profile);
