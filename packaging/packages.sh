@@ -51,6 +51,7 @@ bench libbpf-tools           has_command funclatency
 bench nodejs                 has_command node
 bench python3                has_module json
 bench sqlite3                has_command sqlite3
+bench time                   has_file /usr/bin/time
 lint  black                  has_module black
 lint  clang-format           has_command clang-format
 lint  clang-tidy             has_command clang-tidy
@@ -66,6 +67,10 @@ EOF
 
 has_command() {
 	command -v "$1"
+}
+
+has_file() {
+	[ -e "$1" ]
 }
 
 has_header() {

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: MIT
+"""The share of a file's functions that get a fast entry, and the whole fast path."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from harness import unpack
+from results import Results
+from session import Session
+
+LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+
+
+def files() -> list[Path]:
+    return [
+        unpack("redis", "redis-server", "redis-tools") / "usr/bin/redis-server",
+        unpack("nginx", "nginx") / "usr/sbin/nginx",
+        Path("/usr/bin/python3"),
+        LIBRARIES / "libc.so.6",
+        LIBRARIES / "libsqlite3.so.0",
+        LIBRARIES / "libstdc++.so.6",
+    ]
+
+
+def listed(session: Session, file: Path) -> list[dict[str, Any]]:
+    result = session.uprof.spawn("list", "--json", file).wait(300)
+    if result.returncode != 0:
+        raise RuntimeError(f"cannot list {file}: {result.stderr}")
+    return list(json.loads(result.stdout)["functions"])
+
+
+def run(session: Session, results: Results) -> None:
+    for file in files()[: 1 if session.quick else None]:
+        functions = listed(session, file)
+        for label, key in (("fast entry", "entryCost"), ("fast path", "cost")):
+            fast = sum(function[key] == "fast" for function in functions)
+            share, note = 100 * fast / len(functions), f"{fast} of {len(functions)}"
+            results.show(f"{file.name}, {label}", [share], "%", note)
