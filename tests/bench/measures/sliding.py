@@ -5,17 +5,18 @@ from functools import partial
 
 from results import Results, ratios
 from session import Session
-from tools import TOOLS, Uprof, ns_a_call
+from tools import TOOLS, Tool, Uprof, ns_a_call
 
 # Two costs within this ratio count as the same.
 SAME = 1.1
 
 
 def run(session: Session, results: Results) -> None:
-    pairs = [(kind, first) for kind in TOOLS for first in ("endbr64", "test")]
+    pairs: list[tuple[type[Tool], str]] = [(Uprof, "push")]
+    pairs += [(kind, first) for kind in TOOLS for first in ("endbr64", "test")]
     cases = {
         f"{kind.name}, {first}": partial(ns_a_call, session, kind, first)
-        for kind, first in [(Uprof, "push"), *pairs]
+        for kind, first in pairs
     }
     costs = session.alternate(5, cases)
     results.show_each(costs, "ns")
