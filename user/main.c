@@ -7,6 +7,7 @@
 
 static const struct command *const commands[] = {
 	&report_command,
+	&export_command,
 	NULL,
 };
 

@@ -25,7 +25,7 @@ const char *write_remedy(int error_number)
 	case EDQUOT:
 		return "free some space, or choose another disk with -o";
 	case EFBIG:
-		return "raise the file-size limit (ulimit -f), or record fewer rows with --rows";
+		return "raise the file-size limit (ulimit -f)";
 	case ENOENT:
 		return "its folder is missing, so make it, or choose another with -o";
 	default:

@@ -41,7 +41,8 @@ static int read_manifest(struct capture *capture, const char *name, struct error
 	auto_close int fd = -1;
 	struct stat file;
 
-	if (!path)
+	capture->manifest_name = strdup(name);
+	if (!path || !capture->manifest_name)
 		return fail_no_memory(err);
 	if (fstatat(capture->folder, name, &file, 0))
 		return errno == ENOENT ? fail_no_manifest(capture, err)
@@ -123,5 +124,6 @@ void capture_close(struct capture *capture)
 	if (capture->folder_path)
 		close(capture->folder);
 	free(capture->folder_path);
+	free(capture->manifest_name);
 	*capture = (struct capture){ 0 };
 }

@@ -50,6 +50,7 @@ struct captured_error {
 struct capture {
 	char *folder_path;
 	int folder;
+	char *manifest_name;
 	struct json_t *manifest;
 	bool from_observer;
 	bool swap_bytes;

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: MIT
+#include "export/csv.h"
+
+#include <jansson.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "capture/format.h"
+#include "capture/rows.h"
+
+/* A comma, a sign and 20 digits. */
+#define CELL_BYTES 22
+#define COLUMN_OF(member) (offsetof(struct row, member) / sizeof(int64_t))
+#define COLUMN_BIT(member) (1U << COLUMN_OF(member))
+#define NO_SAMPLE SIZE_MAX
+
+struct csv {
+	FILE *to;
+	const struct capture *capture;
+	size_t base_count;
+	json_t *sample_places; /* each sample column's name to its place among them, in that order
+				*/
+};
+
+/* RFC 4180, and a leading apostrophe wherever a spreadsheet would see a formula. */
+static char *text_cell(const char *text)
+{
+	auto_free char *printable = text_printable(text);
+	char *cell = printable ? malloc(2 * strlen(printable) + sizeof("\"'\"")) : NULL;
+	char *to = cell;
+	bool quoted;
+
+	if (!cell)
+		return NULL;
+	/* Spreadsheets in some locales split at semicolons. */
+	quoted = strpbrk(printable, "\",;");
+	if (quoted)
+		*to++ = '"';
+	if (strspn(printable + strspn(printable, " "), "=+-@"))
+		*to++ = '\'';
+	for (const char *from = printable; *from; from++) {
+		if (*from == '"')
+			*to++ = '"';
+		*to++ = *from;
+	}
+	if (quoted)
+		*to++ = '"';
+	*to = '\0';
+	return cell;
+}
+
+static int place_samples(struct csv *csv)
+{
+	for (size_t i = 0; i < csv->capture->functions.count; i++) {
+		const struct captured_function *function = &csv->capture->functions.items[i];
+
+		for (size_t sample = 0; sample < function->samples.count; sample++) {
+			const char *name = function->samples.items[sample].name;
+			json_int_t place = (json_int_t)json_object_size(csv->sample_places);
+
+			if (!json_object_get(csv->sample_places, name) &&
+			    json_object_set_new(csv->sample_places, name, json_integer(place)))
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+/* A name that is taken, such as a sample called `pid`, gets an underscore after it. */
+static int print_title(FILE *to, json_t *taken, const char *name)
+{
+	auto_free char *title = strdup(name);
+	auto_free char *cell = NULL;
+
+	while (title && json_object_get(taken, title)) {
+		char *longer = text_format("%s_", title);
+
+		free(title);
+		title = longer;
+	}
+	cell = title ? text_cell(title) : NULL;
+	if (!cell || json_object_set_new(taken, title, json_true()))
+		return -ENOMEM;
+	return fprintf(to, "%s%s", json_object_size(taken) > 1 ? "," : "", cell) < 0 ? -errno : 0;
+}
+
+static int print_header(const struct csv *csv)
+{
+	json_auto_t *taken = json_object();
+	int status = print_title(csv->to, taken, "function");
+	const char *name;
+	json_t *place;
+
+	for (size_t i = 0; i < csv->base_count; i++) {
+		name = i < ROW_COLUMNS ? base_column_names[i] : csv->capture->base_columns.items[i];
+		status = status ?: print_title(csv->to, taken, name);
+	}
+	status = status ?: print_title(csv->to, taken, "wallNs");
+	status = status ?: print_title(csv->to, taken, "cpuNs");
+	json_object_foreach(csv->sample_places, name, place)
+		status = status ?: print_title(csv->to, taken, name);
+	if (!status && fputc('\n', csv->to) < 0)
+		return -errno;
+	return status;
+}
+
+/* printf would take most of an export's time. */
+static char *put_unsigned(char *to, uint64_t value)
+{
+	char digits[2 * CELL_BYTES] = { 0 };
+	size_t first = CELL_BYTES;
+
+	for (; value >= 100; value /= 100) {
+		unsigned int pair = value % 100;
+
+		digits[--first] = (char)('0' + pair % 10);
+		digits[--first] = (char)('0' + pair / 10);
+	}
+	digits[--first] = (char)('0' + value % 10);
+	if (value >= 10)
+		digits[--first] = (char)('0' + value / 10);
+	memcpy(to, digits + first, CELL_BYTES);
+	return to + (CELL_BYTES - first);
+}
+
+static char *put_signed(char *to, int64_t value)
+{
+	if (value < 0)
+		*to++ = '-';
+	return put_unsigned(to, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+/* One bit for each column of struct row. */
+static unsigned int unknown_columns(const struct capture *capture, const struct row *row)
+{
+	unsigned int unknown = capture->from_observer ? ~0U << OBSERVER_COLUMNS : 0;
+
+	if (!row_knows_cpu(row))
+		unknown |= COLUMN_BIT(start_cpu_ns) | COLUMN_BIT(end_cpu_ns) |
+			   COLUMN_BIT(runqueue_ns) | COLUMN_BIT(blocked_ns);
+	if (!row_knows_return_value(row))
+		unknown |= COLUMN_BIT(return_value);
+	return unknown;
+}
+
+static char *put_base_cells(char *to, const struct csv *csv, const struct stored_row *row)
+{
+	unsigned int unknown = unknown_columns(csv->capture, &row->base);
+
+	for (size_t column = 0; column < csv->base_count; column++, unknown >>= 1) {
+		*to++ = ',';
+		if (!(unknown & 1))
+			to = put_signed(to, row->columns[column]);
+	}
+	*to++ = ',';
+	if (row_knows_wall(&row->base))
+		to = put_signed(to, row->base.end_ns - row->base.start_ns);
+	*to++ = ',';
+	if (row_knows_cpu(&row->base))
+		to = put_signed(to, row->base.end_cpu_ns - row->base.start_cpu_ns);
+	return to;
+}
+
+static char *put_sample_cell(char *to, const struct row_stream *stream,
+			     const struct stored_row *row, size_t sample)
+{
+	int64_t value;
+
+	*to++ = ',';
+	if (sample == NO_SAMPLE || !row_knows_sample(&row->base, sample))
+		return to;
+	value = row->columns[stream->capture->base_columns.count + sample];
+	if (stream->function->samples.items[sample].type == SAMPLE_UNSIGNED)
+		return put_unsigned(to, value);
+	return put_signed(to, value);
+}
+
+/* For each sample column of the export, which of this function's samples it is. */
+static size_t *map_samples(const struct csv *csv, const struct captured_function *function)
+{
+	size_t places = json_object_size(csv->sample_places);
+	size_t *samples = calloc(places + 1, sizeof(*samples));
+
+	if (!samples)
+		return NULL;
+	for (size_t place = 0; place < places; place++)
+		samples[place] = NO_SAMPLE;
+	for (size_t i = 0; i < function->samples.count; i++) {
+		const char *name = function->samples.items[i].name;
+
+		samples[json_integer_value(json_object_get(csv->sample_places, name))] = i;
+	}
+	return samples;
+}
+
+static int print_rows(const struct csv *csv, const struct captured_function *function,
+		      struct error *err)
+{
+	auto_cleanup(row_stream_close) struct row_stream stream = { 0 };
+	size_t places = json_object_size(csv->sample_places);
+	auto_free size_t *samples = map_samples(csv, function);
+	auto_free char *name = text_cell(function->label);
+	/* Room for wallNs, cpuNs, and what put_unsigned() writes past its digits. */
+	size_t cell_bytes = (csv->base_count + places + 3) * CELL_BYTES;
+	auto_free char *line = name ? malloc(strlen(name) + cell_bytes) : NULL;
+	struct stored_row row;
+	char *cells;
+	int status;
+
+	if (!samples || !line)
+		return fail_no_memory(err);
+	status = row_stream_open(&stream, csv->capture, function, err);
+	if (status)
+		return status;
+	cells = stpcpy(line, name);
+	while ((status = row_stream_next(&stream, &row, err)) > 0) {
+		char *end = put_base_cells(cells, csv, &row);
+
+		for (size_t place = 0; place < places; place++)
+			end = put_sample_cell(end, &stream, &row, samples[place]);
+		*end++ = '\n';
+		if (fwrite_unlocked(line, end - line, 1, csv->to) != 1)
+			return fail(err, -errno, "cannot write the CSV: %s", strerror(errno));
+	}
+	return status;
+}
+
+int csv_export(FILE *to, const struct capture *capture, struct error *err)
+{
+	json_auto_t *sample_places = json_object();
+	struct csv csv = {
+		.to = to,
+		.capture = capture,
+		.base_count = capture->from_observer ? ROW_COLUMNS : capture->base_columns.count,
+		.sample_places = sample_places,
+	};
+	int status = place_samples(&csv) ?: print_header(&csv);
+
+	if (status)
+		return fail(err, status, "cannot write the CSV: %s", strerror(-status));
+	for (size_t i = 0; i < capture->functions.count && !status; i++)
+		status = print_rows(&csv, &capture->functions.items[i], err);
+	return status;
+}

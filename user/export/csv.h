@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdio.h>
+
+#include "capture/reader.h"
+
+/* Streams every retained row, by label and then by sequence. Stops at the first failed write. */
+int csv_export(FILE *to, const struct capture *capture, struct error *err);
