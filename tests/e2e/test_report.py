@@ -89,7 +89,7 @@ def test_histogram_bins_hold_exactly_their_calls(uprof, capture):
 
 def test_the_table_fits_100_columns(uprof, capture):
     text = uprof.ok("report", capture)
-    assert text.startswith("demo (pid 42), traced for 2.00s\nafter the fix\n")
+    assert text.startswith("demo (pid 42), traced for 2.00s\ncomment: after the fix\n")
     row = table_row(text, "slow")
     assert (row["calls"], row["rate"], row["total"]) == ("2", "1/s", "2.00ms")
     assert (row["p99"], row["CPU"]) == ("1.00ms", "50%")

@@ -10,6 +10,10 @@ int write_all(int fd, const void *data, size_t size);
 /* What a user can do when an output named by -o fails with this (positive) errno. */
 const char *write_remedy(int error_number);
 
-/* Between these, passing the file-size limit fails with EFBIG instead of killing the process. */
+/* In this scope, passing the file-size limit fails with EFBIG instead of killing the process. */
+#define IGNORE_SIZE_SIGNAL_IN_SCOPE                  \
+	__attribute__((cleanup(size_signal_restore), \
+		       unused)) struct sigaction size_signal_before = size_signal_ignore()
+
 struct sigaction size_signal_ignore(void);
 void size_signal_restore(const struct sigaction *previous);

@@ -148,7 +148,7 @@ static int make_folder_private(struct capture_output *output)
 
 static int take_claim(struct capture_output *output)
 {
-	auto_cleanup(size_signal_restore) struct sigaction previous = size_signal_ignore();
+	IGNORE_SIZE_SIGNAL_IN_SCOPE;
 	int status = check_empty(output);
 
 	if (!status)

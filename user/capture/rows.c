@@ -200,7 +200,7 @@ int rows_verify(const struct capture *capture, const struct captured_function *f
 	int status = row_stream_open(&stream, capture, function, err);
 	struct sha256_ctx hash;
 
-	if (status || !function->path)
+	if (status || !stream.block)
 		return status;
 	sha256_init(&hash);
 	for (uint64_t slot = 0, rows; slot < function->ring_rows; slot += rows) {

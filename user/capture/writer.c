@@ -133,7 +133,7 @@ static int write_manifest(struct capture_output *output, const struct recording 
 int capture_write(struct capture_output *output, const struct recording *recording,
 		  const struct capture_facts *facts, struct error *err)
 {
-	auto_cleanup(size_signal_restore) struct sigaction previous = size_signal_ignore();
+	IGNORE_SIZE_SIGNAL_IN_SCOPE;
 	auto_free struct ring_file *files = calloc(recording->functions.count + 1, sizeof(*files));
 	int status = files ? write_ring_files(output, recording, files) : -ENOMEM;
 

@@ -73,7 +73,7 @@ static void say_what_is_missing(const struct capture *capture)
 static int write_export(const struct capture *capture, const struct export_settings *settings,
 			struct error *err)
 {
-	auto_cleanup(size_signal_restore) struct sigaction previous = size_signal_ignore();
+	IGNORE_SIZE_SIGNAL_IN_SCOPE;
 	char buffer[BUFFER_BYTES];
 	auto_cleanup(destination_close) struct destination destination = { 0 };
 	int status = destination_open(&destination, settings->output, capture, err);

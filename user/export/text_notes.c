@@ -109,7 +109,7 @@ static void print_cost(const struct page *page, const struct profile *profile)
 	if (most)
 		page_paragraph(
 			page, STYLE_PLAIN, "",
-			"Probe cost is about %s%s%s a call, or %s in all; times are not corrected for it.",
+			"Probe cost is about %s%s%s a call, or %s in all; times are as measured.",
 			format_duration((double)least).text, least < most ? " to " : "",
 			least < most ? format_duration((double)most).text : "",
 			format_duration(total).text);

@@ -66,8 +66,8 @@ void text_print_header(const struct page *page, const struct capture *capture)
 	if (capture->from_observer)
 		phrase_add(&line, " by the Python observer");
 	page_paragraph(page, STYLE_BOLD, "", "%s", line.text);
-	if (capture->comment)
-		page_paragraph(page, STYLE_PLAIN, "", "%s", capture->comment);
+	if (capture->comment && *capture->comment)
+		page_paragraph(page, STYLE_PLAIN, "comment: ", "%s", capture->comment);
 }
 
 static const char *column_title(int column)
