@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: MIT
+"""Targets whose path leads elsewhere: containers, upgrades and deleted files."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import wait_until
+from hazards import (
+    ask,
+    assert_rows,
+    calls,
+    each_link_kind,
+    finish,
+    hazard,
+    launch,
+    message,
+    only_child,
+    status,
+)
+
+pytestmark = pytest.mark.bpf
+
+# The upper layer is on a tmpfs, since the test's folder may itself be an overlay.
+CONTAINER = """
+mount -t tmpfs none layers && mkdir layers/upper layers/work || exit
+options=lowerdir=image,upperdir=layers/upper,workdir=layers/work
+mount -t overlay -o $options none root || { echo unsupported; exit; }
+exec chroot root /usr/bin/family
+"""
+
+
+def sha256(path):
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+@each_link_kind
+@pytest.mark.parametrize("fate", ["deleted", "replaced"])
+def test_the_mapped_program_is_probed(spawn, uprof, tmp_path, fate, links):
+    program = shutil.copy(hazard("family.c"), tmp_path)
+    target = launch(spawn, program)
+    os.unlink(program)
+    if fate == "replaced":
+        shutil.copy(hazard("family.c", flags=["-O0"]), program)
+    tracer = uprof.attach(target, "-f", "work", env=links)
+    made = calls(target, "work 10")
+    capture = finish(tracer, target)
+    assert_rows(capture, "work", made)
+    assert capture.manifest["sources"][program] == sha256(hazard("family.c"))
+
+
+@pytest.mark.parametrize("named_by", ["nothing", "name", "path"])
+def test_the_mapped_library_is_probed_after_an_upgrade(
+    spawn, uprof, tmp_path, named_by
+):
+    library = shutil.copy(hazard("plugin.c", shared=True), tmp_path)
+    target = launch(spawn, hazard("host.c"), library)
+    ask(target, "load")
+    os.unlink(library)
+    shutil.copy(hazard("plugin.c", shared=True, flags=["-O0"]), library)
+    file = {"nothing": "", "name": "libplugin.so:", "path": f"{library}:"}[named_by]
+    tracer = uprof.attach(target, "-f", f"{file}plugin_work")
+    made = calls(target, "work 10")
+    capture = finish(tracer, target)
+    [label] = [label for label in capture.timing if capture.entries(label)]
+    assert_rows(capture, label, made)
+
+
+@pytest.fixture
+def container(spawn, tmp_path):
+    """A target with its own mounts, pids and root, and the pid that we see it by."""
+    for folder in "image/usr/bin", "layers", "root/usr/bin":
+        (tmp_path / folder).mkdir(parents=True)
+    shutil.copy(hazard("family.c", flags=["-static"]), tmp_path / "image/usr/bin")
+    # What the target's path leads to outside its namespace.
+    shutil.copy(hazard("family.c", flags=["-O0"]), tmp_path / "root/usr/bin")
+    path = {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"}
+    target = spawn("unshare", "-m", "-p", "-f", "sh", "-c", CONTAINER, env=path)
+    if target.readline() == "unsupported":
+        pytest.skip(f"cannot mount an overlay: {target.wait().stderr}")
+    return target, only_child(target.pid)
+
+
+def as_seen_outside(pid):
+    """Maps the id that each thread knows itself by to the one that ps shows."""
+    tids = os.listdir(f"/proc/{pid}/task")
+    return {int(status(tid)["NSpid"][-1]): int(tid) for tid in tids}
+
+
+@each_link_kind
+def test_a_target_in_a_container(uprof, container, links):
+    target, pid = container
+    ask(target, "park 10")
+    outside = as_seen_outside(pid)
+    tracer = uprof.attach(pid, "-f", "work", env=links)
+    made = calls(target, "work 10") + calls(target, "wake")
+    capture = finish(tracer, target)
+    assert capture.manifest["pid"] == pid and {call.pid for call in made} == {1}
+    made = [call._replace(pid=pid, tid=outside[call.tid]) for call in made]
+    assert_rows(capture, "work", made)
+
+
+@each_link_kind
+def test_a_file_copied_up_is_traced_or_explained(uprof, container, tmp_path, links):
+    target, pid = container
+    os.chmod(f"/proc/{pid}/root/usr/bin/family", 0o700)
+    tracer = uprof.start("attach", "--pid", pid, "-f", "work", env=links)
+    process = tracer.process
+    wait_until(lambda: "uprof: armed" in process.stderr or not process.alive(), "uprof")
+    if process.alive():
+        ask(target, "work 10")
+        if finish(tracer, target).exact_calls("work") == 10:
+            return
+    else:
+        assert process.wait().returncode == 1
+    assert "overlay" in message(process.stderr, tmp_path), str(process)

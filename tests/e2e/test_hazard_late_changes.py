@@ -1,0 +1,179 @@
+# SPDX-License-Identifier: MIT
+"""Targets that load code or confine themselves, before or after attach."""
+
+import os
+import re
+import shutil
+
+import pytest
+from hazards import (
+    ask,
+    assert_rows,
+    both_policies,
+    calls,
+    catch_up,
+    each_link_kind,
+    finish,
+    hazard,
+    launch,
+    odd_ones,
+    outcomes,
+    stopped,
+)
+
+pytestmark = pytest.mark.bpf
+
+HARMFUL = {
+    "throws": (["plugin_throws.cc"], odd_ones(10)),
+    "ucontext": (["plugin_switches.c", "coroutine_ucontext.c"], list(range(10))),
+    "by_hand": (
+        ["plugin_switches.c", "coroutine_by_hand.c", "switch_stack.S"],
+        list(range(10)),
+    ),
+}
+KERNEL = tuple(int(number) for number in re.findall(r"\d+", os.uname().release)[:2])
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    return shutil.copy(hazard("plugin.c", shared=True), tmp_path)
+
+
+def host_of(spawn, kind):
+    sources, expected = HARMFUL[kind]
+    return launch(spawn, hazard("host.c"), hazard(*sources, shared=True)), expected
+
+
+@each_link_kind
+def test_a_library_named_by_path_is_armed_beforehand(spawn, uprof, plugin, links):
+    target = launch(spawn, hazard("host.c"), plugin)
+    options = ["-f", f"{plugin}:plugin_work", "--returns", "proven"]
+    tracer = uprof.attach(target, *options, env=links)
+    with stopped(tracer.process.pid):
+        made = calls(target, "load 10")
+        ask(target, "unload")
+        made += calls(target, "load 10")
+    assert_rows(finish(tracer, target), "plugin_work", made)
+
+
+def test_a_library_named_by_path_with_default_options(spawn, uprof, plugin):
+    target = launch(spawn, hazard("host.c"), plugin)
+    tracer = uprof.attach(target, "-f", f"{plugin}:plugin_work")
+    made = calls(target, "load 10")
+    assert_rows(finish(tracer, target), "plugin_work", made)
+
+
+@each_link_kind
+def test_a_library_named_by_name_is_armed_on_load(spawn, uprof, plugin, links):
+    target = launch(spawn, hazard("host.c"), plugin)
+    tracer = uprof.attach(target, "-f", "libplugin.so:plugin_work", env=links)
+    with stopped(tracer.process.pid):
+        early = calls(target, "load 10")
+    catch_up(tracer.process.pid)
+    made = calls(target, "work 10")
+    ask(target, "unload")
+    early += calls(target, "load 10")
+    catch_up(tracer.process.pid)
+    made += calls(target, "work 10")
+    capture = finish(tracer, target)
+    assert_rows(capture, "plugin_work", made, perhaps=early)
+    assert "blind" in uprof.ok("report", capture.path).lower()
+
+
+@each_link_kind
+def test_run_sees_the_first_call_of_a_loaded_library(uprof, plugin, links):
+    command = ["--", hazard("host.c"), plugin]
+    tracer = uprof.run("-f", "libplugin.so:plugin_work", *command, env=links)
+    tracer.process.expect("ready")
+    made = calls(tracer.process, "load 10")
+    capture = tracer.finish()
+    assert_rows(capture, "plugin_work", made)
+    assert capture.manifest["blindIntervals"] == []
+
+
+@pytest.mark.parametrize("kind", HARMFUL)
+def test_proven_is_unaffected_by_a_harmful_library(spawn, uprof, kind):
+    target, expected = host_of(spawn, kind)
+    tracer = uprof.attach(target, "-f", "f", "--returns", "proven")
+    with stopped(tracer.process.pid):
+        ask(target, "load 0 10")
+    assert outcomes(finish(tracer, target), "f") == expected
+
+
+@each_link_kind
+@pytest.mark.parametrize("kind", HARMFUL)
+def test_auto_judges_a_harmful_library(spawn, uprof, kind, links):
+    target, expected = host_of(spawn, kind)
+    tracer = uprof.attach(target, "-f", "f", env=links)
+    before = [call.before for call in calls(target, "f 10")]
+    ask(target, "load")
+    catch_up(tracer.process.pid)
+    ask(target, "drive 10")
+    capture = finish(tracer, target)
+    assert outcomes(capture, "f") == before + expected
+    assert capture.timing["f"]["returns"] == "sites"
+
+
+@pytest.mark.skipif(KERNEL < (6, 13), reason="this kernel cannot decline a uretprobe")
+@pytest.mark.parametrize("kind", HARMFUL)
+def test_auto_leaves_no_window_while_it_judges(spawn, uprof, kind):
+    target, _ = host_of(spawn, kind)
+    tracer = uprof.attach(target, "-f", "f")
+    with stopped(tracer.process.pid):
+        ask(target, "load 0 10")
+    capture = finish(tracer, target)
+    assert capture.entries("f") == 10
+    assert capture.errors.get("codeUnjudged", 0) == 10 - capture.calls("f")
+
+
+@each_link_kind
+def test_a_harmless_library_leaves_the_uretprobe(spawn, uprof, plugin, links):
+    target = launch(spawn, hazard("host.c"), plugin)
+    tracer = uprof.attach(target, "-f", "f", env=links)
+    made = calls(target, "f 10")
+    with stopped(tracer.process.pid):
+        ask(target, "load")
+        unjudged = calls(target, "f 10")
+    catch_up(tracer.process.pid)
+    made += calls(target, "f 10")
+    capture = finish(tracer, target)
+    assert_rows(capture, "f", made, perhaps=unjudged)
+    assert capture.entries("f") == 30
+    assert capture.timing["f"]["returns"] == "uretprobe"
+
+
+def test_a_seccomp_filter_that_kills_on_uretprobe(spawn, uprof):
+    target = launch(spawn, hazard("host.c"))
+    ask(target, "confine")
+    tracer = uprof.attach(target, "-f", "f", "-f", "identity")
+    made = calls(target, "f 10")
+    capture = finish(tracer, target)
+    assert_rows(capture, "f", made)
+    assert_rows(capture, "identity", made)
+
+
+@both_policies
+def test_a_seccomp_filter_installed_after_attach(spawn, uprof, returns):
+    target = launch(spawn, hazard("host.c"))
+    tracer = uprof.attach(target, "-f", "f", "-f", "identity", "--returns", returns)
+    made = calls(target, "f 10")
+    if returns == "proven":
+        with stopped(tracer.process.pid):
+            made += calls(target, "confine 10")
+    else:
+        ask(target, "confine")
+        catch_up(tracer.process.pid)
+    made += calls(target, "f 10")
+    capture = finish(tracer, target)
+    assert_rows(capture, "f", made)
+    assert_rows(capture, "identity", made)
+
+
+def test_a_shadow_stack(spawn, uprof):
+    target = spawn(hazard("host.c"), env={"SHADOW_STACK": "1"})
+    if target.readline() == "refused":
+        pytest.skip("this processor or kernel has no user shadow stacks")
+    target.expect("ready")
+    tracer = uprof.attach(target, "-f", "f")
+    made = calls(target, "f 10")
+    assert_rows(finish(tracer, target), "f", made)

@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: MIT
+"""Calls that are left without returning: exceptions, panics, longjmp, exits."""
+
+import pytest
+from core import each_method, functions
+from hazards import (
+    RAISED,
+    ask,
+    assert_rows,
+    both_policies,
+    calls,
+    default_and_sites,
+    each_link_kind,
+    finish,
+    hazard,
+    launch,
+    listed,
+    odd_ones,
+    outcomes,
+    trace,
+)
+
+pytestmark = pytest.mark.bpf
+
+
+def exceptions(compiler="gcc", flags=()):
+    between = hazard("c_between.c", shared=True)
+    return hazard("exceptions.cc", compiler=compiler, flags=flags, libraries=[between])
+
+
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [
+        ("gcc", "-O2"),
+        ("clang", "-O0"),
+        ("clang", "-O2"),
+        ("gcc", "-static-libstdc++ -static-libgcc"),
+    ],
+)
+def test_an_exception_passes_through(spawn, uprof, compiler, flags):
+    target = launch(spawn, exceptions(compiler, flags.split()))
+    capture = trace(uprof, target, "f 10", *functions("f", "callee"))
+    assert outcomes(capture, "f") == outcomes(capture, "callee") == odd_ones(10)
+
+
+@pytest.mark.parametrize("function", ["with_cleanup", "rethrows", "c_between"])
+def test_an_exception_passes_other_kinds_of_frame(spawn, uprof, function):
+    target = launch(spawn, exceptions())
+    capture = trace(uprof, target, f"{function} 10", "-f", function)
+    assert outcomes(capture, function) == odd_ones(10)
+
+
+@each_method
+def test_a_function_that_catches_has_not_raised(spawn, uprof, returns):
+    target = launch(spawn, exceptions())
+    capture = trace(uprof, target, "catches 10", "-f", "catches", "--returns", returns)
+    assert outcomes(capture, "catches") == odd_ones(10, -1)
+
+
+def test_a_raised_row_ends_no_later_than_the_call_that_caught(spawn, uprof):
+    target = launch(spawn, exceptions())
+    capture = trace(uprof, target, "catches 10", *functions("catches", "f"))
+    assert outcomes(capture, "f") == odd_ones(10)
+    for outer, inner in zip(capture.rows("catches"), capture.rows("f"), strict=True):
+        assert outer.startMonoNs <= inner.startMonoNs
+        assert inner.endMonoNs <= outer.endMonoNs
+        assert (outer.depth, inner.depth) == (0, 1)
+
+
+@each_link_kind
+@pytest.mark.parametrize("how", ["exit", "cancel"])
+def test_a_leaving_thread_runs_its_destructors(spawn, uprof, how, links):
+    target = launch(spawn, exceptions())
+    capture = trace(uprof, target, f"{how} 10", "-f", "f", env=links)
+    assert outcomes(capture, "f") == odd_ones(10)
+
+
+@both_policies
+def test_cpp_that_cannot_be_unwound_keeps_the_uretprobe(spawn, uprof, returns):
+    target = launch(spawn, exceptions())
+    options = [*functions("arithmetic", "f"), "--returns", returns]
+    capture = trace(uprof, target, "f 10", *options)
+    assert capture.timing["arithmetic"]["returns"] == "uretprobe"
+    assert capture.timing["f"]["returns"] == "sites"
+    assert outcomes(capture, "arithmetic") == list(range(10))
+    assert outcomes(capture, "f") == odd_ones(10)
+    assert {row.depth for row in capture.rows("arithmetic")} == {0}
+
+
+def test_forcing_an_unsafe_uretprobe_gets_a_warning(spawn, uprof):
+    target = launch(spawn, exceptions())
+    found = listed(uprof, target, "--returns", "uretprobe", "f", "arithmetic")
+    assert found["f"]["warnings"] and not found["arithmetic"]["warnings"]
+    tracer = uprof.attach(target, "--returns", "uretprobe", "-f", "f")
+    assert found["f"]["warnings"][0] in tracer.process.stderr
+    finish(tracer, target)
+
+
+@both_policies
+def test_a_rust_panic_passes_through(spawn, uprof, returns):
+    target = launch(spawn, hazard("panics.rs"))
+    names = [f"panics::{name}" for name in ("arithmetic", "callee", "f", "catches")]
+    capture = trace(uprof, target, "go", *functions(*names), "--returns", returns)
+    expected = [list(range(10)), odd_ones(10), odd_ones(10), odd_ones(10, -1)]
+    assert [outcomes(capture, name) for name in names] == expected
+    assert capture.timing["panics::arithmetic"]["returns"] == "uretprobe"
+
+
+def test_a_uretprobe_above_a_caught_panic(spawn, uprof):
+    target = launch(spawn, hazard("panics.rs"))
+    options = ["-f", "panics::catches", "--returns", "uretprobe"]
+    capture = trace(uprof, target, "go", *options)
+    assert outcomes(capture, "panics::catches") == odd_ones(10, -1)
+
+
+@pytest.mark.parametrize("returns", ["auto", "uretprobe", "sites"])
+@pytest.mark.parametrize("from_handler", [0, 1])
+def test_longjmp_raises_and_later_rows_are_exact(spawn, uprof, from_handler, returns):
+    target = launch(spawn, hazard("leaving.c"))
+    options = [*functions("f", "inner", "later"), "--returns", returns]
+    tracer = uprof.attach(target, *options)
+    ask(target, f"longjmp 200 {from_handler}")
+    later = calls(target, "later 10")
+    capture = finish(tracer, target)
+    assert outcomes(capture, "f") == outcomes(capture, "inner") == odd_ones(200)
+    assert {row.depth for row in capture.rows("f")} == {0}
+    assert_rows(capture, "later", later)
+
+
+@default_and_sites
+def test_the_function_that_longjmp_lands_in_returns(spawn, uprof, returns):
+    target = launch(spawn, hazard("leaving.c"))
+    options = [*functions("lands", "f"), "--returns", returns]
+    capture = trace(uprof, target, "longjmp 200", *options)
+    assert outcomes(capture, "lands") == odd_ones(200, -1)
+    assert outcomes(capture, "f") == odd_ones(200)
+
+
+@each_method
+def test_a_longjmp_with_no_call_after_it_is_not_left_open(spawn, uprof, returns):
+    target = launch(spawn, hazard("leaving.c"))
+    capture = trace(uprof, target, "longjmp 2", "-f", "f", "--returns", returns)
+    assert outcomes(capture, "f") == [0, RAISED]
+
+
+@each_link_kind
+@each_method
+def test_the_exit_of_a_thread_or_the_process_raises(spawn, uprof, returns, links):
+    target = launch(spawn, hazard("leaving.c"))
+    options = [*functions("f", "inner"), "--returns", returns]
+    tracer = uprof.attach(target, *options, env=links)
+    ask(target, "threads 10")
+    target.send("exit")
+    assert target.wait().returncode == 0
+    capture = tracer.finish()
+    assert outcomes(capture, "f") == odd_ones(10) + [0, RAISED]
+    assert outcomes(capture, "inner") == odd_ones(10) + [0, RAISED]

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: MIT
+"""uprof inside a pid namespace, where a test can also choose the next pid."""
+
+import os
+import signal
+
+import pytest
+from harness import UPROF, Uprof
+from hazards import (
+    ask,
+    assert_rows,
+    breakpoints,
+    calls,
+    catch_up,
+    each_link_kind,
+    hazard,
+    launch,
+    only_child,
+    stopped,
+)
+
+pytestmark = [pytest.mark.bpf, each_link_kind]
+
+TRACER_PID, TARGET_PID = 400, 500
+
+
+class Namespace:
+    def __init__(self, spawn, folder):
+        self._spawn, self._folder = spawn, folder
+        holder = spawn("unshare", "-m", "-p", "-f", "--mount-proc", "cat")
+        assert holder.ask("ready") == "ready"
+        self._enter = [hazard("enter.c"), only_child(holder.pid)]
+
+    def launch(self, pid):
+        return launch(self._spawn, *self._enter, pid, hazard("family.c"))
+
+    def attach(self, *options, env):
+        """The tracer of TARGET_PID, and its own pid as we see it."""
+        uprof = Uprof(self._spawn, self._folder, [*self._enter, TRACER_PID, UPROF])
+        tracer = uprof.attach(TARGET_PID, "-f", "work", *options, env=env)
+        return tracer, only_child(tracer.process.pid)
+
+
+@pytest.fixture
+def namespace(spawn, tmp_path):
+    return Namespace(spawn, tmp_path)
+
+
+def test_ids_are_those_of_uprofs_namespace(spawn, namespace, links):
+    target, outsider = namespace.launch(TARGET_PID), launch(spawn, hazard("family.c"))
+    tracer, tracer_pid = namespace.attach("--follow", env=links)
+    made = calls(target, "work 10") + calls(target, "thread 10")
+    ask(outsider, "work 10")
+    early = calls(target, "fork 10")
+    catch_up(tracer_pid)
+    made += calls(target, "work 10")
+    assert target.wait().returncode == 0
+    capture = tracer.finish()
+    assert capture.manifest["pid"] == made[0].pid == TARGET_PID
+    assert_rows(capture, "work", made, perhaps=early)
+
+
+@pytest.mark.parametrize("last_act", ["work", "thread_exec", "hand_over"])
+def test_the_targets_pid_is_recycled(namespace, last_act, links):
+    target = namespace.launch(TARGET_PID)
+    tracer, tracer_pid = namespace.attach(env=links)
+    made = calls(target, "work 10")
+    with stopped(tracer_pid):
+        ask(target, last_act)
+        assert target.wait().returncode == 0
+        stranger = namespace.launch(TARGET_PID)
+        assert calls(stranger, "work 10")[0].pid == TARGET_PID
+    assert_rows(tracer.finish(), "work", made)
+    ask(stranger, "work 10")
+
+
+@pytest.mark.parametrize("child_was", ["traced", "unnoticed"])
+def test_a_followed_childs_pid_is_recycled(namespace, child_was, links):
+    target = namespace.launch(TARGET_PID)
+    tracer, tracer_pid = namespace.attach("--follow", env=links)
+    if child_was == "traced":
+        early = calls(target, "fork 10")
+        catch_up(tracer_pid)
+    with stopped(tracer_pid):
+        if child_was == "unnoticed":
+            early = calls(target, "fork 10")
+        ask(target, "leave")
+        stranger = namespace.launch(early[0].pid)
+        ask(stranger, "work 10")
+    catch_up(tracer_pid)
+    ask(stranger, "work 10")
+    assert not breakpoints(only_child(stranger.pid), hazard("family.c"))
+    made = calls(target, "work 10")
+    os.kill(tracer_pid, signal.SIGINT)
+    assert_rows(tracer.finish(), "work", made, perhaps=early)
