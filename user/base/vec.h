@@ -31,9 +31,9 @@ int vec_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item_s
 	})
 
 /* `item` is declared as a pointer to each item in turn. */
-#define vec_for_each(item, vec)                                                                    \
-	for (typeof((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-	     item++)
+#define vec_for_each(item, vec)                            \
+	for (typeof((vec)->items[0]) *item = (vec)->items; \
+	     item && item < (vec)->items + (vec)->count; item++)
 
 #define vec_free(vec)                \
 	do {                         \
