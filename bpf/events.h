@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+#pragma once
+
+/* All that user/ shares with bpf/. Ids are those of uprof's own pid namespace. */
+
+#ifdef __bpf__
+#include "vmlinux.h"
+#else
+#include <linux/types.h>
+#endif
+
+#define TASK_NAME_BYTES 16
+
+/* The kernel keeps no more uretprobes pending for one thread. */
+#define MAX_PENDING_RETURNS 64
+#define MAX_SITE_FRAMES 131072
+#define MAX_PROCESSES 16384
+#define MAX_INDIRECT_JUMPS 65536
+#define MAX_FUNCTIONS (1 << 20)
+
+/* Probes */
+
+enum exit_kind {
+	EXIT_NONE,
+	EXIT_RETURN,
+	EXIT_TAIL_JUMP,
+	EXIT_TAIL_JUMP_TO_PROBED,
+	EXIT_INDIRECT_JUMP,
+	EXIT_LOOP_BACK,
+};
+
+/* A cookie tells a program all about its probe, so that the hot path needs no look-up. */
+union uretprobe_cookie {
+	__u64 bits;
+	struct {
+		__u64 function : 20;
+		/* 0 if it is safe whatever is loaded; else which round of evidence allowed it. */
+		__u64 evidence_round : 12;
+		/* Perf events run return programs for every process; this picks out one's own. */
+		__u64 anchor_tid : 32;
+	};
+};
+
+union site_cookie {
+	__u64 bits;
+	struct {
+		__u64 function : 20;
+		__u64 is_entry : 1;
+		__u64 on_goroutine : 1;
+		__u64 shares_code : 1; /* it can run into another function without a jump site */
+		__u64 exit_kind : 3;
+		__u64 entry_condition : 5; /* these two as in arch/branch.h */
+		__u64 exit_condition : 5;
+		__u64 stack_words : 14; /* pushed between the function's start and its entry site */
+		__u64 ordinal : 14;	/* makes the cookie a key of `indirect_jumps` */
+	};
+};
+
+_Static_assert(sizeof(union uretprobe_cookie) == 8, "a cookie is 64 bits");
+_Static_assert(sizeof(union site_cookie) == 8, "a cookie is 64 bits");
+
+#define SITE_FIELD_LIMIT (1 << 14)
+
+#define CONDITION_ALWAYS 16
+#define REGISTER_NONE 16
+#define REGISTER_OWN_ADDRESS 17
+
+struct indirect_jump {
+	__u64 address;	  /* all addresses here are the file's own */
+	__u64 body[2][2]; /* start and end of the main part, then of the cold part */
+	__s64 displacement;
+	__u32 file;
+	__u8 base;
+	__u8 index;
+	__u8 scale;
+	__u8 load;
+};
+
+/* Key of the set of probed functions that an indirect jump can be seen to reach. */
+struct code_address {
+	__u64 file;
+	__u64 address;
+};
+
+/* Calls */
+
+enum call_flag {
+	CALL_END_IS_UPPER_BOUND = 1 << 0,
+	CALL_ENDED_AT_TAIL_JUMP = 1 << 1,
+	CALL_PAIRING_UNCERTAIN = 1 << 2,
+	CALL_CPU_UNKNOWN = 1 << 3,
+	CALL_RAISED = 1 << 15,
+};
+
+enum record_kind {
+	RECORD_CALL,
+	RECORD_THREAD_NAME,
+};
+
+/* What the per-CPU ring buffers carry. */
+struct record {
+	__u64 end_ns;
+	__u32 pid;
+	__u32 tid;
+	__u32 function;
+	__u32 depth;
+	__u32 flags;
+	__u32 kind;
+	union {
+		struct {
+			__u64 start_ns;
+			__u64 start_cpu_ns;
+			__u64 end_cpu_ns;
+			__u64 runqueue_ns;
+			__u64 blocked_ns;
+			__u64 return_value;
+		};
+		char name[TASK_NAME_BYTES];
+	};
+};
+
+_Static_assert(sizeof(struct record) == 80, "both sides step through the rings by this size");
+
+/* A thread's clocks at one instant. None runs backwards, and none faster than the first. */
+struct clocks {
+	__u64 wall_ns;
+	__u64 cpu_ns;
+	__u64 runqueue_ns;
+	__u64 blocked_ns;
+};
+
+struct open_call {
+	struct clocks start;
+	__u32 function;
+	__u32 depth;
+};
+
+/* A call under a uretprobe. `slot` is the address of its return address. */
+struct pending_return {
+	struct open_call call;
+	__u64 slot;
+};
+
+struct frame_link {
+	__u64 slot; /* a goroutine's stack moves, so there it is an offset from the stack's top */
+	__u64 registers; /* 0, unless stacks are copied and the slot alone tells too little */
+};
+
+/*
+ * Where a call under exit sites is kept. Tail calls share a slot: the newest has level 0, and the
+ * others count up from 1, the oldest.
+ */
+struct frame_key {
+	__u32 pid;
+	__u32 level;
+	__u64 goroutine;
+	struct frame_link at;
+};
+
+/* A key with this slot holds only `parent`: its goroutine's innermost frame. */
+#define SLOT_OF_GOROUTINE_HEAD 0
+/* Of `stack.hi` in Go's `g`. */
+#define GOROUTINE_STACK_TOP_OFFSET 8
+
+enum frame_state {
+	FRAME_RUNNING,
+	FRAME_LOOPING,	 /* on its way back to its own entry site */
+	FRAME_JUMPED,	 /* on its way to a probed tail callee */
+	FRAME_CONTINUED, /* it ends when that callee does */
+};
+
+struct site_frame {
+	struct open_call call;
+	struct frame_link parent;
+	__u64 return_address;
+	__u32 registers; /* a hash of the callee-saved ones, which are the same at every exit */
+	__u32 tid;
+	__u32 levels_below;
+	__u8 state;
+	__u8 uncertain;
+	__u8 displaced_another;
+	__u8 shares_code;
+};
+
+/* What the task iterator writes for each thread. */
+struct thread_snapshot {
+	__u64 stack_pointer; /* these two as of its last entry to the kernel */
+	__u64 instruction_pointer;
+	__u64 trampoline;
+	__u64 signal_stack;
+	__u64 signal_stack_bytes;
+	__u64 relinked_ns;
+	__u32 pid;
+	__u32 tid;
+	__u32 pending_count; /* this many `struct pending_return` follow */
+	__u32 unused;
+	char name[TASK_NAME_BYTES];
+};
+
+/* Each but the last two is one call that was entered and will have no row. */
+enum loss_cause {
+	LOSS_BUFFER_FULL,
+	LOSS_NESTED_TOO_DEEP,
+	LOSS_TOO_MANY_OPEN,
+	LOSS_NO_THREAD_STATE,
+	LOSS_CODE_UNJUDGED,
+	LOSS_UNSAFE_THREAD,
+	LOSS_PROBES_CHANGED,
+	LOSS_RETURN_WITHOUT_ENTRY,
+	LOSS_PROCESS_EVENT,
+	LOSS_CAUSES,
+};
+
+/* Processes */
+
+enum stack_mode {
+	STACK_MODE_PLAIN,
+	STACK_MODE_SWITCHED,
+	STACK_MODE_COPIED,
+};
+
+/* One for each traced process. After its creation only the kernel side writes it. */
+struct process_state {
+	__u64 code_changed_ns;
+	__u32 may_hold; /* uprof is its parent, so stopping it briefly is seen by nobody */
+	__u32 unloading;
+};
+
+/* Only the user side writes this. */
+struct process_verdict {
+	__u64 judged_ns;   /* code that came before this is known not to harm uretprobes */
+	__u64 relinked_ns; /* a call that began before this may have returned unseen */
+	__u32 anchor_tid;  /* the thread that its perf events hang on */
+	__u32 unused;
+};
+
+enum process_event_kind {
+	PROCESS_FORKED,
+	PROCESS_EXECED,
+	PROCESS_LOADED_CODE,
+	PROCESS_LOST_ANCHOR, /* the main thread, or the one that its perf events hang on, exited */
+	PROCESS_EXITED,
+};
+
+enum process_event_flag {
+	PROCESS_IS_HELD = 1 << 0,	 /* stopped until uprof sends SIGCONT */
+	PROCESS_SHARES_MEMORY = 1 << 1,	 /* with its parent, as after vfork */
+	PROCESS_CHANGED_LEADER = 1 << 2, /* the exec came from another thread than the main one */
+};
+
+struct process_event {
+	__u64 time_ns;
+	__u32 kind;
+	__u32 flags;
+	__u32 pid;
+	__u32 other_id; /* the parent of a fork, or the thread that exited */
+};
+
+/* Shared memory, which both sides read and write while the programs run. */
+struct controls {
+	__u32 armed;
+	__u32 stack_mode;
+	__u32 revoked_rounds; /* of evidence; they count from 1 */
+	__u32 ignored_pid;
+	__u64 epoch;		      /* moves whenever a process's state or verdict does */
+	__s64 scheduler_clock_lag_ns; /* CLOCK_MONOTONIC less the scheduler's clock */
+	__u64 pid_namespace;
+	__u32 pid_level;
+	__u32 unused[5]; /* keeps the counters off the cache line that every hit reads */
+	__u64 losses[LOSS_CAUSES];
+	__s64 measured_lag_ns;
+};

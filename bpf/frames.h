@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+#pragma once
+
+/*
+ * Open calls, and finding those that were left without returning.
+ *
+ * A call is known by its slot: the address of its return address. Calls under a uretprobe stand in
+ * an array in their thread. Calls under exit sites stand in a hash table, as a coroutine may finish
+ * one on another thread, and each links to the call around it.
+ */
+
+#include "rows.h"
+#include "state.h"
+
+/* Frames past these are found later: when their slot is reused, or at the end. */
+#define MAX_FRAMES_UNWOUND 1024
+#define MAX_TAIL_CALLS 15
+
+/* With coroutines, frames further apart than this are taken to be on different stacks. */
+#define SAME_STACK_BYTES 16000
+
+/* The slot of a thread that is ending: above every frame. */
+#define SLOT_OUTERMOST (~0ULL)
+
+/* Where a probe was hit. */
+struct place {
+	struct frame_key key;
+	__u64 stack_top;	     /* of the goroutine; a slot plus this is an address */
+	struct frame_link innermost; /* of the thread or goroutine; the caller stores it back */
+	__u32 registers;
+	__u32 stack_mode;
+};
+
+/* How a call ends. */
+struct ending {
+	__u64 return_value;
+	__u32 flags;
+	__u32 was_seen;
+};
+
+static __always_inline bool on_signal_stack(struct task_struct *task, __u64 slot)
+{
+	return slot - task->sas_ss_sp < task->sas_ss_size;
+}
+
+/* Whether a thread with one stack can be at `slot` only by having left the frame. */
+static __always_inline bool is_left_behind(__u64 frame_slot, __u64 slot)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	bool frame_in_handler = on_signal_stack(task, frame_slot);
+
+	if (frame_in_handler != on_signal_stack(task, slot))
+		return frame_in_handler;
+	return frame_slot < slot;
+}
+
+static __always_inline __u64 uretprobe_trampoline(struct task_struct *task)
+{
+	return task->mm->uprobes_state.xol_area->vaddr;
+}
+
+static __always_inline bool is_overwritten(__u64 address, __u64 return_address)
+{
+	__u64 value;
+
+	if (bpf_probe_read_user(&value, sizeof(value), (void *)address))
+		return false;
+	return value != return_address && value != uretprobe_trampoline(bpf_get_current_task_btf());
+}
+
+/* Calls under a uretprobe */
+
+static __always_inline struct pending_return *innermost_pending(struct thread *thread)
+{
+	__u64 index = thread->pending_count - 1ULL;
+
+	barrier_var(index);
+	return index < MAX_PENDING_RETURNS ? &thread->pending[index] : NULL;
+}
+
+static __always_inline bool is_pending_over(const struct pending_return *pending, __u64 slot,
+					    bool is_entry)
+{
+	if (is_left_behind(pending->slot, slot))
+		return true;
+	/* A live call's slot holds the trampoline, which itself writes over it at the return. */
+	return is_entry &&
+	       is_overwritten(pending->slot, uretprobe_trampoline(bpf_get_current_task_btf()));
+}
+
+__noinline int unwind_one_pending(struct thread *thread, __u64 slot, int is_entry)
+{
+	struct pending_return *pending = thread ? innermost_pending(thread) : NULL;
+
+	if (!pending || !is_pending_over(pending, slot, is_entry))
+		return false;
+	emit_unseen_end(thread, &pending->call, CALL_RAISED);
+	thread->pending_count--;
+	return true;
+}
+
+__noinline int unwind_pending(struct thread *thread, __u64 slot, int is_entry)
+{
+	for (int i = 0; i < MAX_PENDING_RETURNS; i++)
+		if (!unwind_one_pending(thread, slot, is_entry))
+			break;
+	return 0;
+}
+
+/* Calls under exit sites */
+
+static __always_inline void locate_on_thread(const struct thread *thread, __u64 slot,
+					     struct place *place)
+{
+	place->key.pid = thread->pid;
+	place->key.at.slot = slot;
+	place->innermost = thread->innermost;
+	place->stack_mode = controls.stack_mode;
+}
+
+/* Also finds a frame made before the stacks were known to be copied, and corrects the key. */
+static __always_inline struct site_frame *frame_at(struct place *place)
+{
+	struct site_frame *frame = bpf_map_lookup_elem(&site_frames, &place->key);
+	__u64 registers = place->key.at.registers;
+
+	if (frame || !registers)
+		return frame;
+	place->key.at.registers = 0;
+	frame = bpf_map_lookup_elem(&site_frames, &place->key);
+	if (frame && frame->registers == place->registers)
+		return frame;
+	place->key.at.registers = registers;
+	return NULL;
+}
+
+static __always_inline struct site_frame *innermost_frame(const struct place *place,
+							  struct frame_key *key)
+{
+	*key = place->key;
+	key->at = place->innermost;
+	return key->at.slot ? bpf_map_lookup_elem(&site_frames, key) : NULL;
+}
+
+/* Emits the frame at `key`, unless another thread has just done so. */
+__noinline int close_frame(struct thread *thread, struct frame_key *key, struct ending *ending)
+{
+	struct site_frame *stored = key ? bpf_map_lookup_elem(&site_frames, key) : NULL;
+	struct open_call call;
+	__u32 flags;
+
+	if (!thread || !ending || !stored)
+		return 0;
+	call = stored->call;
+	flags = ending->flags | stored->uncertain * CALL_PAIRING_UNCERTAIN;
+	if (stored->tid != thread->tid)
+		flags |= CALL_CPU_UNKNOWN;
+	if (bpf_map_delete_elem(&site_frames, key))
+		return 0;
+	if (ending->was_seen)
+		emit_call(thread, &call, ending->return_value, flags);
+	else
+		emit_unseen_end(thread, &call, flags);
+	return 0;
+}
+
+/* Closes the newest frame in a slot, and those that ended by jumping to it. */
+__noinline int close_slot(struct thread *thread, struct frame_key *newest, struct ending *ending)
+{
+	struct site_frame *frame = newest ? bpf_map_lookup_elem(&site_frames, newest) : NULL;
+	struct frame_key key;
+
+	if (!frame)
+		return 0;
+	key = *newest;
+	key.level = frame->levels_below;
+	close_frame(thread, newest, ending);
+	for (int i = 0; i <= MAX_TAIL_CALLS && key.level; i++, key.level--) {
+		frame = bpf_map_lookup_elem(&site_frames, &key);
+		if (frame && frame->state != FRAME_CONTINUED) {
+			/* Another coroutine's, on a copy of the same stack: it is the newest now.
+			 */
+			bpf_map_update_elem(&site_frames, newest, frame, BPF_ANY);
+			bpf_map_delete_elem(&site_frames, &key);
+			break;
+		}
+		close_frame(thread, &key, ending);
+	}
+	return 0;
+}
+
+static __always_inline void abandon_slot(struct thread *thread, struct frame_key *key,
+					 const struct site_frame *frame, __u32 flags)
+{
+	struct ending ending = { .flags = flags };
+
+	/* A tail callee that was never seen to start may well have returned. */
+	ending.flags |= frame->state == FRAME_JUMPED ? CALL_ENDED_AT_TAIL_JUMP : CALL_RAISED;
+	close_slot(thread, key, &ending);
+}
+
+enum frame_fate {
+	FATE_ENCLOSING,
+	FATE_LEFT,
+	FATE_APART, /* on another stack, or in the very slot of the hit: not to be closed here */
+};
+
+static __always_inline enum frame_fate judge_frame(const struct site_frame *frame, __u64 slot,
+						   const struct place *place)
+{
+	__u64 here = place->key.at.slot;
+
+	if (slot == here)
+		return FATE_APART;
+	if (place->stack_mode == STACK_MODE_PLAIN &&
+	    (place->key.goroutine ? slot < here : is_left_behind(slot, here)))
+		return FATE_LEFT;
+	if (is_overwritten(slot + place->stack_top, frame->return_address))
+		return place->stack_mode == STACK_MODE_COPIED ? FATE_APART : FATE_LEFT;
+	if (place->stack_mode != STACK_MODE_PLAIN && slot - here > SAME_STACK_BYTES)
+		return FATE_APART;
+	return FATE_ENCLOSING;
+}
+
+__noinline int unwind_one_frame(struct thread *thread, struct place *place)
+{
+	struct site_frame *frame;
+	enum frame_fate fate;
+	struct frame_key key;
+
+	if (!thread || !place)
+		return false;
+	frame = innermost_frame(place, &key);
+	if (!frame) {
+		place->innermost.slot = 0;
+		return false;
+	}
+	fate = judge_frame(frame, key.at.slot, place);
+	if (fate == FATE_ENCLOSING)
+		return false;
+	place->innermost = frame->parent;
+	if (fate == FATE_LEFT)
+		abandon_slot(thread, &key, frame, 0);
+	return true;
+}
+
+/* Leaves `innermost` at the frame around the hit's own slot, and returns the depth inside it. */
+__noinline int unwind_frames(struct thread *thread, struct place *place)
+{
+	struct site_frame *frame;
+	struct frame_key key;
+
+	if (!place)
+		return 0;
+	for (int i = 0; i < MAX_FRAMES_UNWOUND; i++) {
+		if (unwind_one_frame(thread, place))
+			continue;
+		frame = innermost_frame(place, &key);
+		return frame ? (int)frame->call.depth + 1 : 0;
+	}
+	place->innermost.slot = 0;
+	return 0;
+}

@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+#pragma once
+
+/* Calls whose end is caught by plain probes on each way out of the function. */
+
+#include "clocks.h"
+#include "frames.h"
+#include "threads.h"
+#include "x86.h"
+
+static __always_inline struct frame_key goroutine_head_key(const struct place *place)
+{
+	return (struct frame_key){
+		.pid = place->key.pid,
+		.goroutine = place->key.goroutine,
+		.at.slot = SLOT_OF_GOROUTINE_HEAD,
+	};
+}
+
+static __noinline bool locate_on_goroutine(__u64 goroutine, struct place *place)
+{
+	struct site_frame *head;
+	struct frame_key key;
+
+	if (bpf_probe_read_user(&place->stack_top, sizeof(place->stack_top),
+				(void *)(goroutine + GOROUTINE_STACK_TOP_OFFSET)))
+		return false;
+	place->key.goroutine = goroutine;
+	place->key.at.slot -= place->stack_top;
+	place->stack_mode = STACK_MODE_PLAIN;
+	key = goroutine_head_key(place);
+	head = bpf_map_lookup_elem(&site_frames, &key);
+	place->innermost = head ? head->parent : (struct frame_link){};
+	return true;
+}
+
+static __always_inline bool locate(const struct pt_regs *regs, const struct thread *thread,
+				   union site_cookie cookie, struct place *place)
+{
+	locate_on_thread(thread, stack_pointer(regs) + cookie.stack_words * sizeof(long), place);
+	if (cookie.on_goroutine)
+		return locate_on_goroutine(current_goroutine(regs), place);
+	place->registers = hash_callee_saved(regs);
+	if (place->stack_mode == STACK_MODE_COPIED)
+		place->key.at.registers = place->registers;
+	return true;
+}
+
+__noinline int store_innermost(struct thread *thread, struct place *place)
+{
+	struct site_frame head = {};
+	struct site_frame *stored;
+	struct frame_key key;
+
+	if (!thread || !place)
+		return 0;
+	if (!place->key.goroutine) {
+		thread->innermost = place->innermost;
+		return 0;
+	}
+	key = goroutine_head_key(place);
+	if (!place->innermost.slot) {
+		bpf_map_delete_elem(&site_frames, &key);
+		return 0;
+	}
+	head.parent = place->innermost;
+	stored = bpf_map_lookup_elem(&site_frames, &key);
+	if (stored)
+		stored->parent = head.parent;
+	else
+		bpf_map_update_elem(&site_frames, &key, &head, BPF_ANY);
+	return 0;
+}
+
+static __always_inline bool is_tail_call(const struct site_frame *older,
+					 const struct site_frame *newer)
+{
+	if (older->return_address != newer->return_address ||
+	    older->call.function == newer->call.function)
+		return false;
+	return older->state == FRAME_JUMPED ||
+	       (older->shares_code && older->registers == newer->registers);
+}
+
+/* Makes room for `newer` in a slot that is taken. Returns false if there is none to make. */
+__noinline int share_slot(struct thread *thread, struct place *place, struct site_frame *newer)
+{
+	struct site_frame *older = place ? bpf_map_lookup_elem(&site_frames, &place->key) : NULL;
+	struct frame_key below;
+
+	if (!thread || !newer || !older)
+		return true;
+	if (is_tail_call(older, newer)) {
+		older->state = FRAME_CONTINUED;
+		newer->call.depth = older->call.depth + 1;
+	} else if (place->stack_mode == STACK_MODE_COPIED) {
+		older->uncertain = true;
+		newer->uncertain = true;
+	} else {
+		/* With coroutines, the older call may only have been moved out of the way. */
+		bool doubt = place->stack_mode != STACK_MODE_PLAIN;
+
+		newer->displaced_another = doubt;
+		newer->uncertain = doubt && older->registers == newer->registers;
+		abandon_slot(thread, &place->key, older, doubt ? CALL_PAIRING_UNCERTAIN : 0);
+		return true;
+	}
+	below = place->key;
+	below.level = older->levels_below + 1;
+	newer->levels_below = below.level;
+	return !bpf_map_update_elem(&site_frames, &below, older, BPF_ANY);
+}
+
+/* Whether this hit of an entry site is only the next turn of a loop. */
+static __always_inline bool resumes_loop(struct thread *thread, struct place *place)
+{
+	struct site_frame *frame = frame_at(place);
+
+	if (frame && frame->state == FRAME_LOOPING) {
+		frame->state = FRAME_RUNNING;
+		return true;
+	}
+	if (thread->looping_slot != place->key.at.slot)
+		return false;
+	thread->looping_slot = 0;
+	return true;
+}
+
+__noinline int open_frame(struct thread *thread, struct place *place, __u64 cookie_bits)
+{
+	union site_cookie cookie = { .bits = cookie_bits };
+	struct site_frame frame = {};
+	struct pending_return *pending;
+	struct site_frame *stored;
+	__u64 address;
+
+	if (!thread || !place || resumes_loop(thread, place))
+		return 0;
+	count_entry(cookie.function);
+	address = place->key.at.slot + place->stack_top;
+	if (!cookie.on_goroutine)
+		unwind_pending(thread, address, true);
+	frame.call.depth = unwind_frames(thread, place);
+	pending = innermost_pending(thread);
+	if (pending && !cookie.on_goroutine && pending->call.depth >= frame.call.depth)
+		frame.call.depth = pending->call.depth + 1;
+	frame.call.function = cookie.function;
+	frame.call.start = thread->clocks;
+	frame.parent = place->innermost;
+	frame.registers = place->registers;
+	frame.tid = thread->tid;
+	frame.shares_code = cookie.shares_code;
+	bpf_probe_read_user(&frame.return_address, sizeof(frame.return_address), (void *)address);
+
+	if (!share_slot(thread, place, &frame) ||
+	    bpf_map_update_elem(&site_frames, &place->key, &frame, BPF_ANY)) {
+		count_loss(LOSS_TOO_MANY_OPEN);
+		return 0;
+	}
+	place->innermost = place->key.at;
+	/* Read the clocks again, so that the work above is not timed. */
+	stored = bpf_map_lookup_elem(&site_frames, &place->key);
+	advance_clocks(bpf_get_current_task_btf(), thread, now_ns(), false);
+	if (stored)
+		stored->call.start = thread->clocks;
+	return 0;
+}
+
+__noinline int take_exit(struct thread *thread, struct place *place, __u32 kind, __u64 value)
+{
+	struct ending ending = { .was_seen = true };
+	struct site_frame *frame;
+
+	if (!thread || !place)
+		return 0;
+	frame = frame_at(place);
+	if (!frame) {
+		if (kind == EXIT_LOOP_BACK)
+			thread->looping_slot = place->key.at.slot;
+		else if (kind == EXIT_RETURN)
+			count_loss(LOSS_RETURN_WITHOUT_ENTRY);
+		return 0;
+	}
+	if (!place->key.goroutine)
+		unwind_pending(thread, place->key.at.slot, false);
+	unwind_frames(thread, place);
+
+	place->innermost = place->key.at;
+	if (kind == EXIT_LOOP_BACK) {
+		frame->state = FRAME_LOOPING;
+		return 0;
+	}
+	if (kind == EXIT_TAIL_JUMP_TO_PROBED && frame->levels_below < MAX_TAIL_CALLS) {
+		frame->state = FRAME_JUMPED;
+		return 0;
+	}
+	if (frame->displaced_another && frame->registers != place->registers)
+		frame->uncertain = true;
+	if (kind == EXIT_RETURN)
+		ending.return_value = value;
+	else
+		ending.flags = CALL_ENDED_AT_TAIL_JUMP;
+	place->innermost = frame->parent;
+	return close_slot(thread, &place->key, &ending);
+}
+
+static __noinline enum exit_kind classify_indirect_jump(const struct pt_regs *regs, __u64 cookie)
+{
+	struct indirect_jump *jump = bpf_map_lookup_elem(&indirect_jumps, &cookie);
+	struct code_address target;
+
+	if (!jump)
+		return EXIT_TAIL_JUMP;
+	target.file = jump->file;
+	target.address = jump_target(regs, jump) - instruction_pointer(regs) + jump->address;
+	if (target.address == jump->body[0][0])
+		return EXIT_LOOP_BACK;
+	for (int part = 0; part < 2; part++)
+		if (target.address >= jump->body[part][0] && target.address < jump->body[part][1])
+			return EXIT_NONE;
+	return bpf_map_lookup_elem(&probed_code, &target) ? EXIT_TAIL_JUMP_TO_PROBED
+							  : EXIT_TAIL_JUMP;
+}
+
+SEC("uprobe")
+int on_site(struct pt_regs *regs)
+{
+	__u64 wall_ns = now_ns();
+	union site_cookie cookie = { .bits = bpf_get_attach_cookie(regs) };
+	struct task_struct *task = bpf_get_current_task_btf();
+	bool enters = cookie.is_entry && condition_holds(regs, cookie.entry_condition);
+	__u32 exit_kind =
+		condition_holds(regs, cookie.exit_condition) ? cookie.exit_kind : EXIT_NONE;
+	struct place place = {};
+	struct thread *thread;
+
+	if (exit_kind == EXIT_INDIRECT_JUMP)
+		exit_kind = classify_indirect_jump(regs, cookie.bits);
+	if (!controls.armed || (!enters && exit_kind == EXIT_NONE))
+		return 0;
+	thread = traced_thread(task, enters, cookie.function);
+	if (!thread)
+		return 0;
+	if (!locate(regs, thread, cookie, &place)) {
+		if (enters)
+			count_lost_entry(cookie.function, LOSS_NO_THREAD_STATE);
+		return 0;
+	}
+	advance_clocks(task, thread, wall_ns,
+		       enters && !cookie.on_goroutine && !thread->innermost.slot &&
+			       !thread->pending_count);
+	if (enters)
+		open_frame(thread, &place, cookie.bits);
+	if (exit_kind != EXIT_NONE)
+		take_exit(thread, &place, exit_kind, return_value(regs));
+	store_innermost(thread, &place);
+	return 0;
+}

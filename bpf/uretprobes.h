@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+#pragma once
+
+/* Calls whose return is caught by a uretprobe: the hot path. */
+
+#include "clocks.h"
+#include "frames.h"
+#include "threads.h"
+#include "x86.h"
+
+/* What a session's program tells the kernel at an entry. */
+enum {
+	CATCH_RETURN = 0,
+	LEAVE_RETURN_ALONE = 1,
+};
+
+static __always_inline bool is_revoked(union uretprobe_cookie cookie)
+{
+	return cookie.evidence_round && cookie.evidence_round <= controls.revoked_rounds;
+}
+
+/* For an entry inside calls under exit sites. Returns the depth inside them. */
+__noinline int enter_among_frames(struct thread *thread, __u64 slot)
+{
+	struct place place = {};
+	struct site_frame *frame;
+	int depth;
+
+	if (!thread)
+		return 0;
+	locate_on_thread(thread, slot, &place);
+	if (place.innermost.slot == slot)
+		place.key.at = place.innermost;
+	depth = unwind_frames(thread, &place);
+	thread->innermost = place.innermost;
+	frame = bpf_map_lookup_elem(&site_frames, &place.key);
+	if (!frame)
+		return depth;
+	if (frame->state == FRAME_JUMPED ||
+	    (frame->state == FRAME_CONTINUED && !is_overwritten(slot, 0))) {
+		frame->state = FRAME_CONTINUED;
+		thread->innermost = place.key.at;
+		return (int)frame->call.depth + 1;
+	}
+	if (place.stack_mode != STACK_MODE_COPIED)
+		abandon_slot(thread, &place.key, frame, 0);
+	return depth;
+}
+
+/* Closes the calls under exit sites that were left inside the returning one. */
+__noinline int unwind_frames_inside(struct thread *thread, __u64 slot)
+{
+	struct place place = {};
+
+	if (!thread)
+		return 0;
+	locate_on_thread(thread, slot - 1, &place);
+	unwind_frames(thread, &place);
+	thread->innermost = place.innermost;
+	return 0;
+}
+
+/* Closes a call under exit sites that ended by jumping to the one that has just returned. */
+__noinline int close_tail_caller(struct thread *thread, __u64 value)
+{
+	struct ending ending = { .return_value = value, .was_seen = true };
+	struct pending_return *pending;
+	struct site_frame *frame;
+	struct frame_key key;
+
+	if (!thread)
+		return 0;
+	key = (struct frame_key){ .pid = thread->pid, .at = thread->innermost };
+	frame = bpf_map_lookup_elem(&site_frames, &key);
+	pending = innermost_pending(thread);
+	if (!frame || frame->state != FRAME_CONTINUED ||
+	    (pending && pending->slot == key.at.slot && pending->call.depth > frame->call.depth))
+		return 0;
+	thread->innermost = frame->parent;
+	return close_slot(thread, &key, &ending);
+}
+
+/* The depth of a call entered at `slot`, once the calls that are over have been closed. */
+static __always_inline __u32 settle_depth(struct task_struct *task, struct thread *thread,
+					  __u64 slot)
+{
+	struct pending_return *pending = innermost_pending(thread);
+	__u32 depth = 0;
+
+	if (thread->innermost.slot || (pending && is_pending_over(pending, slot, true))) {
+		advance_clocks(task, thread, now_ns(), false);
+		unwind_pending(thread, slot, true);
+		depth = enter_among_frames(thread, slot);
+		pending = innermost_pending(thread);
+	}
+	return pending && pending->call.depth >= depth ? pending->call.depth + 1 : depth;
+}
+
+/* Reasons, known only now, not to replace this call's return address. */
+static __always_inline bool should_decline(struct task_struct *task, struct thread *thread,
+					   union uretprobe_cookie cookie, __u64 slot)
+{
+	struct pending_return *pending = innermost_pending(thread);
+
+	if (cookie.evidence_round && thread->code_unjudged) {
+		count_loss(LOSS_CODE_UNJUDGED);
+		return true;
+	}
+	/* From a signal stack above them, the kernel would drop the thread's pending returns. */
+	if ((pending && pending->slot < slot) ||
+	    (seccomp_blocks_uretprobe && bpf_core_field_exists(task->seccomp.mode) &&
+	     task->seccomp.mode)) {
+		count_loss(LOSS_UNSAFE_THREAD);
+		return true;
+	}
+	return false;
+}
+
+static __always_inline int enter(struct pt_regs *regs, bool may_decline)
+{
+	union uretprobe_cookie cookie = { .bits = bpf_get_attach_cookie(regs) };
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 slot = stack_pointer(regs);
+	struct pending_return *pending;
+	struct thread *thread;
+	__u64 index;
+	__u32 depth;
+
+	if (!controls.armed || is_revoked(cookie))
+		return LEAVE_RETURN_ALONE;
+	thread = traced_thread(task, true, cookie.function);
+	if (!thread)
+		return LEAVE_RETURN_ALONE;
+	count_entry(cookie.function);
+	depth = settle_depth(task, thread, slot);
+	if (may_decline && should_decline(task, thread, cookie, slot))
+		return LEAVE_RETURN_ALONE;
+
+	index = thread->pending_count;
+	barrier_var(index);
+	if (index >= MAX_PENDING_RETURNS || task->utask->depth >= MAX_PENDING_RETURNS) {
+		count_loss(LOSS_NESTED_TOO_DEEP);
+		return LEAVE_RETURN_ALONE;
+	}
+	pending = &thread->pending[index];
+	pending->slot = slot;
+	pending->call.function = cookie.function;
+	pending->call.depth = depth;
+	/* Last, so that as little as possible of our own work is timed. */
+	advance_clocks(task, thread, now_ns(), !depth);
+	pending->call.start = thread->clocks;
+	barrier();
+	thread->pending_count++;
+	return CATCH_RETURN;
+}
+
+static __always_inline void leave(struct pt_regs *regs)
+{
+	__u64 wall_ns = now_ns();
+	union uretprobe_cookie cookie = { .bits = bpf_get_attach_cookie(regs) };
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 slot = stack_pointer(regs) - RETURN_ADDRESS_BYTES;
+	struct pending_return *pending;
+	struct thread *thread;
+
+	thread = controls.armed ? traced_thread(task, false, 0) : NULL;
+	if (!thread || (cookie.anchor_tid && cookie.anchor_tid != thread->anchor_tid))
+		return;
+	advance_clocks(task, thread, wall_ns, false);
+	if (thread->innermost.slot)
+		unwind_frames_inside(thread, slot);
+	pending = innermost_pending(thread);
+	if (pending && pending->slot != slot) {
+		unwind_pending(thread, slot, false);
+		pending = innermost_pending(thread);
+	}
+	if (!pending || pending->slot != slot || pending->call.function != cookie.function) {
+		if (!is_revoked(cookie))
+			count_loss(LOSS_RETURN_WITHOUT_ENTRY);
+		return;
+	}
+	emit_call(thread, &pending->call, return_value(regs), 0);
+	thread->pending_count--;
+	if (thread->innermost.slot == slot)
+		close_tail_caller(thread, return_value(regs));
+}
+
+SEC("uprobe")
+int on_entry(struct pt_regs *regs)
+{
+	enter(regs, false);
+	return 0;
+}
+
+SEC("uprobe")
+int on_return(struct pt_regs *regs)
+{
+	leave(regs);
+	return 0;
+}
+
+/* From Linux 6.13, one program serves both ends and may decline the return probe for a call. */
+SEC("uprobe")
+int on_session(struct pt_regs *regs)
+{
+	/* The kfunc that tells the ends apart differs between kernels; this does not. */
+	if (instruction_pointer(regs) == bpf_get_func_ip(regs))
+		return enter(regs, true) == CATCH_RETURN ? CATCH_RETURN : LEAVE_RETURN_ALONE;
+	leave(regs);
+	return 0;
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+#pragma once
+
+/* All that the programs know of x86-64. They only ever read the target's registers. */
+
+#include "state.h"
+
+#define RETURN_ADDRESS_BYTES 8
+#define GENERAL_REGISTERS 16
+
+static __always_inline __u64 stack_pointer(const struct pt_regs *regs)
+{
+	return regs->sp;
+}
+
+static __always_inline __u64 instruction_pointer(const struct pt_regs *regs)
+{
+	return regs->ip;
+}
+
+static __always_inline __u64 return_value(const struct pt_regs *regs)
+{
+	return regs->ax;
+}
+
+static __always_inline __u64 current_goroutine(const struct pt_regs *regs)
+{
+	return regs->r14;
+}
+
+static __always_inline __u32 hash_callee_saved(const struct pt_regs *regs)
+{
+	const __u64 mixer = 0x9e3779b97f4a7c15ULL;
+	__u64 hash = regs->bx * mixer;
+
+	hash = (hash ^ regs->bp) * mixer;
+	hash = (hash ^ regs->r12) * mixer;
+	hash = (hash ^ regs->r13) * mixer;
+	hash = (hash ^ regs->r14) * mixer;
+	hash = (hash ^ regs->r15) * mixer;
+	return hash >> 32;
+}
+
+static __always_inline bool condition_holds(const struct pt_regs *regs, __u32 condition)
+{
+	__u32 flags = regs->flags;
+	__u32 carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1;
+	__u32 sign = flags >> 7 & 1, overflow = flags >> 11 & 1, less = sign ^ overflow;
+	/* Bit n is condition 2n; each odd condition is the opposite of the one before. */
+	__u32 truths = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
+		       parity << 5 | less << 6 | (less | zero) << 7;
+
+	return condition == CONDITION_ALWAYS || ((truths >> (condition / 2) ^ condition) & 1);
+}
+
+static __always_inline __u64 operand(const __u64 *general, __u64 own_address, __u64 number)
+{
+	barrier_var(number);
+	if (number == REGISTER_OWN_ADDRESS)
+		return own_address;
+	return number < GENERAL_REGISTERS ? general[number] : 0;
+}
+
+/* 0 if it is in memory that cannot be read. */
+static __noinline __u64 jump_target(const struct pt_regs *regs, const struct indirect_jump *jump)
+{
+	const __u64 general[GENERAL_REGISTERS] = {
+		regs->ax,  regs->cx,  regs->dx,	 regs->bx,  regs->sp,  regs->bp,
+		regs->si,  regs->di,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
+		regs->r12, regs->r13, regs->r14, regs->r15,
+	};
+	__u64 target = operand(general, regs->ip, jump->base) +
+		       operand(general, regs->ip, jump->index) * jump->scale + jump->displacement;
+
+	if (jump->load)
+		bpf_probe_read_user(&target, sizeof(target), (void *)target);
+	return target;
+}
