@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: MIT
+#include "base/cleanup.h"
+#include "cli/capture_options.h"
+#include "cli/commands.h"
+
+static const struct option_spec target_options[] = {
+	{ "pid", 'p', "PID", "trace every thread of this process", option_pid,
+	  offsetof(struct capture_settings, record.pid) },
+	{ "binary", 0, "FILE", "trace every process, present or future, that runs this file",
+	  option_string, offsetof(struct capture_settings, record.binary) },
+	{ "follow", 0, NULL, "also trace the process's descendants", option_bool,
+	  offsetof(struct capture_settings, record.follow) },
+	{ 0 },
+};
+
+static const struct option_group groups[] = {
+	{ "Target", target_options },
+	{ "Probes", probe_options },
+	{ "Capture", capture_options },
+	{ 0 },
+};
+
+static int attach(int argc, char **argv)
+{
+	auto_cleanup(capture_settings_free) struct capture_settings settings;
+	struct record_options *record = &settings.record;
+	int status = capture_settings_init(&settings, argc, argv);
+	struct session *session = NULL;
+	struct operands operands;
+
+	if (status || !options_parse(&attach_command, argc, argv, &settings, &operands, &status))
+		return status;
+	if (operands.count)
+		return usage_error(
+			&attach_command,
+			"unexpected '%s' (--pid takes one process; add --follow for its children, or use --binary)",
+			operands.words[0]);
+	if (!record->pid == !record->binary)
+		return usage_error(&attach_command, "give either --pid PID or --binary FILE");
+	status = capture_settings_complete(&attach_command, &settings);
+	if (status)
+		return status;
+	/* Every user of a file is traced already, children included. */
+	record->follow &= !record->binary;
+	record->await_matches = record->follow;
+	record->show_progress = isatty(STDERR_FILENO);
+
+	status = capture_and_summarise(&settings, stdout, &session);
+	record_free(session);
+	return status;
+}
+
+const struct command attach_command = {
+	.name = "attach",
+	.summary = "Time calls in running processes",
+	.usage = "(--pid PID | --binary FILE) -f [FILE:]PATTERN... [options]",
+	.examples = "  uprof attach --pid $(pidof redis-server) -f call -d 5s\n"
+		    "  uprof attach --pid 4242 --follow -f 'ngx_http_*_request'\n"
+		    "  uprof attach --binary ./server -f handle -o slow-morning\n",
+	.groups = groups,
+	.run = attach,
+};

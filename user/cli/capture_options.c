@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+#include "cli/capture_options.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/summary.h"
+
+#define DEFAULT_ROWS 16000
+#define DEFAULT_MEMORY_BYTES (256U << 20)
+#define MAX_ROWS (1ULL << 32)
+#define LEAST_BUFFER_BYTES (4U << 10)
+#define MOST_BUFFER_BYTES (1U << 30)
+
+#define IN_RECORD(field) offsetof(struct capture_settings, record.field)
+
+static int add_pattern(void *field, const char *value, struct error *err)
+{
+	struct capture_settings *settings = field;
+
+	return vec_push(&settings->patterns, value) ? fail_no_memory(err) : 0;
+}
+
+static int set_returns(void *field, const char *value, struct error *err)
+{
+	struct capture_settings *settings = field;
+
+	settings->returns_given = true;
+	return parse_return_policy(value, &settings->record.returns, err);
+}
+
+static int set_rows(void *field, const char *value, struct error *err)
+{
+	return parse_count(value, 1, MAX_ROWS, field, err);
+}
+
+static int set_memory(void *field, const char *value, struct error *err)
+{
+	int status = parse_size(value, field, err);
+
+	if (!status && *(uint64_t *)field < sizeof(struct row))
+		return fail(err, -EINVAL, "'%s' has no room for one row; give a size such as 256M",
+			    value);
+	return status;
+}
+
+static int set_buffer(void *field, const char *value, struct error *err)
+{
+	const uint64_t *bytes = field;
+	int status = parse_size(value, field, err);
+
+	if (!status && (*bytes < LEAST_BUFFER_BYTES || *bytes > MOST_BUFFER_BYTES))
+		return fail(err, -EINVAL, "'%s' is out of range; give a size from 4K to 1G", value);
+	return status;
+}
+
+const struct option_spec probe_options[] = {
+	{ "function", 'f', "[FILE:]PATTERN",
+	  "time a function: a name, a glob or 0xADDRESS; repeatable", add_pattern, 0 },
+	{ "returns", 0, "METHOD", "how returns are caught: auto, proven, uretprobe or sites",
+	  set_returns, 0 },
+	{ 0 },
+};
+
+const struct option_spec capture_options[] = {
+	{ "duration", 'd', "TIME", "stop after this long, such as 500ms, 10s or 2m",
+	  option_duration_ns, IN_RECORD(duration_ns) },
+	{ "output", 'o', "DIR", "the capture (default uprof-PROGRAM-TIMESTAMP)", option_string,
+	  IN_RECORD(output) },
+	{ "comment", 0, "TEXT", "a note to store in the capture", option_string,
+	  IN_RECORD(comment) },
+	{ "rows", 0, "N", "newest rows kept for each function (default 16000)", set_rows,
+	  IN_RECORD(limits.rows) },
+	{ "memory", 0, "SIZE", "cap on all those rows together (default 256M)", set_memory,
+	  IN_RECORD(limits.memory_bytes) },
+	{ "buffer", 0, "SIZE", "each CPU's kernel buffer (default 8M, less past 32 CPUs)",
+	  set_buffer, IN_RECORD(buffer_bytes) },
+	{ 0 },
+};
+
+int capture_settings_init(struct capture_settings *settings, int argc, char **argv)
+{
+	/* A copy, since parsing reorders argv. */
+	char **command_line = calloc(argc + 2, sizeof(*command_line));
+
+	*settings = (struct capture_settings){
+		.record.limits = { .rows = DEFAULT_ROWS, .memory_bytes = DEFAULT_MEMORY_BYTES },
+		.record.command_line = command_line,
+	};
+	if (!command_line) {
+		log_status("out of memory");
+		return EXIT_FAILED;
+	}
+	command_line[0] = program_invocation_name;
+	memcpy(command_line + 1, argv, argc * sizeof(*argv));
+	return EXIT_DONE;
+}
+
+void capture_settings_free(struct capture_settings *settings)
+{
+	free((void *)settings->record.command_line);
+	vec_free(&settings->patterns);
+}
+
+int capture_settings_complete(const struct command *command, struct capture_settings *settings)
+{
+	struct record_options *record = &settings->record;
+	struct plan_options syntax_only = { 0 };
+	struct plan *plan = NULL;
+	struct error err;
+	int status;
+
+	if (!settings->patterns.count)
+		return usage_error(command, "name a function with -f ('uprof list' shows them)");
+	syntax_only.patterns = record->patterns = settings->patterns.items;
+	syntax_only.pattern_count = record->pattern_count = settings->patterns.count;
+	/* No one process can give evidence for all the users of a file. */
+	if (record->binary && !settings->returns_given)
+		record->returns = RETURNS_PROVEN;
+	status = plan_create(&syntax_only, &plan, &err);
+	if (status)
+		return usage_error(command, "%s", err.message);
+	plan_free(plan);
+	return EXIT_DONE;
+}
+
+int capture_and_summarise(const struct capture_settings *settings, FILE *summary,
+			  struct session **session)
+{
+	int status = EXIT_DONE;
+	struct error err;
+
+	if (record_start(&settings->record, session, &err))
+		return report_failure(&err);
+	/* What was recorded before a failure is still worth having. */
+	if (record_until_stopped(*session, &err))
+		status = report_failure(&err);
+	if (record_finish(*session, &err))
+		return report_failure(&err);
+	if (summary_print(record_output_path(*session), summary, &err))
+		status = report_failure(&err);
+	fflush(summary);
+	log_status("wrote %s", record_output_path(*session));
+	if (record_check_patterns(*session, &err))
+		status = report_failure(&err);
+	return status;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/vec.h"
+#include "cli/options.h"
+#include "record/record.h"
+
+/* What `attach` and `run` share. */
+
+struct capture_settings {
+	struct record_options record;
+	VEC(const char *) patterns;
+	bool returns_given;
+};
+
+extern const struct option_spec probe_options[];
+extern const struct option_spec capture_options[];
+
+/* `argv` is the command's own, and is kept for the capture. */
+int capture_settings_init(struct capture_settings *settings, int argc, char **argv);
+void capture_settings_free(struct capture_settings *settings);
+
+/* Checks what no one option can. Returns an exit status. */
+int capture_settings_complete(const struct command *command, struct capture_settings *settings);
+
+/* Traces, writes the capture and prints its table to `summary`. Returns an exit status. */
+int capture_and_summarise(const struct capture_settings *settings, FILE *summary,
+			  struct session **session);

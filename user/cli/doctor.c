@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+#include <jansson.h>
+#include <sys/utsname.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "record/checkup.h"
+
+static const struct option_spec output_options[] = {
+	{ "json", 0, NULL, "print JSON", option_bool, 0 },
+	{ 0 },
+};
+
+static const struct option_group groups[] = {
+	{ "Output", output_options },
+	{ 0 },
+};
+
+static const char *verdict_of(const struct check *check)
+{
+	if (check->state == FEATURE_PRESENT)
+		return "ok";
+	if (check->state == FEATURE_UNTRIED)
+		return "untried";
+	return check->is_required ? "MISSING" : "missing";
+}
+
+static void print_capabilities(const char *title, const char *const *names)
+{
+	printf("%s", title);
+	for (const char *const *name = names; *name; name++)
+		printf(" %s%s", *name, name[1] ? "," : "\n");
+}
+
+static void print_text(const struct checkup *checkup, const char *release)
+{
+	printf("uprof " UPROF_VERSION " on Linux %s\n\n", release);
+	for (size_t i = 0; i < checkup->count; i++) {
+		const struct check *check = &checkup->checks[i];
+
+		printf("  %-8s %-23s %s\n", verdict_of(check), check->name, check->detail);
+		if (check->state == FEATURE_MISSING)
+			printf("  %-8s %-23s -> %s\n", "", "", check->remedy);
+	}
+	putchar('\n');
+	print_capabilities("Without root, tracing your own processes needs:",
+			   checkup->capabilities);
+	print_capabilities("Tracing another user's also needs:", checkup->other_user_capabilities);
+	if (checkup->is_ready)
+		printf("Ready to trace, with %s links.\n", checkup->link_kind);
+	else
+		printf("Not ready: %s.\n", checkup->obstacle.message);
+}
+
+static json_t *names_json(const char *const *names)
+{
+	json_t *array = json_array();
+
+	for (; *names; names++)
+		json_array_append_new(array, json_string(*names));
+	return array;
+}
+
+static int print_json(const struct checkup *checkup, const char *release)
+{
+	json_t *checks = json_array();
+	json_auto_t *root = NULL;
+
+	for (size_t i = 0; i < checkup->count; i++) {
+		const struct check *check = &checkup->checks[i];
+		bool is_missing = check->state == FEATURE_MISSING;
+
+		json_array_append_new(
+			checks, json_pack("{s:s, s:b, s:b, s:b, s:s, s:s?}", "name", check->name,
+					  "ok", check->state == FEATURE_PRESENT, "tried",
+					  check->state != FEATURE_UNTRIED, "required",
+					  check->is_required, "detail", check->detail, "remedy",
+					  is_missing ? check->remedy : NULL));
+	}
+	root = json_pack("{s:b, s:s?, s:s, s:s?, s:o, s:o, s:o}", "ready", checkup->is_ready,
+			 "obstacle", checkup->is_ready ? NULL : checkup->obstacle.message, "kernel",
+			 release, "linkKind", checkup->is_ready ? checkup->link_kind : NULL,
+			 "checks", checks, "capabilities", names_json(checkup->capabilities),
+			 "otherUserCapabilities", names_json(checkup->other_user_capabilities));
+	if (!root)
+		return -ENOMEM;
+	json_dumpf(root, stdout, JSON_INDENT(2));
+	putchar('\n');
+	return 0;
+}
+
+static int doctor(int argc, char **argv)
+{
+	struct utsname system = { 0 };
+	struct operands operands;
+	struct checkup checkup;
+	bool as_json = false;
+	struct error err;
+	int status;
+
+	if (!options_parse(&doctor_command, argc, argv, &as_json, &operands, &status))
+		return status;
+	if (operands.count)
+		return usage_error(&doctor_command, "unexpected '%s'", operands.words[0]);
+	if (checkup_run(&checkup, &err))
+		return report_failure(&err);
+	uname(&system);
+	if (!as_json) {
+		print_text(&checkup, system.release);
+	} else if (print_json(&checkup, system.release)) {
+		log_status("out of memory");
+		return EXIT_FAILED;
+	}
+	return checkup.is_ready ? EXIT_DONE : EXIT_FAILED;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "Show what this kernel and these privileges allow",
+	.usage = "[--json]",
+	.groups = groups,
+	.run = doctor,
+};

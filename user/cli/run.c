@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: MIT
+#include "base/cleanup.h"
+#include "cli/capture_options.h"
+#include "cli/commands.h"
+#include "record/launch.h"
+
+/* As with env, the other statuses belong to the command. */
+#define EXIT_RUN_FAILED 125
+
+static const struct option_spec command_options[] = {
+	{ "user", 0, "NAME", "run the command as this user", option_string,
+	  offsetof(struct capture_settings, record.user) },
+	{ "follow", 0, NULL,
+	  "descendants are always traced; this lets a pattern match only in them", option_bool,
+	  offsetof(struct capture_settings, record.await_matches) },
+	{ 0 },
+};
+
+static const struct option_group groups[] = {
+	{ "Probes", probe_options },
+	{ "Capture", capture_options },
+	{ "Command", command_options },
+	{ 0 },
+};
+
+static int parse(int argc, char **argv, struct capture_settings *settings)
+{
+	int status = capture_settings_init(settings, argc, argv);
+	struct operands operands;
+
+	if (status || !options_parse(&run_command, argc, argv, settings, &operands, &status))
+		return status;
+	if (!operands.count)
+		return usage_error(&run_command, "give the command to run, after --");
+	settings->record.command = operands.words;
+	return capture_settings_complete(&run_command, settings);
+}
+
+static int run(int argc, char **argv)
+{
+	auto_cleanup(capture_settings_free) struct capture_settings settings;
+	struct record_options *record = &settings.record;
+	int status = parse(argc, argv, &settings);
+	struct session *session = NULL;
+	int command_status;
+
+	if (status || !record->command)
+		return status ? EXIT_RUN_FAILED : EXIT_DONE;
+	record->follow = true;
+	record->await_matches |= launch_is_wrapper(record->command[0]);
+	/* A live line would be mixed up with the command's own output. */
+	record->show_progress = isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO);
+
+	status = capture_and_summarise(&settings, stderr, &session);
+	command_status = record_wait_for_command(session);
+	record_free(session);
+	if (command_status < 0 || (status && !command_status))
+		return EXIT_RUN_FAILED;
+	return command_status;
+}
+
+const struct command run_command = {
+	.name = "run",
+	.summary = "Time calls in a command, from its start",
+	.usage = "-f [FILE:]PATTERN... [options] -- COMMAND...",
+	.examples = "  uprof run -f sqlite3_step -- sqlite3 shop.db .dump > dump.sql\n"
+		    "  sudo uprof run --user \"$USER\" -f 'libc:malloc' -- ./server\n",
+	.groups = groups,
+	.operands_end_options = true,
+	.run = run,
+};

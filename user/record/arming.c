@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: MIT
+#include "record/arming.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "record/functions.h"
+#include "record/probes.h"
+#include "record/target.h"
+#include "symbols/process.h"
+
+#define BREAKPOINT 0xcc
+
+/* What the links of one process hang on. */
+struct anchor {
+	enum link_kind kind;
+	pid_t id;
+};
+
+static void attachment_free(struct session *session, struct attachment *attachment)
+{
+	closer_submit(session->closer, &attachment->links);
+	probe_set_free(&attachment->set);
+}
+
+/* A multi link follows the main thread's address space, which is gone once that thread is. */
+static int choose_anchor(struct session *session, struct traced_process *process,
+			 struct anchor *anchor, struct error *err)
+{
+	pid_t tid = process->verdict.anchor_tid;
+
+	*anchor = (struct anchor){ session->link_kind, process->pid };
+	if (!process->pid)
+		return 0;
+	if (!tables_have_process(session->tracer, process->pid))
+		return fail(err, -ESRCH, "process %d has ended", process->pid);
+	if (!tid)
+		tid = process_live_thread(process->pid, err);
+	if (tid < 0)
+		return tid;
+	process->main_thread_gone |= tid != process->pid;
+	if (session->link_kind != LINK_PERF_EVENT && !process->main_thread_gone)
+		return 0;
+	*anchor = (struct anchor){ LINK_PERF_EVENT, tid };
+	process->verdict.anchor_tid = tid;
+	return tables_set_verdict(session->tracer, process->pid, &process->verdict)
+		       ? fail_no_memory(err)
+		       : 0;
+}
+
+/* Takes the attachment, whatever happens. */
+static int attach(struct session *session, struct traced_process *process,
+		  struct attachment *attachment, struct anchor anchor, struct error *err)
+{
+	int status = links_attach(session->tracer, anchor.kind, anchor.id, &attachment->set,
+				  &attachment->links, err);
+
+	attachment->kind = anchor.kind;
+	if (!status && vec_push(&process->attachments, *attachment))
+		status = fail_no_memory(err);
+	if (status)
+		attachment_free(session, attachment);
+	return status;
+}
+
+static bool has_breakpoint(const struct session *session, const struct traced_process *process,
+			   const struct attachment *attachment)
+{
+	struct error ignored;
+	uint64_t address;
+	uint8_t byte;
+
+	return !attachment->set.offsets.count ||
+	       !plan_runtime_address(session->plan, process->pid, attachment->file,
+				     attachment->set.offsets.items[0], &address) ||
+	       process_read_memory(process->pid, address, &byte, 1, &ignored) || byte == BREAKPOINT;
+}
+
+/* One refused instruction fails its whole link, so halve the functions until it stands alone. */
+static int attach_functions(struct session *session, struct traced_process *process,
+			    const size_t *functions, size_t count, struct anchor anchor,
+			    struct error *err)
+{
+	struct attachment attachment = {
+		.file = plan_function(session->plan, functions[0])->file,
+		.evidence_round = session->functions.items[functions[0]].evidence_round,
+	};
+	int status = probes_build(session, functions, count, (pid_t)process->verdict.anchor_tid,
+				  &attachment.set, err);
+
+	if (status) {
+		attachment_free(session, &attachment);
+		return status;
+	}
+	status = attach(session, process, &attachment, anchor, err);
+	if (!status && process->is_mapped_as_planned &&
+	    !has_breakpoint(session, process, &attachment)) {
+		for (size_t i = 0; i < count; i++)
+			functions_note_trouble(session, functions[i], TROUBLE_NO_BREAKPOINT);
+		process->has_dead_probes = true;
+	}
+	if (status != -ENOTSUP)
+		return status;
+	closer_wait(session->closer);
+	if (count == 1) {
+		functions_note_trouble(
+			session, functions[0],
+			"not traced: the kernel will not probe one of its instructions");
+		return 0;
+	}
+	status = attach_functions(session, process, functions, count / 2, anchor, err);
+	return status ? status
+		      : attach_functions(session, process, functions + count / 2, count - count / 2,
+					 anchor, err);
+}
+
+/* Functions that compare equal can share a link. */
+static int compare_functions(const void *left, const void *right, void *context)
+{
+	const struct session *session = context;
+	size_t a = *(const size_t *)left, b = *(const size_t *)right;
+	const struct traced_function *functions = session->functions.items;
+	size_t file_a = plan_function(session->plan, a)->file;
+	size_t file_b = plan_function(session->plan, b)->file;
+
+	if (file_a != file_b)
+		return file_a < file_b ? -1 : 1;
+	if (functions[a].method != functions[b].method)
+		return (int)functions[a].method - (int)functions[b].method;
+	return (int)functions[a].evidence_round - (int)functions[b].evidence_round;
+}
+
+int arming_catch_up(struct session *session, struct traced_process *process, struct error *err)
+{
+	auto_vec VEC(size_t) due = { 0 };
+	struct anchor anchor;
+	int status;
+
+	for (; process->queue_position < session->arming_queue.count; process->queue_position++) {
+		size_t function = session->arming_queue.items[process->queue_position];
+
+		if (session->functions.items[function].queue_position == process->queue_position &&
+		    vec_push(&due, function))
+			return fail_no_memory(err);
+	}
+	if (!due.count)
+		return 0;
+	status = choose_anchor(session, process, &anchor, err);
+	qsort_r(due.items, due.count, sizeof(due.items[0]), compare_functions, session);
+	for (size_t first = 0, end = 0; first < due.count && !status; first = end) {
+		while (end < due.count &&
+		       !compare_functions(&due.items[first], &due.items[end], session))
+			end++;
+		status = attach_functions(session, process, &due.items[first], end - first, anchor,
+					  err);
+	}
+	return status ? status : 1;
+}
+
+static int attach_hook(struct session *session, struct traced_process *process,
+		       const struct loader_hook *hook, struct error *err)
+{
+	struct attachment attachment = {
+		.set = { .job = JOB_LOADER, .file = plan_file(session->plan, hook->file)->fd },
+		.file = hook->file,
+	};
+	struct anchor anchor;
+	int status;
+
+	vec_for_each(attached, &process->attachments)
+		if (attached->set.job == JOB_LOADER && attached->file == hook->file)
+			return 0;
+	status = choose_anchor(session, process, &anchor, err);
+	if (status)
+		return status;
+	if (probe_set_add(&attachment.set, hook->file_offset,
+			  hook->has_state ? hook->state_distance : 0)) {
+		attachment_free(session, &attachment);
+		return fail_no_memory(err);
+	}
+	return attach(session, process, &attachment, anchor, err);
+}
+
+int arming_hook_loader(struct session *session, struct traced_process *process, struct error *err)
+{
+	int status = 0;
+
+	if (!process->knows_loader) {
+		status = plan_find_loader_hook(session->plan, process->pid, &process->hook,
+					       &process->has_interpreter, err);
+		if (status < 0)
+			return status;
+		/* A debugger keeps its own breakpoint there, which ours would swallow and erase. */
+		process->has_hook = status && !target_is_debugged(process->pid);
+		process->knows_loader = true;
+	}
+	if (!process->has_hook)
+		return 0;
+	status = attach_hook(session, process, &process->hook, err);
+	if (status == -ENOTSUP)
+		process->has_hook = false;
+	else if (status)
+		return status;
+	return process->has_hook;
+}
+
+int arming_relink(struct session *session, struct traced_process *process, struct error *err)
+{
+	bool had_multi_links = false;
+	descriptor_list old = { 0 };
+	int status = 0;
+
+	process->verdict.relinked_ns = UINT64_MAX;
+	tables_set_verdict(session->tracer, process->pid, &process->verdict);
+	vec_for_each(attachment, &process->attachments) {
+		had_multi_links |= attachment->kind != LINK_PERF_EVENT;
+		vec_for_each(link, &attachment->links)
+			if (vec_push(&old, *link))
+				close(*link);
+		attachment->links.count = 0;
+	}
+	arming_detach_all(session, process);
+	/*
+	 * A stale multi link would still run at the new breakpoints and count each call twice. A
+	 * stale perf event does not, and closing it first would hold up the new ones.
+	 */
+	if (had_multi_links) {
+		closer_submit(session->closer, &old);
+		closer_wait(session->closer);
+	}
+	process->verdict.anchor_tid = 0;
+	process->queue_position = 0;
+	status = arming_catch_up(session, process, err);
+	if (status >= 0)
+		status = arming_hook_loader(session, process, err);
+	closer_submit(session->closer, &old);
+	process->verdict.relinked_ns = monotonic_ns();
+	tables_set_verdict(session->tracer, process->pid, &process->verdict);
+	return status < 0 ? status : 0;
+}
+
+bool arming_is_in_place(const struct session *session, const struct traced_process *process)
+{
+	vec_for_each(attachment, &process->attachments)
+		if (!has_breakpoint(session, process, attachment))
+			return false;
+	return true;
+}
+
+void arming_detach_revoked(struct session *session, struct traced_process *process)
+{
+	uint32_t revoked_rounds = tracer_controls(session->tracer)->revoked_rounds;
+	size_t kept = 0;
+
+	vec_for_each(attachment, &process->attachments) {
+		if (attachment->evidence_round && attachment->evidence_round <= revoked_rounds)
+			attachment_free(session, attachment);
+		else
+			process->attachments.items[kept++] = *attachment;
+	}
+	process->attachments.count = kept;
+}
+
+void arming_detach_all(struct session *session, struct traced_process *process)
+{
+	vec_for_each(attachment, &process->attachments)
+		attachment_free(session, attachment);
+	vec_free(&process->attachments);
+}
+
+/* Removing any consumer makes the kernel clear the breakpoint from every process that has none. */
+void arming_clean_children(struct session *session, const struct traced_process *process)
+{
+	vec_for_each(attachment, &process->attachments) {
+		auto_cleanup(probe_set_free) struct probe_set idle = {
+			.job = JOB_SITE, .file = attachment->set.file
+		};
+		descriptor_list links = { 0 };
+		struct error err;
+		int status = 0;
+
+		if (attachment->kind == LINK_PERF_EVENT)
+			continue;
+		vec_for_each(offset, &attachment->set.offsets)
+			status |= probe_set_add(&idle, *offset, 0);
+		if (!status &&
+		    links_attach(session->tracer, attachment->kind, getpid(), &idle, &links, &err))
+			log_debug("cannot clean forked children: %s", err.message);
+		closer_submit(session->closer, &links);
+	}
+}

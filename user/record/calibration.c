@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+#include "record/calibration.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+
+#include "arch/specimens.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "record/session.h"
+#include "symbols/process.h"
+
+/* Medians over short batches, so that a preemption spoils only one. A batch fits any buffer. */
+#define BATCHES 15
+#define CALLS_PER_BATCH 16
+
+struct address_query {
+	uintptr_t address;
+	uint64_t file_offset;
+};
+
+struct samples {
+	int64_t values[BATCHES * CALLS_PER_BATCH];
+	size_t count;
+};
+
+static int find_in_program(struct dl_phdr_info *program, size_t size, void *context)
+{
+	struct address_query *query = context;
+
+	(void)size;
+	for (int i = 0; i < program->dlpi_phnum; i++) {
+		const Elf64_Phdr *segment = &program->dlpi_phdr[i];
+		uintptr_t distance = query->address - program->dlpi_addr - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && distance < segment->p_filesz)
+			query->file_offset = segment->p_offset + distance;
+	}
+	return 1;
+}
+
+static uint64_t own_file_offset(uintptr_t address)
+{
+	struct address_query query = { .address = address };
+
+	dl_iterate_phdr(find_in_program, &query);
+	return query.file_offset;
+}
+
+static int add_specimen(struct probe_set *set, struct specimen specimen, uint32_t function)
+{
+	const union uretprobe_cookie both_ends = { .function = function };
+	const union site_cookie entry = { .function = function,
+					  .is_entry = true,
+					  .entry_condition = CONDITION_ALWAYS };
+	const union site_cookie exit = { .exit_kind = EXIT_RETURN,
+					 .exit_condition = CONDITION_ALWAYS };
+	uint64_t start = own_file_offset((uintptr_t)specimen.call);
+
+	if (set->job == JOB_URETPROBE)
+		return probe_set_add(set, start, both_ends.bits);
+	if (probe_set_add(set, own_file_offset((uintptr_t)specimen.return_instruction), exit.bits))
+		return -ENOMEM;
+	return probe_set_add(set, start, entry.bits);
+}
+
+static void add_sample(struct samples *samples, int64_t value)
+{
+	if (samples->count < ARRAY_SIZE(samples->values))
+		samples->values[samples->count++] = value;
+}
+
+static void sample_row(void *samples, const struct record *record)
+{
+	if (record->kind == RECORD_CALL)
+		add_sample(samples, (int64_t)(record->end_ns - record->start_ns));
+}
+
+static int compare_values(const void *left, const void *right)
+{
+	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+static int64_t median(struct samples *samples)
+{
+	qsort(samples->values, samples->count, sizeof(samples->values[0]), compare_values);
+	return samples->values[samples->count / 2];
+}
+
+static struct probe_cost time_specimen(struct tracer *tracer, struct specimen specimen)
+{
+	struct samples per_call = { 0 }, in_row = { 0 };
+
+	for (int batch = 0; batch < BATCHES; batch++) {
+		int64_t start_ns = monotonic_ns();
+
+		for (int call = 0; call < CALLS_PER_BATCH; call++)
+			specimen.call();
+		add_sample(&per_call, (monotonic_ns() - start_ns) / CALLS_PER_BATCH);
+		buffers_drain(tracer_buffers(tracer), UINT64_MAX, sample_row, &in_row);
+	}
+	if (!in_row.count)
+		return (struct probe_cost){ 0 };
+	return (struct probe_cost){ .per_call_ns = median(&per_call),
+				    .in_row_ns = median(&in_row) };
+}
+
+static int measure_method(struct session *session, enum return_method method, int own_file,
+			  struct error *err)
+{
+	auto_cleanup(probe_set_free) struct probe_set set = {
+		.job = method == METHOD_SITES ? JOB_SITE : JOB_URETPROBE,
+		.file = own_file,
+	};
+	struct calibration *calibration = &session->calibration;
+	int status;
+
+	for (int emulated = 0; emulated < 2; emulated++)
+		if (add_specimen(&set, arch_specimen(emulated, method), session->function_capacity))
+			return fail_no_memory(err);
+	status = links_attach(session->tracer, session->link_kind, getpid(), &set,
+			      &calibration->links, err);
+	for (int emulated = 0; emulated < 2 && !status; emulated++)
+		calibration->costs[method][emulated] =
+			time_specimen(session->tracer, arch_specimen(emulated, method));
+	return status;
+}
+
+/* A uretprobe that would kill a target would kill uprof too, say in a container's filter. */
+static bool may_use_uretprobe(const struct kernel_features *features)
+{
+	struct process_traits traits;
+	struct error ignored;
+
+	return !process_read_traits(getpid(), &traits, &ignored) &&
+	       (!traits.seccomp || features_have(features, FEATURE_URETPROBE_UNDER_SECCOMP)) &&
+	       (!traits.shadow_stack || features_have(features, FEATURE_URETPROBE_ON_SHADOW_STACK));
+}
+
+int calibration_measure(struct session *session, struct error *err)
+{
+	volatile struct controls *controls = tracer_controls(session->tracer);
+	auto_close int own_file = open("/proc/self/exe", O_PATH | O_CLOEXEC);
+	int status = own_file < 0 ? -errno : tables_add_process(session->tracer, getpid(), false);
+
+	if (status)
+		return fail(err, status, "cannot measure the probes' cost on uprof itself: %s",
+			    strerror(-status));
+	controls->armed = true;
+	status = measure_method(session, METHOD_SITES, own_file, err);
+	if (!status && may_use_uretprobe(&session->features))
+		status = measure_method(session, METHOD_URETPROBE, own_file, err);
+	controls->armed = false;
+	controls->ignored_pid = getpid();
+	tables_remove_process(session->tracer, getpid());
+	/* Closing a perf event holds a lock that opening one needs, so those wait for the end. */
+	if (session->link_kind != LINK_PERF_EVENT)
+		closer_submit(session->closer, &session->calibration.links);
+	return status;
+}
+
+struct probe_cost calibration_cost_of(const struct calibration *calibration,
+				      const struct planned_function *function)
+{
+	bool emulated = true;
+
+	vec_for_each(site, &function->sites)
+		if (site->role == SITE_ENTRY)
+			emulated &= site->emulated;
+	return calibration->costs[function->method][emulated];
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT
+
+/* From live probes to a capture on disk: disarm, drain, balance the books, write, detach. */
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "record/books.h"
+#include "record/consumer.h"
+#include "record/following.h"
+#include "record/open_calls.h"
+#include "record/processes.h"
+
+/* Detaching perf events takes about this many to a second. */
+#define SLOW_DETACH_LINKS 10
+
+static int stop_tracing(struct session *session)
+{
+	auto_cleanup(intmap_free) struct intmap abandoned = { 0 };
+	int status = open_calls_find_abandoned(session, &abandoned);
+
+	tracer_controls(session->tracer)->armed = false;
+	session->finished_ns = monotonic_ns();
+	tracer_wait_for_programs(session->tracer);
+	consumer_drain(session, UINT64_MAX);
+	if (!status)
+		status = open_calls_settle(session, &abandoned);
+	/* A program that was running as we disarmed may have read the clock after us. */
+	if (session->finished_ns < session->latest_ns)
+		session->finished_ns = session->latest_ns;
+	return status;
+}
+
+/* In the background. Returns how many links there were. */
+static size_t start_detaching(struct session *session)
+{
+	size_t links = session->calibration.links.count;
+
+	if (!session->closer)
+		return 0;
+	closer_submit(session->closer, &session->calibration.links);
+	while (session->processes.count) {
+		struct traced_process *process = session->processes.items[0];
+
+		vec_for_each(attachment, &process->attachments)
+			links += attachment->links.count;
+		processes_remove(session, process, session->finished_ns);
+	}
+	return links;
+}
+
+int record_finish(struct session *session, struct error *err)
+{
+	const struct record_options *options = session->options;
+	int status = stop_tracing(session);
+	const struct capture_facts facts = {
+		.pid = session->target_pid,
+		.program = session->program,
+		.command_line = options->command_line,
+		.comment = options->comment,
+		.link_kind = link_kind_name(session->link_kind),
+		.started_ns = session->started_ns,
+		.finished_ns = session->finished_ns,
+		.started_realtime_ns = session->started_realtime_ns,
+		.stop_signal = session->stop_signal,
+	};
+
+	following_stop(session);
+	session->links_detaching = start_detaching(session);
+	if (status)
+		return fail(err, status, "cannot list the calls that are still open: %s",
+			    strerror(-status));
+	status = books_close(session, err);
+	return status ? status : capture_write(session->output, session->recording, &facts, err);
+}
+
+const char *record_output_path(const struct session *session)
+{
+	return capture_output_path(session->output);
+}
+
+int record_check_patterns(const struct session *session, struct error *err)
+{
+	return plan_check_patterns(session->plan, err);
+}
+
+static void release_kernel_side(struct session *session)
+{
+	start_detaching(session);
+	if (session->link_kind == LINK_PERF_EVENT && session->links_detaching > SLOW_DETACH_LINKS)
+		log_status("detaching %zu probes, which this kernel does slowly",
+			   session->links_detaching);
+	session->links_detaching = 0;
+	tracer_free(take_pointer(session->tracer));
+	closer_free(take_pointer(session->closer));
+}
+
+int record_wait_for_command(struct session *session)
+{
+	if (!session)
+		return -1;
+	recording_free(take_pointer(session->recording));
+	if (session->signals.to_pass_on && session->launch.pid)
+		kill(session->launch.pid, session->signals.to_pass_on);
+	session->signals.to_pass_on = 0;
+	release_kernel_side(session);
+	return launch_wait(&session->launch, &session->signals);
+}
+
+void record_free(struct session *session)
+{
+	if (!session)
+		return;
+	release_kernel_side(session);
+	capture_output_free(session->output);
+	recording_free(session->recording);
+	plan_free(session->plan);
+	vec_free(&session->processes);
+	vec_free(&session->functions);
+	vec_free(&session->arming_queue);
+	close_descriptor(&session->signals.fd);
+	free(session);
+}

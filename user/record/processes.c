@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: MIT
+#include "record/processes.h"
+
+#include "base/clock.h"
+#include "record/arming.h"
+#include "record/functions.h"
+
+struct traced_process *processes_find(const struct session *session, pid_t pid)
+{
+	vec_for_each(process, &session->processes)
+		if ((*process)->pid == pid)
+			return *process;
+	return NULL;
+}
+
+struct traced_process *processes_add(struct session *session, pid_t pid)
+{
+	struct traced_process *process = calloc(1, sizeof(*process));
+
+	if (!process || vec_push(&session->processes, process)) {
+		free(process);
+		return NULL;
+	}
+	process->pid = pid;
+	process->checked_ns = monotonic_ns();
+	return process;
+}
+
+static void record_blind_interval(struct session *session, struct traced_process *process,
+				  int64_t end_ns)
+{
+	struct blind_interval blind = {
+		.pid = process->pid,
+		.start_ns = process->blind_since_ns,
+		.end_ns = end_ns,
+		.cause = process->blind_cause,
+	};
+
+	process->blind_since_ns = 0;
+	if (!blind.start_ns || !session->is_armed || end_ns <= session->started_ns)
+		return;
+	if (blind.start_ns < session->started_ns)
+		blind.start_ns = session->started_ns;
+	if (blind.end_ns > blind.start_ns)
+		recording_add_blind_interval(session->recording, &blind);
+}
+
+void processes_remove(struct session *session, struct traced_process *process, int64_t end_ns)
+{
+	record_blind_interval(session, process, end_ns);
+	arming_detach_all(session, process);
+	vec_for_each(slot, &session->processes)
+		if (*slot == process)
+			*slot = session->processes.items[--session->processes.count];
+	free(process);
+}
+
+void process_go_blind(struct traced_process *process, int64_t since_ns, const char *cause)
+{
+	if (process->blind_since_ns)
+		return;
+	process->blind_since_ns = since_ns;
+	process->blind_cause = cause;
+}
+
+void process_regain_sight(struct session *session, struct traced_process *process, int64_t now_ns)
+{
+	if (process->has_dead_probes)
+		process_go_blind(process, now_ns, "some probes did not take");
+	else
+		record_blind_interval(session, process, now_ns);
+}
+
+/* Returns that are pending now may go unseen, and must not pass for calls that raised. */
+static void drop_revoked_uretprobes(struct session *session, int64_t since_ns)
+{
+	vec_for_each(slot, &session->processes) {
+		struct traced_process *process = *slot;
+
+		process->verdict.relinked_ns = monotonic_ns();
+		tables_set_verdict(session->tracer, process->pid, &process->verdict);
+		arming_detach_revoked(session, process);
+		if (since_ns)
+			process_go_blind(process, since_ns, "return method changed");
+	}
+}
+
+/* The others are not known to run the new code, but one that loads it later is then ready. */
+static int arm_the_others(struct session *session, const struct traced_process *armed,
+			  struct error *err)
+{
+	vec_for_each(slot, &session->processes) {
+		struct traced_process *process = *slot;
+		int status;
+
+		if (process == armed || process->awaits_exec)
+			continue;
+		status = arming_catch_up(session, process, err);
+		if (status < 0 && status != -ESRCH)
+			return status;
+		if (status <= 0)
+			continue;
+		process->extended_ns = monotonic_ns();
+		process_regain_sight(session, process, process->extended_ns);
+	}
+	return 0;
+}
+
+int process_take_in_code(struct session *session, struct traced_process *process,
+			 int64_t changed_ns, const char *cause, struct error *err)
+{
+	int64_t judged_ns = monotonic_ns();
+	int status = plan_add_process(session->plan, process->pid, err);
+	int64_t planned_ns = monotonic_ns();
+	int others;
+
+	if (!status)
+		status = functions_update(session, err);
+	if (status < 0) {
+		if (changed_ns)
+			process_go_blind(process, changed_ns, cause);
+		return status;
+	}
+	if (status)
+		drop_revoked_uretprobes(session, planned_ns);
+	if (!changed_ns && status) {
+		/* It is held, so it can wait until the unsafe probes are really gone. */
+		process->blind_since_ns = 0;
+		closer_wait(session->closer);
+	}
+	process->is_mapped_as_planned = true;
+	process->verdict.judged_ns = judged_ns;
+	tables_set_verdict(session->tracer, process->pid, &process->verdict);
+
+	/* Probes may also have come on another process's account since the code changed here. */
+	if (changed_ns && (process->queue_position < session->arming_queue.count ||
+			   process->extended_ns > changed_ns))
+		process_go_blind(process, changed_ns, cause);
+	status = arming_catch_up(session, process, err);
+	if (status >= 0)
+		process_regain_sight(session, process, monotonic_ns());
+	if (status < 0 && status != -ESRCH)
+		return status;
+	others = arm_the_others(session, process, err);
+	return others ? others : status < 0 ? status : 0;
+}

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "capture/recording.h"
+#include "kernel/features.h"
+#include "plan/plan.h"
+
+/* One live capture: record_start(), record_until_stopped(), record_finish(), record_free(). */
+struct session;
+
+struct record_options {
+	/* The target: exactly one of these three. */
+	pid_t pid;
+	const char *binary;
+	char **command; /* ends with NULL */
+
+	const char *user; /* to run the command as, or NULL */
+	bool follow;
+	/* A pattern with no match yet may get one in a program that the target runs later. */
+	bool await_matches;
+
+	const char *const *patterns;
+	size_t pattern_count;
+	enum return_policy returns;
+
+	struct recording_limits limits;
+	uint64_t buffer_bytes; /* for each CPU; 0 picks a size */
+	int64_t duration_ns;   /* 0 for no limit */
+	bool show_progress;
+
+	const char *output;  /* or NULL */
+	const char *comment; /* or NULL */
+	char *const *command_line;
+};
+
+static inline struct kernel_traits record_kernel_traits(const struct kernel_features *features)
+{
+	return (struct kernel_traits){
+		.seccomp_blocks_uretprobe =
+			!features_have(features, FEATURE_URETPROBE_UNDER_SECCOMP),
+		.uretprobe_breaks_shadow_stack =
+			!features_have(features, FEATURE_URETPROBE_ON_SHADOW_STACK),
+	};
+}
+
+/*
+ * Returns once every probe is live. `options` is borrowed until record_free(), which is due after a
+ * failure too. From here on SIGINT, SIGTERM and SIGHUP only ask for the capture to be finished.
+ */
+int record_start(const struct record_options *options, struct session **session, struct error *err);
+
+/* Until the duration is over, a signal comes, or the target ends. */
+int record_until_stopped(struct session *session, struct error *err);
+
+/* Stops tracing and writes the capture, without waiting for the probes to be detached. */
+int record_finish(struct session *session, struct error *err);
+
+const char *record_output_path(const struct session *session);
+
+/* Fails if a pattern that was left to await a match never got one. */
+int record_check_patterns(const struct session *session, struct error *err);
+
+/*
+ * Waits for the command to end, passing signals on to it, and returns its status as a shell would:
+ * 126 or 127 if it could not be run. Returns -1 if uprof did not let it start.
+ */
+int record_wait_for_command(struct session *session);
+
+void record_free(struct session *session);

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What the files of record/ share. */
+
+#include "base/intmap.h"
+#include "base/vec.h"
+#include "capture/writer.h"
+#include "kernel/closer.h"
+#include "kernel/features.h"
+#include "kernel/links.h"
+#include "kernel/tables.h"
+#include "kernel/tracer.h"
+#include "record/calibration.h"
+#include "record/launch.h"
+#include "record/record.h"
+#include "record/signals.h"
+
+struct traced_function {
+	enum return_method method; /* as last queued for arming */
+	uint32_t evidence_round;   /* as in union uretprobe_cookie */
+	uint64_t open_calls;
+	size_t queue_position; /* its latest */
+	const char *trouble;   /* why its probes do not work, or NULL */
+};
+
+/* Probes of one kind in one file, placed for one process. */
+struct attachment {
+	struct probe_set set;
+	size_t file;
+	uint32_t evidence_round;
+	enum link_kind kind;
+	descriptor_list links;
+};
+
+struct traced_process {
+	pid_t pid; /* 0 stands for every user of a file */
+	VEC(struct attachment) attachments;
+	size_t queue_position; /* in the session's arming queue; what is before it is attached */
+	struct process_verdict verdict;
+	int64_t blind_since_ns; /* or 0 */
+	const char *blind_cause;
+	int64_t extended_ns; /* when it last got probes for code found in another process */
+	int64_t checked_ns;  /* when it was last seen to need nothing */
+	bool main_thread_gone;
+	bool awaits_exec; /* after vfork, perf events would fire for it and for its parent */
+	bool is_mapped_as_planned; /* the plan has read its present mappings */
+	bool has_dead_probes;	   /* for good, so it stays blind */
+	/* The rest describe the program that it runs now. */
+	bool knows_loader;
+	bool has_interpreter;
+	bool has_hook;
+	struct loader_hook hook;
+	bool has_seccomp_filter;
+};
+
+struct session {
+	const struct record_options *options;
+	struct kernel_features features;
+	enum link_kind link_kind;
+	struct plan *plan;
+	struct tracer *tracer;
+	struct closer *closer;
+	struct recording *recording;
+	struct capture_output *output;
+	struct signals signals;
+	struct launch launch;
+	struct calibration calibration;
+
+	uint32_t function_capacity;
+	VEC(struct traced_function) functions; /* numbered as in the plan and the recording */
+	/* Functions in the order they became due; one whose method changed comes again. */
+	VEC(size_t) arming_queue;
+	size_t skipped_announced;
+	size_t warnings_announced;
+
+	VEC(struct traced_process *) processes;
+	pid_t target_pid;
+	char program[64];
+	bool target_has_ended;
+	bool saw_untraced_children;
+	bool children_need_cleaning;
+	int64_t cleaned_ns;
+	uint64_t lost_events_handled;
+	int64_t events_whole_ns; /* none had been lost unhandled by then */
+
+	bool is_armed;
+	int64_t started_ns;
+	int64_t started_realtime_ns;
+	int64_t finished_ns;
+	int64_t latest_ns; /* of any time in the recording */
+	uint64_t rows;
+	int stop_signal;
+	size_t links_detaching;
+};

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* The signals that finish a capture, held for good so that a second one cannot cut it short. */
+struct signals {
+	int fd; /* readable when one has come */
+	/* What a command should inherit. */
+	sigset_t original_mask;
+	sighandler_t original_pipe;
+	sighandler_t original_file_size;
+	sighandler_t original_child;
+	/* The last one sent to uprof alone, not by the terminal to the command as well; or 0. */
+	int to_pass_on;
+};
+
+/* Call it before starting threads. */
+int signals_hold(struct signals *signals, struct error *err);
+
+/* Returns the signal that has come, or 0. */
+int signals_take(struct signals *signals);
+
+/* For a child, before it execs. */
+void signals_restore(const struct signals *signals);
