@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdbool.h>
+
+#include "arch/arch.h"
+
+/* Sequences that are long enough to be recognised by their bytes alone. */
+
+/* Adds one register to both the stack and the frame pointer, as code that copies stacks does. */
+bool arch_has_stack_shift(struct code_span code);
+
+/* Makes the sigaltstack system call. */
+bool arch_has_signal_stack_call(struct code_span code);
+
+/* Reads the key with which glibc scrambles the pointers in a jmp_buf. */
+bool arch_reads_pointer_guard(const struct instruction *instruction);

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/intmap.h"
+#include "base/vec.h"
+#include "plan/frame_use.h"
+#include "plan/known_names.h"
+
+struct module;
+struct scope;
+
+struct edge {
+	struct node *callee;
+	bool tail;
+	bool certain; /* no other file can take the callee's place */
+	bool doomed;  /* every path on from here ends the process */
+	bool last;    /* on some path out, no other call follows */
+	bool in_landing_pad;
+};
+
+enum proof_state {
+	PROOF_UNTRIED,
+	PROOF_UNDER_WAY,
+	PROOF_HOLDS,
+	PROOF_FAILS,
+};
+
+/* A function that is traced, or that one may reach. */
+struct node {
+	struct module *module; /* NULL for an import that no known file defines */
+	uint64_t address;
+	const char *name; /* as in the file, or NULL */
+	enum role role;
+	bool is_go;
+	bool is_ifunc;
+
+	/* Set by node_expand(). */
+	bool expanded;
+	VEC(struct edge) edges;
+	struct frame_use frame;
+	const char *unseen; /* NULL, or why `edges` may not be all: "makes an indirect call" */
+	bool makes_system_calls;
+	bool has_exit;
+	bool leaves_without_call; /* on some path */
+
+	/* For safety.c and signals.c. */
+	enum proof_state proof;
+	const struct node *culprit; /* in PROOF_FAILS, the function that has... */
+	const char *obstacle;	    /* ...this against it */
+	bool on_signal_stack;
+	bool visited;
+};
+
+typedef VEC(struct node *) node_list;
+
+/* The nodes of one file, made as they are asked for. All zeroes is an empty graph. */
+struct call_graph {
+	node_list nodes;
+	struct intmap by_address;
+	VEC(struct edge) imports;
+	struct intmap imports_by_name;
+};
+
+void call_graph_free(struct call_graph *graph);
+
+/* NULL without memory. */
+struct node *node_at(struct module *module, uint64_t address);
+
+/* Decodes the function, the first time, and binds its imports in `scope`. Returns 0 or -ENOMEM. */
+int node_expand(struct node *node, const struct scope *scope);
+
+/* Visits nodes breadth first, each once. All zeroes is an empty tour; one may run at a time. */
+struct tour {
+	node_list queue;
+	size_t next;
+};
+
+/* Returns 0 or -ENOMEM. */
+int tour_add(struct tour *tour, struct node *node);
+struct node *tour_next(struct tour *tour);
+void tour_end(struct tour *tour);

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "plan/spelling.h"
+#include "plan/state.h"
+#include "plan/suggest.h"
+
+#define FULL_SOURCES (SOURCE_SYMTAB | SOURCE_DEBUG_FILE | SOURCE_GO_PCLNTAB)
+
+/* What the files that a pattern searched can say about its failure. */
+struct failure {
+	size_t files;
+	size_t inlined;
+	const struct module *unreadable;
+	const struct module *stripped;
+	struct suggestions near;
+};
+
+static void failure_free(struct failure *failure)
+{
+	suggestions_free(&failure->near);
+}
+
+static void offer_names(struct suggestions *near, const struct module *module)
+{
+	size_t count;
+	const struct symbol *symbols = symbols_all(module->symbols, &count);
+	bool in_full = strchr(near->wanted, '(');
+
+	for (size_t i = 0; i < count; i++) {
+		auto_free char *name = in_full ? spell_full(&symbols[i]) : spell_short(&symbols[i]);
+
+		if (name && !symbols[i].cold)
+			suggestions_offer(near, name);
+	}
+}
+
+static void study_failure(const struct plan *plan, const struct pattern *pattern,
+			  struct failure *failure)
+{
+	const struct reading *reading = &pattern->readings.items[0];
+
+	vec_for_each(item, &plan->inventory.modules) {
+		const struct module *module = *item;
+		struct error ignored;
+		size_t inlined;
+
+		if (module->problem && !failure->unreadable)
+			failure->unreadable = module;
+		if (!reading_searches(pattern, reading, module))
+			continue;
+		failure->files++;
+		if ((module->is_program || reading->file) &&
+		    !(symbols_sources(module->symbols) & FULL_SOURCES))
+			failure->stripped = module;
+		if (reading->is_address)
+			continue;
+		offer_names(&failure->near, module);
+		if (!symbols_count_inlined(module->symbols, reading->name, &inlined, &ignored))
+			failure->inlined += inlined;
+	}
+}
+
+static int fail_for_file(const struct plan *plan, const struct pattern *pattern, struct error *err)
+{
+	const struct reading *reading = &pattern->readings.items[0];
+	auto_cleanup(suggestions_free) struct suggestions near = { .wanted = reading->file };
+	auto_free char *names = NULL;
+
+	vec_for_each(module, &plan->inventory.modules) {
+		auto_free char *stem =
+			strndup(module_name(*module), strcspn(module_name(*module), "."));
+
+		if (stem && (*module)->in_use)
+			suggestions_offer(&near, stem);
+	}
+	names = suggestions_text(&near);
+	return fail(
+		err, -ENOENT,
+		"no file named '%s' is loaded%s%s%s; if it is loaded later, name it by its path, "
+		"as in /path/to/%s:%s",
+		reading->file, names ? " (did you mean " : "", names ?: "", names ? "?)" : "",
+		reading->file, reading->name);
+}
+
+static int fail_for_pattern(const struct plan *plan, const struct pattern *pattern,
+			    struct error *err)
+{
+	const struct reading *reading = &pattern->readings.items[0];
+	auto_cleanup(failure_free) struct failure failure = { .near.wanted = reading->name };
+	auto_free char *names = NULL;
+
+	study_failure(plan, pattern, &failure);
+	if (!failure.files && reading->file)
+		return fail_for_file(plan, pattern, err);
+	if (reading->is_address)
+		return fail(
+			err, -ENOENT,
+			"no code lies at '%s'; give a function's address as nm shows it, and for "
+			"a library write FILE:ADDRESS",
+			pattern->text);
+	error_set(err, "no function matches '%s'", pattern->text);
+	if (failure.inlined)
+		return fail(err, -ENOENT,
+			    "%s: it was inlined at all of its %zu call sites; trace a caller, or "
+			    "build it with the noinline attribute",
+			    err->message, failure.inlined);
+	names = suggestions_text(&failure.near);
+	if (failure.unreadable)
+		error_set(err, "%s (%s)", err->message, failure.unreadable->problem);
+	if (names)
+		return fail(err, -ENOENT, "%s; did you mean %s?", err->message, names);
+	if (failure.stripped)
+		return fail(err, -ENOENT,
+			    "%s; %s is stripped, so install its debug symbols or give an address "
+			    "('uprof list' shows the names that it has)",
+			    err->message, module_name(failure.stripped));
+	return fail(err, -ENOENT,
+		    "%s; 'uprof list' shows the names, and a library that is loaded later can be "
+		    "named by path, as in /path/to/library.so:%s",
+		    err->message, reading->name);
+}
+
+int plan_check_patterns(const struct plan *plan, struct error *err)
+{
+	vec_for_each(pattern, &plan->patterns) {
+		if (pattern->has_function)
+			continue;
+		if (!pattern->first_skipped)
+			return fail_for_pattern(plan, pattern, err);
+		return fail(err, -ENOTSUP, "cannot trace %s: %s; choose a caller or a callee of it",
+			    pattern->first_skipped->label, pattern->first_skipped->reason);
+	}
+	return 0;
+}
+
+static const struct module *find_interposer(const struct plan *plan,
+					    const struct function *function)
+{
+	if (!function->symbol || !function->symbol->exported)
+		return NULL;
+	vec_for_each(scope, &plan->inventory.scopes) {
+		struct binding binding = scope_bind(scope, function->symbol->name);
+
+		if (scope_member(scope, function->module) && binding.module &&
+		    binding.module != function->module)
+			return binding.module;
+	}
+	return NULL;
+}
+
+static const char *inlining_warning(const struct function *function)
+{
+	vec_for_each(warning, &function->planned.warnings)
+		if (text_starts_with(*warning, "inlined"))
+			return *warning;
+	return NULL;
+}
+
+char *plan_explain_silence(const struct plan *plan, size_t index)
+{
+	const struct function *function = plan->functions.items[index];
+	const struct module *interposer = find_interposer(plan, function);
+
+	if (!function->module->in_use && !inventory_scope(&plan->inventory, 0))
+		return text_format("%s was never loaded", module_name(function->module));
+	if (interposer)
+		return text_format("it is interposed: calls go to the one in %s",
+				   module_name(interposer));
+	if (function->symbol && function->symbol->old_version)
+		return strdup("it is an old version of the symbol, which only old programs call");
+	if (inlining_warning(function))
+		return text_format("it is %s", inlining_warning(function));
+	return strdup("it was not called, or its callers have it inlined");
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "plan/placement.h"
+#include "plan/plan.h"
+#include "plan/selection.h"
+
+/* A selection with its method and probes, or with the reason why it has none. */
+struct function {
+	struct planned_function planned;
+	struct skipped_function skipped;
+	bool is_skipped;
+
+	struct module *module;
+	const struct symbol *symbol; /* or NULL */
+	address_list bodies;
+	char *label;
+	char *reason;
+	bool has_proof;
+
+	/* For METHOD_SITES; the sites move to `planned` when that becomes the method. */
+	struct method_placement by_sites;
+	VEC(struct tail_jump) tail_jumps;
+	const char *sites_warning;
+};
+
+struct function_options {
+	const struct plan_options *plan;
+	const struct scope *scope;
+	const char *revoked; /* NULL, or why evidence is no longer accepted */
+};
+
+/* Takes the selection's label and bodies. Returns 0 or -ENOMEM. Free the function either way. */
+int function_plan(struct function *function, struct selection *selection,
+		  const struct function_options *options);
+void function_free(struct function *function);
+
+/* NULL, or what now speaks against a function that has the uretprobe on evidence. */
+const char *function_objection(const struct function *function);
+
+/* Both return 0 or -ENOMEM. */
+int function_revoke_uretprobe(struct function *function, const char *reason);
+PRINTF_LIKE(2, 3) int function_warn(struct function *function, const char *format, ...);

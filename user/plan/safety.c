@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: MIT
+#include "plan/safety.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "base/cleanup.h"
+#include "symbols/demangle.h"
+
+/* The kernel keeps 64 returns pending for a thread. */
+#define DEEPEST_PROOF 48
+#define DEEPEST_ENDING 3
+/*
+ * In a large program everything reaches everything, mostly by paths that are never taken. So the
+ * search for recursion and stack walkers covers all direct callees, and then only this many.
+ */
+#define NEAR_FUNCTIONS 32
+#define NEAR_FUNCTIONS_WITH_BACKTRACES 512
+
+#define ON_SIGNAL_STACK "it may run on a signal stack, where a uretprobe drops the pending ones"
+
+struct name {
+	char text[96];
+};
+
+static struct name name_of(const struct node *node)
+{
+	auto_free char *readable = node->name ? demangle(node->name, DEMANGLE_NAME) : NULL;
+	struct name name;
+
+	if (node->name)
+		snprintf(name.text, sizeof(name.text), "%s", readable ?: node->name);
+	else
+		snprintf(name.text, sizeof(name.text), "%#" PRIx64, node->address);
+	return name;
+}
+
+/* Returns 1, which the checks below return to say that the matter is settled. */
+PRINTF_LIKE(3, 4)
+static int conclude(struct verdict *verdict, enum safety safety, const char *format, ...)
+{
+	va_list arguments;
+
+	verdict->safety = safety;
+	va_start(arguments, format);
+	vsnprintf(verdict->reason, sizeof(verdict->reason), format, arguments);
+	va_end(arguments);
+	return 1;
+}
+
+/* What the function does to the return address that it is entered with, or NULL. */
+static const char *misuse_of_return_address(const struct node *node)
+{
+	if (node->role == ROLE_RETURNS_TWICE)
+		return "returns twice";
+	if (node->role == ROLE_SWITCHES_STACK || node->frame.leaves_elsewhere)
+		return "switches stacks";
+	if (node->role == ROLE_WALKS_STACK || node->frame.reads_frame_chain)
+		return "walks the stack";
+	if (node->role == ROLE_READS_CALLER || node->frame.touches_return_address)
+		return "reads its return address";
+	return node->role == ROLE_UNWINDS ? "unwinds the stack" : NULL;
+}
+
+static const char *own_obstacle(const struct node *node)
+{
+	if (misuse_of_return_address(node))
+		return misuse_of_return_address(node);
+	if (node->is_go)
+		return "is Go code";
+	if (node->unseen)
+		return node->unseen;
+	if (node->makes_system_calls)
+		return "makes system calls";
+	return node->frame.loses_track ? "moves the stack pointer in unknown ways" : NULL;
+}
+
+static int refute(struct node *node, const struct node *culprit, const char *obstacle)
+{
+	node->proof = PROOF_FAILS;
+	node->culprit = culprit;
+	node->obstacle = obstacle;
+	return 0;
+}
+
+static bool is_known_harmless(const struct node *node)
+{
+	return node->role == ROLE_HARMLESS || node->role == ROLE_ABORTS;
+}
+
+/* Another file's calls of it are judged by its name, and not followed. */
+static bool is_service(const struct node *node)
+{
+	return !node->module || node->module->traits.kind != FILE_ORDINARY;
+}
+
+/* What a call speaks against a proof before its callee has been read, or NULL. */
+static const char *edge_obstacle(const struct node *caller, const struct edge *edge)
+{
+	const struct node *callee = edge->callee;
+
+	if (callee->role && misuse_of_return_address(callee))
+		return misuse_of_return_address(callee);
+	if (callee->module != caller->module && is_service(callee))
+		return "is not known to be harmless";
+	if (!edge->certain)
+		return "another file may replace";
+	return callee->proof == PROOF_UNDER_WAY ? "is recursive" : NULL;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than DEEPEST_PROOF */
+static int prove(struct node *node, const struct scope *scope, int depth)
+{
+	if (node->proof != PROOF_UNTRIED)
+		return 0;
+	if (node_expand(node, scope))
+		return -ENOMEM;
+	if (is_known_harmless(node)) {
+		node->proof = PROOF_HOLDS;
+		return 0;
+	}
+	if (own_obstacle(node))
+		return refute(node, node, own_obstacle(node));
+	if (depth > DEEPEST_PROOF)
+		return refute(node, node, "lies too deep among calls");
+	node->proof = PROOF_UNDER_WAY;
+	vec_for_each(edge, &node->edges) {
+		struct node *callee = edge->callee;
+
+		/* If no callee can throw, no landing pad runs. */
+		if (edge->in_landing_pad || is_known_harmless(callee))
+			continue;
+		if (edge_obstacle(node, edge))
+			return refute(node, callee, edge_obstacle(node, edge));
+		if (prove(callee, scope, depth + 1)) {
+			node->proof = PROOF_UNTRIED;
+			return -ENOMEM;
+		}
+		if (callee->proof == PROOF_FAILS)
+			return refute(node, callee->culprit, callee->obstacle);
+	}
+	node->proof = PROOF_HOLDS;
+	return 0;
+}
+
+/* A function that is reached by tail jumps finds the uretprobe's address as its own. */
+static int check_tail_chain(struct node *start, const struct scope *scope, struct verdict *verdict)
+{
+	auto_cleanup(tour_end) struct tour tour = { 0 };
+	struct node *node;
+
+	if (tour_add(&tour, start))
+		return -ENOMEM;
+	while ((node = tour_next(&tour))) {
+		const char *misuse;
+
+		if (node_expand(node, scope))
+			return -ENOMEM;
+		misuse = misuse_of_return_address(node);
+		if (misuse && node == start)
+			return conclude(verdict, UNSAFE, "it %s", misuse);
+		if (misuse)
+			return conclude(verdict, UNSAFE, "it jumps to %s, which %s",
+					name_of(node).text, misuse);
+		vec_for_each(edge, &node->edges)
+			if (edge->tail && tour_add(&tour, edge->callee))
+				return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Returns 1 if no call of it comes back, as with a crash report; else 0 or -ENOMEM. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than DEEPEST_ENDING */
+static int ends_process(struct node *node, const struct scope *scope, int depth)
+{
+	if (depth && is_service(node))
+		return 0;
+	if (node_expand(node, scope))
+		return -ENOMEM;
+	if (node->leaves_without_call || depth > DEEPEST_ENDING)
+		return 0;
+	vec_for_each(edge, &node->edges) {
+		int ends = 1;
+
+		if (edge->last)
+			ends = ends_process(edge->callee, scope, depth + 1);
+		if (ends <= 0)
+			return ends;
+	}
+	return 1;
+}
+
+/* One search among the callees of `start`. */
+struct survey {
+	struct node *start;
+	struct tour tour;
+	size_t direct_count; /* `start` and its own callees */
+	bool in_short_cycle;
+	bool in_cycle;
+};
+
+static void survey_end(struct survey *survey)
+{
+	tour_end(&survey->tour);
+}
+
+static int survey_callees(struct survey *survey, const struct node *node, struct verdict *verdict)
+{
+	vec_for_each(edge, &node->edges) {
+		struct node *callee = edge->callee;
+
+		if (callee->role == ROLE_WALKS_STACK && (!edge->doomed || node == survey->start))
+			return conclude(verdict, UNSAFE, "it reaches %s, which walks the stack",
+					name_of(callee).text);
+		if (edge->doomed || (callee->module != node->module && is_service(callee)))
+			continue;
+		survey->in_cycle |= callee == survey->start;
+		survey->in_short_cycle |=
+			survey->in_cycle && survey->tour.next <= survey->direct_count;
+		if (tour_add(&survey->tour, callee))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int check_callees(struct node *start, const struct scope *scope, struct verdict *verdict)
+{
+	auto_cleanup(survey_end) struct survey survey = { .start = start, .direct_count = 1 };
+	int status = tour_add(&survey.tour, start);
+	struct node *node;
+	size_t near, limit;
+
+	if (!status)
+		status = survey_callees(&survey, tour_next(&survey.tour), verdict);
+	survey.direct_count = survey.tour.queue.count;
+	near = survey.direct_count + NEAR_FUNCTIONS;
+	limit = near +
+		(start->module->traits.takes_backtraces ? NEAR_FUNCTIONS_WITH_BACKTRACES : 0);
+	while (!status && survey.tour.next < limit && (node = tour_next(&survey.tour))) {
+		int ends = ends_process(node, scope, 0);
+
+		if (ends < 0)
+			return ends;
+		if (!ends && node->frame.reads_frame_chain && survey.tour.next <= near)
+			return conclude(verdict, UNSAFE, "it reaches %s, which walks the stack",
+					name_of(node).text);
+		if (!ends)
+			status = survey_callees(&survey, node, verdict);
+	}
+	/* A long cycle among many callees is usually an error path, and is never taken twice. */
+	if (!status &&
+	    (survey.in_short_cycle || (survey.in_cycle && survey.tour.queue.count <= near)))
+		return conclude(verdict, SAFE_BUT_LOSSY,
+				"it is recursive, and the kernel keeps only 64 uretprobes pending");
+	return status;
+}
+
+static int check_process(const struct node *node, const struct plan_options *options,
+			 struct verdict *verdict)
+{
+	const struct kernel_traits *kernel = &options->kernel;
+
+	if (node->module->against_all)
+		return conclude(verdict, UNSAFE, "%s", node->module->against_all);
+	if (node->on_signal_stack)
+		return conclude(verdict, UNSAFE, ON_SIGNAL_STACK);
+	if (options->returns == RETURNS_PROVEN && kernel->seccomp_blocks_uretprobe)
+		return conclude(verdict, UNSAFE,
+				"on this kernel a later seccomp filter could deny a uretprobe");
+	if (options->returns == RETURNS_PROVEN && kernel->uretprobe_breaks_shadow_stack)
+		return conclude(verdict, UNSAFE,
+				"on this kernel a uretprobe would break a later shadow stack");
+	return 0;
+}
+
+static int check_proof(struct node *node, const struct scope *scope,
+		       const struct plan_options *options, struct verdict *verdict)
+{
+	if (prove(node, scope, 0))
+		return -ENOMEM;
+	if (node->proof == PROOF_HOLDS)
+		return conclude(verdict, SAFE_BY_PROOF, "proven: it reaches only harmless code");
+	if (options->returns != RETURNS_PROVEN)
+		return 0;
+	if (node->culprit == node)
+		return conclude(verdict, UNSAFE, "not proven: it %s", node->obstacle);
+	return conclude(verdict, UNSAFE, "not proven: it reaches %s, which %s",
+			name_of(node->culprit).text, node->obstacle);
+}
+
+static int check_evidence(struct node *node, const struct scope *scope, struct verdict *verdict)
+{
+	const struct module *module = node->module;
+	int status;
+
+	if (module->against_unproven)
+		return conclude(verdict, UNSAFE, "%s", module->against_unproven);
+	if (!module->in_use)
+		return conclude(verdict, UNSAFE, "not proven, and its file is not loaded yet");
+	if (module->traits.kind == FILE_ALLOCATOR && node->name &&
+	    mangling_of(node->name) != MANGLING_NONE)
+		return conclude(verdict, UNSAFE, "it is C++ code, which may throw");
+	status = check_callees(node, scope, verdict);
+	if (status)
+		return status;
+	if (!node->has_exit && !node->unseen)
+		return conclude(verdict, SAFE_BUT_LOSSY, "it never returns");
+	return conclude(verdict, SAFE_ON_EVIDENCE, "no loaded code unwinds or switches stacks");
+}
+
+int safety_judge(struct module *module, uint64_t address, const struct scope *scope,
+		 const struct plan_options *options, struct verdict *verdict)
+{
+	struct node *node = node_at(module, address);
+	int status = node ? 0 : -ENOMEM;
+
+	if (!status && node->is_go)
+		status =
+			conclude(verdict, UNSAFE, "it is Go code, whose stack is walked and moved");
+	if (!status)
+		status = check_tail_chain(node, scope, verdict);
+	if (!status)
+		status = check_process(node, options, verdict);
+	if (!status)
+		status = check_proof(node, scope, options, verdict);
+	if (!status)
+		status = check_evidence(node, scope, verdict);
+	return status < 0 ? status : 0;
+}
+
+const char *safety_new_objection(struct module *module, uint64_t address, bool has_proof)
+{
+	const struct node *node = node_at(module, address);
+
+	if (module->against_all)
+		return module->against_all;
+	if (!node || node->on_signal_stack)
+		return ON_SIGNAL_STACK;
+	return has_proof ? NULL : module->against_unproven;
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: MIT
+#include "symbols/needed.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define USUAL_FOLDERS                                                                            \
+	"/usr/local/lib:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:" \
+	"/usr/lib:$ORIGIN"
+
+static const Elf64_Dyn *find_tag(const struct object *object, int64_t tag)
+{
+	for (size_t i = 0; i < object->dynamic_count; i++)
+		if (object->dynamic[i].d_tag == tag)
+			return &object->dynamic[i];
+	return NULL;
+}
+
+static const char *run_path(const struct object *object)
+{
+	const Elf64_Dyn *strings = find_tag(object, DT_STRTAB), *size = find_tag(object, DT_STRSZ);
+	const Elf64_Dyn *entry = find_tag(object, DT_RUNPATH) ?: find_tag(object, DT_RPATH);
+	const uint8_t *text;
+	uint64_t room;
+
+	if (!strings || !size || !entry || entry->d_un.d_val >= size->d_un.d_val)
+		return NULL;
+	room = size->d_un.d_val - entry->d_un.d_val;
+	if (room > PATH_MAX)
+		room = PATH_MAX;
+	text = object_bytes(object, strings->d_un.d_ptr + entry->d_un.d_val, room);
+	return text && memchr(text, '\0', room) ? (const char *)text : NULL;
+}
+
+static char *path_in(const struct object *user, const char *folder, int length, const char *name)
+{
+	static const char *const origins[] = { "$ORIGIN", "${ORIGIN}" };
+	int own_length = (int)(text_base_name(user->path) - user->path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(origins); i++) {
+		int skip = (int)strlen(origins[i]);
+
+		if (text_starts_with(folder, origins[i]))
+			return text_format("%.*s%.*s/%s", own_length ? own_length - 1 : 1,
+					   own_length ? user->path : ".", length - skip,
+					   folder + skip, name);
+	}
+	return text_format("%.*s/%s", length, folder, name);
+}
+
+/* Takes `candidate`. */
+static int try_path(int root, char *candidate, char **path)
+{
+	struct error ignored;
+	int fd = candidate ? file_open(root, candidate, &ignored) : -ENOMEM;
+
+	if (fd >= 0) {
+		*path = candidate;
+		return fd;
+	}
+	free(candidate);
+	return fd == -ENOMEM ? fd : -ENOENT;
+}
+
+int needed_open(const struct object *user, int root, const char *name, char **path)
+{
+	const char *lists[] = { run_path(user), getenv("LD_LIBRARY_PATH"), USUAL_FOLDERS };
+
+	if (strchr(name, '/'))
+		return try_path(root, strdup(name), path);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		for (const char *folder = lists[i]; folder && *folder;) {
+			int length = (int)strcspn(folder, ":");
+			int fd = try_path(root, path_in(user, folder, length, name), path);
+
+			if (fd != -ENOENT)
+				return fd;
+			folder += length + (folder[length] == ':');
+		}
+	}
+	return -ENOENT;
+}
