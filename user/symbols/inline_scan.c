@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: MIT
+#include "symbols/inline_scan.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/intmap.h"
+#include "base/vec.h"
+#include "symbols/demangle.h"
+#include "symbols/names.h"
+
+#define MAX_NESTING 1024
+
+struct origin {
+	Dwarf_Die die;
+	uint64_t count;
+};
+
+struct scan {
+	VEC(struct origin) origins;
+	struct intmap index_by_die;
+};
+
+uint64_t inline_key(const char *name, bool has_linkage_name)
+{
+	return name_hash(name, strlen(name)) + has_linkage_name;
+}
+
+static int note_inlined_call(struct scan *scan, Dwarf_Die *call)
+{
+	struct origin origin = { .count = 1 };
+	Dwarf_Attribute attribute;
+	uint64_t index;
+
+	if (!dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &attribute), &origin.die))
+		return -EBADMSG;
+	if (intmap_get(&scan->index_by_die, (uintptr_t)origin.die.addr, &index)) {
+		scan->origins.items[index].count++;
+		return 0;
+	}
+	if (vec_push(&scan->origins, origin))
+		return -ENOMEM;
+	return intmap_put(&scan->index_by_die, (uintptr_t)origin.die.addr, scan->origins.count - 1);
+}
+
+static int scan_unit(struct scan *scan, Dwarf_Die *unit)
+{
+	Dwarf_Die path[MAX_NESTING] = { *unit };
+	size_t depth = 0;
+
+	for (;;) {
+		bool inlined = dwarf_tag(&path[depth]) == DW_TAG_inlined_subroutine;
+		int status = inlined ? note_inlined_call(scan, &path[depth]) : 0;
+
+		if (status || depth + 1 == MAX_NESTING)
+			return status ?: -EBADMSG;
+		status = dwarf_child(&path[depth], &path[depth + 1]);
+		depth += !status;
+		while (status > 0 && depth) {
+			status = dwarf_siblingof(&path[depth], &path[depth]);
+			depth -= status > 0;
+		}
+		if (status)
+			return status < 0 ? -EBADMSG : 0;
+	}
+}
+
+static int scan_units(struct scan *scan, Dwarf *dwarf)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+	int status;
+
+	while (!(status = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL))) {
+		if (type == DW_UT_skeleton)
+			return -ENODATA;
+		if (type != DW_UT_compile && type != DW_UT_partial)
+			continue;
+		status = scan_unit(scan, &die);
+		if (status)
+			return status;
+	}
+	return status < 0 ? -EBADMSG : 0;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static bool emit(int output, const char *name, bool has_linkage_name, uint64_t count)
+{
+	if (!name)
+		return true;
+
+	struct inline_record record = { inline_key(name, has_linkage_name), count };
+
+	return write(output, &record, sizeof(record)) == sizeof(record);
+}
+
+static bool emit_origin(int output, struct origin *origin)
+{
+	const char *linkage_name =
+		string_attribute(&origin->die, DW_AT_linkage_name)
+			?: string_attribute(&origin->die, DW_AT_MIPS_linkage_name);
+
+	if (!linkage_name)
+		return emit(output, string_attribute(&origin->die, DW_AT_name), false,
+			    origin->count);
+
+	auto_free char *readable = demangle(linkage_name, DEMANGLE_NAME);
+	/* A C function has a linkage name only if an asm label renames it, as inside glibc. */
+	const char *plain = readable ?: string_attribute(&origin->die, DW_AT_name);
+
+	if (plain && !strcmp(plain, linkage_name))
+		plain = NULL;
+	return emit(output, linkage_name, true, origin->count) &&
+	       emit(output, plain, true, origin->count);
+}
+
+int inline_scan(const void *files, int output)
+{
+	const struct dwarf_files *descriptors = files;
+	bool has_supplement = descriptors->supplement_fd >= 0;
+	Dwarf *dwarf = dwarf_begin(descriptors->fd, DWARF_C_READ);
+	Dwarf *supplement =
+		has_supplement ? dwarf_begin(descriptors->supplement_fd, DWARF_C_READ) : NULL;
+	struct scan scan = { 0 };
+	int status = !dwarf || (has_supplement && !supplement) ? -EBADMSG : 0;
+
+	if (!status && supplement)
+		dwarf_setalt(dwarf, supplement);
+	status = status ?: scan_units(&scan, dwarf);
+	vec_for_each(origin, &scan.origins)
+		if (!status && !emit_origin(output, origin))
+			status = -EPIPE;
+	vec_free(&scan.origins);
+	intmap_free(&scan.index_by_die);
+	dwarf_end(dwarf);
+	dwarf_end(supplement);
+	return status;
+}
