@@ -6,10 +6,11 @@ import re
 import shutil
 
 import pytest
+from harness import wait_until
 from hazards import (
     ask,
     assert_rows,
-    both_policies,
+    breakpoints,
     calls,
     catch_up,
     each_link_kind,
@@ -32,6 +33,12 @@ HARMFUL = {
     ),
 }
 KERNEL = tuple(int(number) for number in re.findall(r"\d+", os.uname().release)[:2])
+BOTH_FUNCTIONS = ["-f", "f", "-f", "identity"]
+SECCOMP_SEES_URETPROBES = {"UPROF_DISABLE": "uretprobe_seccomp"}
+
+this_and_an_older_kernel = pytest.mark.parametrize(
+    "kernel", [{}, SECCOMP_SEES_URETPROBES], ids=["this", "older"]
+)
 
 
 @pytest.fixture
@@ -142,31 +149,52 @@ def test_a_harmless_library_leaves_the_uretprobe(spawn, uprof, plugin, links):
     assert capture.timing["f"]["returns"] == "uretprobe"
 
 
-def test_a_seccomp_filter_that_kills_on_uretprobe(spawn, uprof):
+def assert_both_have_rows(capture, made):
+    assert_rows(capture, "f", made)
+    assert_rows(capture, "identity", made)
+    return {books["returns"] for books in capture.timing.values()}
+
+
+@this_and_an_older_kernel
+def test_a_seccomp_filter_that_kills_on_uretprobe(spawn, uprof, kernel):
     target = launch(spawn, hazard("host.c"))
     ask(target, "confine")
-    tracer = uprof.attach(target, "-f", "f", "-f", "identity")
+    tracer = uprof.attach(target, *BOTH_FUNCTIONS, env=kernel)
     made = calls(target, "f 10")
-    capture = finish(tracer, target)
-    assert_rows(capture, "f", made)
-    assert_rows(capture, "identity", made)
+    methods = assert_both_have_rows(finish(tracer, target), made)
+    assert methods == {"sites"} or not kernel
 
 
-@both_policies
-def test_a_seccomp_filter_installed_after_attach(spawn, uprof, returns):
+@this_and_an_older_kernel
+def test_proven_is_unaffected_by_a_later_seccomp_filter(spawn, uprof, kernel):
     target = launch(spawn, hazard("host.c"))
-    tracer = uprof.attach(target, "-f", "f", "-f", "identity", "--returns", returns)
+    tracer = uprof.attach(target, *BOTH_FUNCTIONS, "--returns", "proven", env=kernel)
+    with stopped(tracer.process.pid):
+        made = calls(target, "f 10") + calls(target, "confine 10")
+    methods = assert_both_have_rows(finish(tracer, target), made)
+    assert methods == {"sites"} or not kernel
+
+
+def test_auto_judges_a_later_seccomp_filter(spawn, uprof):
+    program = hazard("host.c")
+    target = launch(spawn, program)
+    tracer = uprof.attach(target, *BOTH_FUNCTIONS, env=SECCOMP_SEES_URETPROBES)
     made = calls(target, "f 10")
-    if returns == "proven":
-        with stopped(tracer.process.pid):
-            made += calls(target, "confine 10")
-    else:
-        ask(target, "confine")
-        catch_up(tracer.process.pid)
+    entries = set(breakpoints(target.pid, program))
+    ask(target, "confine")
+    wait_until(lambda: set(breakpoints(target.pid, program)) - entries, "exit sites")
+    catch_up(tracer.process.pid)
     made += calls(target, "f 10")
-    capture = finish(tracer, target)
-    assert_rows(capture, "f", made)
-    assert_rows(capture, "identity", made)
+    assert assert_both_have_rows(finish(tracer, target), made) == {"sites"}
+
+
+@pytest.mark.skipif(KERNEL < (6, 14), reason="seccomp may see this kernel's uretprobes")
+def test_auto_needs_no_time_for_a_seccomp_filter_on_a_new_kernel(spawn, uprof):
+    target = launch(spawn, hazard("host.c"))
+    tracer = uprof.attach(target, *BOTH_FUNCTIONS)
+    with stopped(tracer.process.pid):
+        made = calls(target, "confine 10")
+    assert assert_both_have_rows(finish(tracer, target), made) == {"uretprobe"}
 
 
 def test_a_shadow_stack(spawn, uprof):

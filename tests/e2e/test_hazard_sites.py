@@ -4,7 +4,7 @@
 from pathlib import Path
 
 import pytest
-from core import each_method, functions, start
+from core import assert_refused, each_method, functions, start
 from hazards import (
     ENDED_AT_TAIL_JUMP,
     ask,
@@ -214,3 +214,9 @@ def test_raised_calls_are_counted_when_the_buffer_is_full(spawn, uprof, returns)
     assert capture.entries("f") == capture.entries("inner") == 4001
     kept = capture.calls("f") + capture.calls("inner")
     assert 0 < capture.errors["bufferFull"] == 2 * 4001 - kept
+
+
+def test_a_kernel_without_uprobes_is_named_with_the_remedy(spawn, uprof):
+    missing = {"UPROF_DISABLE": "perf_uprobes,uprobe_multi"}
+    result = uprof("attach", "--pid", start(spawn).pid, "-f", "leaf", env=missing)
+    assert_refused(result, 1, "uprobes", "CONFIG_UPROBE_EVENTS")

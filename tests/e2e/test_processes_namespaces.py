@@ -31,8 +31,8 @@ class Namespace:
         assert holder.ask("ready") == "ready"
         self._enter = [hazard("enter.c"), only_child(holder.pid)]
 
-    def launch(self, pid):
-        return launch(self._spawn, *self._enter, pid, hazard("family.c"))
+    def launch(self, pid, program=None):
+        return launch(self._spawn, *self._enter, pid, program or hazard("family.c"))
 
     def attach(self, *options, env):
         """The tracer of TARGET_PID, and its own pid as we see it."""
@@ -44,6 +44,11 @@ class Namespace:
 @pytest.fixture
 def namespace(spawn, tmp_path):
     return Namespace(spawn, tmp_path)
+
+
+@pytest.fixture(params=[[], ["-O0"]], ids=["same_file", "other_file"])
+def strange_program(request):
+    return hazard("family.c", flags=request.param)
 
 
 def test_ids_are_those_of_uprofs_namespace(spawn, namespace, links):
@@ -60,22 +65,26 @@ def test_ids_are_those_of_uprofs_namespace(spawn, namespace, links):
     assert_rows(capture, "work", made, perhaps=early)
 
 
-@pytest.mark.parametrize("last_act", ["work", "thread_exec", "hand_over"])
-def test_the_targets_pid_is_recycled(namespace, last_act, links):
+@pytest.mark.parametrize("last_act", ["thread_exec", "hand_over"])
+def test_the_targets_pid_is_recycled(namespace, strange_program, last_act, links):
     target = namespace.launch(TARGET_PID)
     tracer, tracer_pid = namespace.attach(env=links)
     made = calls(target, "work 10")
     with stopped(tracer_pid):
         ask(target, last_act)
         assert target.wait().returncode == 0
-        stranger = namespace.launch(TARGET_PID)
+        stranger = namespace.launch(TARGET_PID, strange_program)
         assert calls(stranger, "work 10")[0].pid == TARGET_PID
-    assert_rows(tracer.finish(), "work", made)
+    capture = tracer.finish()
+    assert list(capture.manifest["sources"]) == [str(hazard("family.c"))]
+    assert_rows(capture, "work", made)
     ask(stranger, "work 10")
 
 
 @pytest.mark.parametrize("child_was", ["traced", "unnoticed"])
-def test_a_followed_childs_pid_is_recycled(namespace, child_was, links):
+def test_a_followed_childs_pid_is_recycled(
+    namespace, strange_program, child_was, links
+):
     target = namespace.launch(TARGET_PID)
     tracer, tracer_pid = namespace.attach("--follow", env=links)
     if child_was == "traced":
@@ -85,11 +94,13 @@ def test_a_followed_childs_pid_is_recycled(namespace, child_was, links):
         if child_was == "unnoticed":
             early = calls(target, "fork 10")
         ask(target, "leave")
-        stranger = namespace.launch(early[0].pid)
+        stranger = namespace.launch(early[0].pid, strange_program)
         ask(stranger, "work 10")
     catch_up(tracer_pid)
     ask(stranger, "work 10")
-    assert not breakpoints(only_child(stranger.pid), hazard("family.c"))
+    assert not breakpoints(only_child(stranger.pid), strange_program)
     made = calls(target, "work 10")
     os.kill(tracer_pid, signal.SIGINT)
-    assert_rows(tracer.finish(), "work", made, perhaps=early)
+    capture = tracer.finish()
+    assert list(capture.manifest["sources"]) == [str(hazard("family.c"))]
+    assert_rows(capture, "work", made, perhaps=early)
