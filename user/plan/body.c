@@ -1,312 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Follows control flow from a function's entry. */
 #include "plan/body.h"
 
 #include "base/cleanup.h"
 #include "plan/walk.h"
-
-#define MOST_INSTRUCTIONS 500000
-#define LONGEST_THUNK 64
-
-/* What following one instruction leads to, besides a negative errno. */
-enum {
-	PATH_ENDS,
-	PATH_GOES_ON,
-};
-
-static int give_up(struct walk *walk, const char *reason)
-{
-	walk->body->incomplete = reason;
-	return PATH_ENDS;
-}
-
-static int queue_path(struct walk *walk, const struct path *path)
-{
-	return vec_push(&walk->pending[path->certainty], *path);
-}
-
-int walk_queue(struct walk *walk, uint64_t target, const struct values *values,
-	       enum certainty certainty)
-{
-	struct path path = { target, *values, certainty, .is_target = true };
-
-	return queue_path(walk, &path);
-}
-
-static int32_t depth_by_cfa(const struct walk *walk, uint64_t address)
-{
-	struct cfa_rule rule;
-
-	if (!eh_frame_cfa(walk->code->frames, address, &rule))
-		return DEPTH_UNKNOWN;
-	return values_from_cfa(&rule).depth;
-}
-
-static bool frame_is_live(const struct walk *walk, const struct body_instruction *at)
-{
-	struct cfa_rule rule;
-
-	if (at->depth != DEPTH_UNKNOWN)
-		return at->depth > 0;
-	if (eh_frame_cfa(walk->code->frames, at->decoded.address, &rule))
-		return !cfa_is_as_at_entry(&rule);
-	return depth_is_known(at->frame_depth);
-}
-
-/* Joins a path to code already seen. True if that unsettles what was known there. */
-static bool join(const struct walk *walk, struct body_instruction *seen, struct path *path)
-{
-	int32_t depth = seen->depth, frame_depth = seen->frame_depth;
-
-	if (path->certainty != PATH_SURE)
-		return false;
-	if (depth == DEPTH_SWITCHED || path->values.depth == DEPTH_SWITCHED)
-		seen->depth = DEPTH_SWITCHED;
-	else if (depth != path->values.depth)
-		seen->depth = depth_by_cfa(walk, path->address);
-	if (frame_depth != values_frame_depth(&path->values)) {
-		seen->frame_depth = DEPTH_UNKNOWN;
-		path->values.registers[ARCH_FRAME_POINTER].kind = VALUE_UNKNOWN;
-	}
-	path->values.depth = seen->depth;
-	return depth != seen->depth || frame_depth != seen->frame_depth;
-}
-
-static void see_through_thunk(const struct code *code, struct instruction *branch)
-{
-	struct instruction meaning = *branch;
-
-	if (branch->flow == FLOW_CALL &&
-	    arch_read_thunk(code_bytes(code, branch->address, LONGEST_THUNK), branch))
-		return;
-	if (!arch_read_thunk(code_bytes(code, branch->target, LONGEST_THUNK), &meaning))
-		return;
-	if (branch->flow == FLOW_JUMP) {
-		*branch = meaning;
-	} else if (meaning.flow == FLOW_INDIRECT_JUMP) {
-		*branch = meaning;
-		branch->flow = FLOW_INDIRECT_CALL;
-	}
-}
-
-/* Sets `*visited` to the path's next instruction, unless there is nothing more to learn there. */
-static int visit(struct walk *walk, struct path *path, struct body_instruction **visited)
-{
-	struct body *body = walk->body;
-	struct body_instruction next = { .is_target = path->is_target };
-	uint64_t index;
-
-	if (path->values.depth == DEPTH_UNKNOWN)
-		path->values.depth = depth_by_cfa(walk, path->address);
-	if (intmap_get(&walk->visited, path->address, &index)) {
-		*visited = &body->instructions.items[index];
-		(*visited)->is_target |= path->is_target;
-		return join(walk, *visited, path) ? PATH_GOES_ON : PATH_ENDS;
-	}
-	if (body->instructions.count == MOST_INSTRUCTIONS)
-		return give_up(walk, "it is too large to analyse");
-	if (!code_decode(walk->code, path->address, &next.decoded))
-		return give_up(walk, "it holds an instruction that cannot be decoded");
-	if (next.decoded.flow == FLOW_CALL || next.decoded.flow == FLOW_JUMP)
-		see_through_thunk(walk->code, &next.decoded);
-	next.depth = path->values.depth;
-	next.frame_depth = values_frame_depth(&path->values);
-	index = body->instructions.count;
-	if (intmap_put(&walk->visited, path->address, index) || vec_push(&body->instructions, next))
-		return -ENOMEM;
-	*visited = &body->instructions.items[index];
-	return PATH_GOES_ON;
-}
-
-static int follow_direct_jump(struct walk *walk, struct body_instruction *jump,
-			      const struct values *before)
-{
-	const struct instruction *decoded = &jump->decoded;
-	struct destination destination = { .address = decoded->target };
-	bool conditional = decoded->condition != BRANCH_ALWAYS;
-	struct values values = *before;
-
-	if (decoded->target == walk->body->entry) {
-		jump->loops_to_entry = true;
-		return 0;
-	}
-	if (!body_contains(walk->body, decoded->target))
-		destination = code_destination(walk->code, decoded);
-	if (destination.import || destination.address != decoded->target ||
-	    (walk_is_other_function(walk, decoded->target, conditional) &&
-	     !frame_is_live(walk, jump))) {
-		jump->departure = DEPARTURE_TAIL;
-		jump->destination = destination;
-		return 0;
-	}
-	jump->departure = DEPARTURE_NONE;
-	values_branch(&values, decoded->condition, true);
-	return walk_queue(walk, decoded->target, &values, PATH_SURE);
-}
-
-static int follow_indirect_jump(struct walk *walk, struct body_instruction *jump,
-				const struct values *values)
-{
-	int status;
-
-	jump->destination = code_destination(walk->code, &jump->decoded);
-	if (destination_is_known(&jump->destination)) {
-		jump->departure = DEPARTURE_TAIL;
-		return 0;
-	}
-	status = walk_follow_table(walk, jump, values);
-	if (status)
-		return status < 0 ? status : 0;
-	jump->departure = DEPARTURE_UNKNOWN;
-	jump->has_live_frame = frame_is_live(walk, jump);
-	walk->has_hidden_paths = true;
-	return 0;
-}
-
-static uint64_t skip_nops(const struct walk *walk, uint64_t address)
-{
-	struct instruction next;
-
-	while (body_contains(walk->body, address) && code_decode(walk->code, address, &next) &&
-	       next.operation == OPERATION_NOP)
-		address += next.length;
-	return address;
-}
-
-/* What follows a call that never returns is the function's end, or code with another frame. */
-static bool may_return(const struct walk *walk, const struct instruction *call)
-{
-	uint64_t next = skip_nops(walk, instruction_end(call));
-	struct cfa_rule before, after;
-	struct address_range extent;
-
-	if (!body_contains(walk->body, next) || symbols_at(walk->code->symbols, next, NULL))
-		return false;
-	/* Cold parts lie end to end. */
-	if (code_extent(walk->code, next, &extent) && extent.start > call->address)
-		return false;
-	if (!eh_frame_cfa(walk->code->frames, call->address, &before) ||
-	    !eh_frame_cfa(walk->code->frames, next, &after))
-		return true;
-	return before.is_expression || after.is_expression ||
-	       (before.base == after.base && before.offset == after.offset);
-}
-
-static int follow_call(struct walk *walk, struct body_instruction *call, struct path *path)
-{
-	const struct instruction *decoded = &call->decoded;
-
-	/* A call of the next instruction is a way to push its address. */
-	if (decoded->flow == FLOW_CALL && decoded->target == instruction_end(decoded) &&
-	    body_contains(walk->body, decoded->target) && depth_is_known(path->values.depth) &&
-	    !symbols_at(walk->code->symbols, decoded->target, NULL)) {
-		path->values.depth += ARCH_WORD_BYTES;
-		return PATH_GOES_ON;
-	}
-	call->destination = code_destination(walk->code, decoded);
-	if (!body_contains(walk->body, decoded->address))
-		return give_up(walk, "it jumps to code that no symbol or unwind table bounds");
-	if (!may_return(walk, decoded))
-		return PATH_ENDS;
-	path->certainty = PATH_AFTER_CALL;
-	return queue_path(walk, path);
-}
-
-/* Hand-written code may go on into whatever lies next. */
-static int follow_to_next(struct walk *walk, struct body_instruction *last, const struct path *path)
-{
-	if (path->address == walk->body->entry) {
-		last->falls_to_entry = true;
-		return PATH_ENDS;
-	}
-	if (path->values.depth || !walk_is_other_function(walk, path->address, false))
-		return walk_add_part_around(walk, path->address) ? -ENOMEM : PATH_GOES_ON;
-	if (last->departure == DEPARTURE_TAIL)
-		return give_up(walk, "one instruction leaves it for two other functions");
-	last->departure = DEPARTURE_FALL;
-	last->destination.address = path->address;
-	return PATH_ENDS;
-}
-
-static bool takes_label_address(const struct walk *walk, const struct instruction *instruction)
-{
-	uint64_t address = code_taken_address(walk->code, instruction);
-
-	return address && address != walk->body->entry && body_contains(walk->body, address);
-}
-
-static int follow(struct walk *walk, struct body_instruction *at, struct path *path)
-{
-	const struct instruction *decoded = &at->decoded;
-	int status = 0;
-
-	walk->has_hidden_paths |= takes_label_address(walk, decoded);
-	values_step(&path->values, decoded);
-	path->address = instruction_end(decoded);
-	path->is_target = false;
-	switch (decoded->flow) {
-	case FLOW_NEXT:
-		/* A system call at the very end is an exit. */
-		if (decoded->operation == OPERATION_SYSTEM_CALL &&
-		    body_contains(walk->body, decoded->address) &&
-		    !body_contains(walk->body, path->address))
-			return PATH_ENDS;
-		return follow_to_next(walk, at, path);
-	case FLOW_CALL:
-	case FLOW_INDIRECT_CALL:
-		return follow_call(walk, at, path);
-	case FLOW_JUMP:
-		status = follow_direct_jump(walk, at, &path->values);
-		break;
-	case FLOW_INDIRECT_JUMP:
-		status = follow_indirect_jump(walk, at, &path->values);
-		break;
-	case FLOW_RETURN:
-		break;
-	case FLOW_STOP:
-		/* A program may handle the trap and go on, as it would past a debugger's. */
-		walk->has_hidden_paths |= decoded->length == 1 && path->certainty == PATH_SURE;
-		break;
-	case FLOW_FAR:
-		return give_up(walk, "it leaves by a far branch");
-	}
-	if (status || decoded->condition == BRANCH_ALWAYS)
-		return status;
-	values_branch(&path->values, decoded->condition, false);
-	return follow_to_next(walk, at, path);
-}
-
-static int follow_path(struct walk *walk, struct path path)
-{
-	struct body_instruction *at = NULL;
-	int status = walk_add_part_around(walk, path.address);
-
-	if (status)
-		return status;
-	do {
-		status = visit(walk, &path, &at);
-		if (status == PATH_GOES_ON)
-			status = follow(walk, at, &path);
-	} while (status == PATH_GOES_ON);
-	return status;
-}
-
-static int follow_pending(struct walk *walk)
-{
-	for (size_t rank = 0; rank < PATH_CERTAINTIES;) {
-		int status;
-
-		if (!walk->pending[rank].count) {
-			rank++;
-			continue;
-		}
-		status = follow_path(walk, walk->pending[rank].items[--walk->pending[rank].count]);
-		if (status)
-			return status;
-		rank = 0;
-	}
-	return 0;
-}
 
 /* Without unwind tables, hidden code is taken to have the frame of the jump that hides it. */
 static struct values values_of_hidden_code(const struct walk *walk, uint64_t address)
@@ -340,15 +36,14 @@ static int follow_hidden_paths(struct walk *walk)
 		if (intmap_get(&walk->visited, address, NULL))
 			continue;
 		if (walk->listing.may_hold_data)
-			return give_up(
-				walk,
-				"it has indirect jumps, and code that cannot be told from data");
+			walk->body->incomplete =
+				"it has indirect jumps, and code that cannot be told from data";
 		if (walk->body->incomplete)
 			break;
 		values = values_of_hidden_code(walk, address);
 		status = walk_queue(walk, address, &values, PATH_GUESSED);
 		if (!status)
-			status = follow_pending(walk);
+			status = walk_follow_queued(walk);
 		if (!status)
 			status = walk_update_listing(walk);
 	}
@@ -393,7 +88,7 @@ int body_decode(const struct code *code, uint64_t entry, struct body *body)
 {
 	auto_cleanup(walk_free) struct walk walk = { .code = code, .body = body };
 	const struct symbol *symbol = symbols_at(code->symbols, entry, NULL);
-	struct path first = { .address = entry };
+	struct path first = { .address = entry, .certainty = PATH_SURE };
 	struct address_range extent;
 	int status;
 
@@ -405,9 +100,9 @@ int body_decode(const struct code *code, uint64_t entry, struct body *body)
 	walk.has_hidden_paths = symbol && symbol->code == CODE_GO;
 	status = walk_add_part(&walk, (struct address_range){ entry, extent.end });
 	if (!status)
-		status = queue_path(&walk, &first);
+		status = vec_push(&walk.pending[PATH_SURE], first);
 	if (!status)
-		status = follow_pending(&walk);
+		status = walk_follow_queued(&walk);
 	if (!status &&
 	    (walk.has_hidden_paths || (walk.tables.count && !walk.listing.may_hold_data)))
 		status = follow_hidden_paths(&walk);

@@ -4,6 +4,7 @@
 #include "plan/placer.h"
 
 #define MOST_PASSED_INSTRUCTIONS 16
+#define LARGEST_STACK_OFFSET 65536 /* the kernel side keeps it in a few bits, as words */
 
 static bool writes_return_address(const struct body_instruction *at)
 {
@@ -23,6 +24,14 @@ static bool may_fault(const struct instruction *instruction)
 	       !arch_data_address(instruction);
 }
 
+static bool reserves_small_frame(const struct body_instruction *at)
+{
+	int64_t size = -(int64_t)at->decoded.stack_change;
+
+	return at->decoded.stack_effect == STACK_ADJUSTED && size > 0 &&
+	       size % ARCH_WORD_BYTES == 0 && at->depth + size <= LARGEST_STACK_OFFSET;
+}
+
 /* Whether the call can be said to start after this instruction just as well as before it. */
 static bool can_pass(const struct placer *placer, const struct body_instruction *at,
 		     bool may_move_stack)
@@ -38,9 +47,7 @@ static bool can_pass(const struct placer *placer, const struct body_instruction 
 		return false;
 	if (writes_return_address(at) || (on_goroutine && may_fault(decoded)))
 		return false;
-	return decoded->stack_effect == STACK_KEPT ||
-	       (may_move_stack && decoded->stack_effect == STACK_ADJUSTED &&
-		decoded->stack_change < 0);
+	return decoded->stack_effect == STACK_KEPT || (may_move_stack && reserves_small_frame(at));
 }
 
 /* A jump of unknown target may go to any label whose address is kept, if its frame fits. */

@@ -46,7 +46,8 @@ struct walk {
 
 /* Those that return an int give 0 or -ENOMEM, unless they say more. */
 
-/* body.c */
+/* walk.c */
+int walk_follow_queued(struct walk *walk);
 int walk_queue(struct walk *walk, uint64_t target, const struct values *values,
 	       enum certainty certainty);
 
