@@ -13,7 +13,10 @@
 #define END(name) ".cfi_endproc; .size " #name ", . - " #name ";"
 #define SHAPE(name, code) long name(long); __asm__(BEGIN(name) code END(name))
 
-#define MARK(role) "9: .pushsection shape_marks, \"aw\"; .quad 8b, 9b, " #role "; .popsection;"
+/* Relative, since a pointer would make each marked instruction a label that code may jump to. */
+#define MARK_AT(place, role) \
+	".pushsection shape_marks, \"a\"; .p2align 2; .long 8b - ., " place " - ., " #role "; .popsection;"
+#define MARK(role) "9:" MARK_AT("9b", role)
 #define ENTRY MARK(0)
 #define RETURN MARK(1)
 #define TAIL MARK(2)
@@ -43,10 +46,10 @@ SHAPE(shape_lands_far,
 	ENTRY "mov %rdi, %rax; .Lshared_far: test %rax, %rax; js 1f; 1:" RETURN "ret;");
 SHAPE(shape_jumps_near,
 	"mov %rdi, %rax;" ENTRY "jmp .Lshared;"
-	".pushsection shape_marks, \"aw\"; .quad 8b, .Lshared + 5, 1; .popsection; .skip 200, 0xcc;");
+	MARK_AT(".Lshared + 5", 1) ".skip 200, 0xcc;");
 SHAPE(shape_jumps_far,
 	"mov %rdi, %rax;" ENTRY "jmp .Lshared_far;"
-	".pushsection shape_marks, \"aw\"; .quad 8b, .Lshared_far + 5, 1; .popsection;");
+	MARK_AT(".Lshared_far + 5", 1));
 SHAPE(shape_label_in_data,
 	ENTRY "xor %eax, %eax; 1: inc %rax; cmp %rdi, %rax; jae 2f; mov .Lagain(%rip), %rdx;"
 	INDIRECT "jmp *%rdx; 2:" RETURN "ret;" DATA(.Lagain, ".quad 1b"));
@@ -77,13 +80,13 @@ SHAPE(shape_call_never_returns,
 	"1: mov %rdi, %rax;" RETURN "ret;");
 SHAPE(shape_data_follows, ENTRY "mov %rdi, %rax;" RETURN "ret; .byte 0xc3, 0, 0, 0;");
 
-SHAPE(shape_split,
-	ENTRY PUSH(rbx) "mov %rdi, %rax; cmp $2, %rdi; jae shape_split.cold; .Lrejoin:" POP(rbx)
-	RETURN "ret;");
-__asm__(".pushsection .text.unlikely, \"ax\"; .type shape_split.cold, @function;"
-	"shape_split.cold: .cfi_startproc; .cfi_def_cfa_offset 16; je .Lrejoin;" POP(rbx)
-	"9: ret; .cfi_endproc; .size shape_split.cold, . - shape_split.cold; .popsection;"
-	".pushsection shape_marks, \"aw\"; .quad shape_split, 9b, 1; .popsection");
+long shape_split(long);
+__asm__(BEGIN(shape_split)
+	ENTRY PUSH(rbx) "mov %rdi, %rax; cmp $2, %rdi; jae shape_split.cold; 1:" POP(rbx)
+	RETURN "ret;" END(shape_split)
+	".pushsection .text.unlikely, \"ax\"; .type shape_split.cold, @function;"
+	"shape_split.cold: .cfi_startproc; .cfi_def_cfa_offset 16; je 1b;" POP(rbx)
+	RETURN "ret;" END(shape_split.cold) ".popsection");
 
 #define SPECULATION_TRAP "call 2f; 1: pause; lfence; jmp 1b; 2:"
 SHAPE(thunk_to_rax, SPECULATION_TRAP "mov %rax, (%rsp); ret;");

@@ -14,9 +14,9 @@
 #include <cmocka.h>
 
 struct mark {
-	uintptr_t function;
-	uintptr_t address;
-	uint64_t role;
+	int32_t function; /* each from its own address */
+	int32_t site;
+	uint32_t role;
 };
 
 extern const struct mark first_mark[] __asm__("__start_shape_marks");
@@ -101,23 +101,28 @@ static bool has_site(const site_list *sites, uint64_t address, uint64_t role)
 	return false;
 }
 
+static uint64_t marked(const struct program *program, const int32_t *distance)
+{
+	return (uintptr_t)distance + *distance - program->bias;
+}
+
 static void sites_are_where_marked(void **state)
 {
 	struct program *program = *state;
 
-	assert_true(end_of_marks - first_mark > 50);
+	assert_true((uintptr_t)end_of_marks - (uintptr_t)first_mark > 50 * sizeof(struct mark));
 	for (const struct mark *mark = first_mark; mark < end_of_marks; mark++) {
-		uint64_t function = mark->function - program->bias;
+		uint64_t function = marked(program, &mark->function);
+		uint64_t address = marked(program, &mark->site);
 		const site_list *sites = &place_at(program, function)->by_sites.sites;
 		size_t marks = 0;
 
 		for (const struct mark *other = first_mark; other < end_of_marks; other++)
-			marks += other->function == mark->function;
-		if (sites->count != marks ||
-		    !has_site(sites, mark->address - program->bias, mark->role))
-			fail_msg("%s has %zu sites for %zu marks, or none of role %d at %+ld",
+			marks += marked(program, &other->function) == function;
+		if (sites->count != marks || !has_site(sites, address, mark->role))
+			fail_msg("%s has %zu sites for %zu marks, or none of role %u at %+ld",
 				 symbols_at(program->symbols, function, NULL)->name, sites->count,
-				 marks, (int)mark->role, (long)(mark->address - mark->function));
+				 marks, mark->role, (long)(address - function));
 	}
 }
 

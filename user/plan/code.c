@@ -159,3 +159,20 @@ uint64_t code_taken_address(const struct code *code, const struct instruction *i
 		return 0;
 	}
 }
+
+bool code_may_be_cold_part(const struct code *code, const struct fde *function,
+			   const struct fde *part)
+{
+	struct address_range section;
+	const uint8_t *bytes;
+	uint32_t length;
+
+	if (part->start >= function->start || part->position <= function->position ||
+	    !object_section_range(code->object, ".eh_frame", &section))
+		return false;
+	bytes = object_bytes(code->object, section.start + function->position, sizeof(length));
+	if (!bytes)
+		return false;
+	memcpy(&length, bytes, sizeof(length));
+	return part->position - function->position == sizeof(length) + length;
+}

@@ -66,3 +66,10 @@ uint64_t code_read_pointer(const struct code *code, uint64_t address);
 
 /* The fixed address that an instruction puts in a register or in memory, or 0. */
 uint64_t code_taken_address(const struct code *code, const struct instruction *instruction);
+
+/*
+ * Whether `part` lies where gcc would put the cold part of `function`: described right after it,
+ * but placed before it.
+ */
+bool code_may_be_cold_part(const struct code *code, const struct fde *function,
+			   const struct fde *part);

@@ -197,21 +197,3 @@ int landings_pointer_to(struct code *code, uint64_t address)
 	}
 	return code->landings->unusable || intmap_get(&code->landings->pointers, address, NULL);
 }
-
-int landings_jump_to(struct code *code, uint64_t address, uint64_t *source)
-{
-	const struct candidate *candidate = NULL;
-	int status = index_references(code);
-	struct instruction jump;
-
-	if (status || code->landings->unusable)
-		return status;
-	while ((candidate = next_candidate(code->landings, address, candidate))) {
-		if (code_instruction_covering(code, code->landings->low + candidate->at, &jump) &&
-		    jump.flow == FLOW_JUMP && jump.target == address) {
-			*source = jump.address;
-			return 1;
-		}
-	}
-	return 0;
-}

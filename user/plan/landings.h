@@ -16,7 +16,4 @@ int landings_any(struct code *code, uint64_t low, uint64_t high);
 /* Likewise for a pointer to exactly this address among the file's data. */
 int landings_pointer_to(struct code *code, uint64_t address);
 
-/* Sets `source` to a long jump to exactly this address. Returns 1 if there is one, 0 or -ENOMEM. */
-int landings_jump_to(struct code *code, uint64_t address, uint64_t *source);
-
 void landings_free(struct landings *landings);

@@ -69,8 +69,7 @@ static bool is_cold_part(const struct walk *walk, const struct fde *fde, bool co
 
 	if (eh_frame_cfa(walk->code->frames, fde->start, &rule) && !cfa_is_as_at_entry(&rule))
 		return true;
-	/* It is described after its function, but the linker puts it before all the hot code. */
-	if (conditional && own && fde->position > own->position && fde->start < own->start)
+	if (conditional && own && code_may_be_cold_part(walk->code, own, fde))
 		return true;
 	return arch_scan_references(code_bytes(walk->code, fde->start, fde->end - fde->start),
 				    main_part->start + 1, main_part->end, confirm_jump,

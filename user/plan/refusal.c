@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "plan/landings.h"
 #include "plan/placer.h"
 
 #define LONGEST_SPECIAL_CODE 64
@@ -65,25 +64,30 @@ static const char *why_not_called(const struct placer *placer, uint64_t address)
 	return "it is not entered by a call: it is a cold part or a trampoline";
 }
 
-/* With no name and no frame, a cold part shows only in how its function treats it. */
-static int is_part_of_another(struct code *code, uint64_t address)
+static const struct fde *described_before(const struct code *code, const struct fde *fde)
 {
-	auto_cleanup(body_free) struct body other = { 0 };
-	struct address_range extent;
-	uint64_t source;
-	int status = landings_jump_to(code, address, &source);
+	size_t count;
+	const struct fde *all = eh_frame_all(code->frames, &count), *before = NULL;
 
-	if (status <= 0)
-		return status;
-	if (!code_extent(code, source, &extent) || extent.start == address)
+	for (size_t i = 0; i < count; i++)
+		if (all[i].position < fde->position &&
+		    (!before || all[i].position > before->position))
+			before = &all[i];
+	return before;
+}
+
+/* With no name and no frame, a cold part shows only in how its function treats it. */
+static int is_part_of_another(const struct code *code, uint64_t address)
+{
+	const struct fde *fde = eh_frame_find(code->frames, address);
+	const struct fde *function = fde ? described_before(code, fde) : NULL;
+	auto_cleanup(body_free) struct body other = { 0 };
+
+	if (!function || !code_may_be_cold_part(code, function, fde))
 		return 0;
-	/* The jump may instead come back from this function's own cold part. */
-	if (extent.start < address)
-		return 0;
-	status = body_decode(code, extent.start, &other);
-	if (status)
-		return status == -ENOMEM ? status : 0;
-	return body_at(&other, address) != NULL;
+	if (body_decode(code, function->start, &other) == -ENOMEM)
+		return -ENOMEM;
+	return body_contains(&other, address);
 }
 
 int refuse_unless_entry(struct placer *placer, uint64_t address)

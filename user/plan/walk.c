@@ -4,6 +4,7 @@
 
 #define MOST_INSTRUCTIONS 500000
 #define LONGEST_THUNK 64
+#define LONGEST_SEARCH 256
 
 /* What following one instruction leads to, besides a negative errno. */
 enum {
@@ -288,6 +289,24 @@ static int follow_path(struct walk *walk, struct path path)
 	return status;
 }
 
+/*
+ * Calls that never return tend to lie late, so of the paths after calls the earliest goes first.
+ * That only helps precision, so the search for it is kept short.
+ */
+static struct path take_path(struct walk *walk, enum certainty rank)
+{
+	struct path *paths = walk->pending[rank].items, taken;
+	size_t last = --walk->pending[rank].count, best = last;
+	uint64_t entry = walk->body->entry;
+
+	for (size_t i = 0; rank == PATH_AFTER_CALL && i < last && i < LONGEST_SEARCH; i++)
+		if (paths[i].address - entry < paths[best].address - entry)
+			best = i;
+	taken = paths[best];
+	paths[best] = paths[last];
+	return taken;
+}
+
 int walk_follow_queued(struct walk *walk)
 {
 	for (size_t rank = 0; rank < PATH_CERTAINTIES;) {
@@ -297,7 +316,7 @@ int walk_follow_queued(struct walk *walk)
 			rank++;
 			continue;
 		}
-		status = follow_path(walk, walk->pending[rank].items[--walk->pending[rank].count]);
+		status = follow_path(walk, take_path(walk, rank));
 		if (status)
 			return status;
 		rank = 0;
