@@ -24,11 +24,23 @@ static struct values values_of_hidden_code(const struct walk *walk, uint64_t add
 	return values;
 }
 
+static int add_named_cold_parts(struct walk *walk)
+{
+	const struct symbol *part = NULL;
+
+	while ((part = symbols_cold_part(walk->code->symbols, walk->body->entry, part)))
+		if (walk_add_part_around(walk, part->address))
+			return -ENOMEM;
+	return walk_follow_queued(walk);
+}
+
 /* Takes in the code that no path reached, provided that it is surely code. */
 static int follow_hidden_paths(struct walk *walk)
 {
-	int status = walk_update_listing(walk);
+	int status = add_named_cold_parts(walk);
 
+	if (!status)
+		status = walk_update_listing(walk);
 	for (size_t i = 0; !status && i < walk->listing.code.count; i++) {
 		uint64_t address = walk->listing.code.items[i];
 		struct values values;

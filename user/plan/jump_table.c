@@ -45,7 +45,7 @@ static bool is_cold_label(const struct walk *walk, const struct value *table, ui
 		return false;
 	/* Offsets within their bound can only be labels. Anything else may lead to a function. */
 	if (!symbol && !(table->count && table->kind == VALUE_OFFSET_LABEL) &&
-	    walk_is_other_function(walk, part.start, table->count))
+	    walk_is_other_function(walk, part.start, true))
 		return false;
 	return code_instruction_covering(walk->code, label, &instruction) &&
 	       instruction.address == label;

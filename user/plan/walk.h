@@ -55,7 +55,10 @@ int walk_queue(struct walk *walk, uint64_t target, const struct values *values,
 int walk_add_part(struct walk *walk, struct address_range part);
 /* Adds the function or cold part around the address, if there is one. */
 int walk_add_part_around(struct walk *walk, uint64_t address);
-/* Whether going there with no frame starts a call of another function. */
+/*
+ * Whether going there with no frame starts a call of another function. gcc makes no tail call by a
+ * `conditional` jump or through a table.
+ */
 bool walk_is_other_function(const struct walk *walk, uint64_t address, bool conditional);
 int walk_update_listing(struct walk *walk);
 
