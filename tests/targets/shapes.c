@@ -28,6 +28,7 @@ static long (*const shapes[])(long) = {
 	shape_data_follows,
 	shape_split,
 	shape_thunks,
+	shape_dead_end,
 };
 
 int main(void)

@@ -78,6 +78,8 @@ SHAPE(shape_dynamic_frame,
 SHAPE(shape_call_never_returns,
 	"test %rdi, %rdi;" ENTRY "jns 1f;" PUSH(rax) "call abort@PLT; .cfi_def_cfa_offset 8;"
 	"1: mov %rdi, %rax;" RETURN "ret;");
+SHAPE(shape_dead_end,
+	ENTRY PUSH(rbx) "mov %rdi, %rax; cmp $3, %rdi; ja 1f;" POP(rbx) RETURN "ret; 1:");
 SHAPE(shape_data_follows, ENTRY "mov %rdi, %rax;" RETURN "ret; .byte 0xc3, 0, 0, 0;");
 
 long shape_split(long);

@@ -22,7 +22,7 @@ static int add_exit(struct placer *placer, const struct body_instruction *at, st
 {
 	if (at->depth == DEPTH_SWITCHED)
 		placer->placement->sites_warning =
-			"it switches stacks: a call ends only if this function later switches back to it, and is otherwise shown as raised or open";
+			"it loads the stack pointer, as code that switches stacks does: a call that it never returns from with its own is shown as raised or open";
 	else if (depth_is_known(at->depth) && at->depth)
 		return unavailable(
 			placer,

@@ -181,6 +181,8 @@ static int32_t depth_after(const struct values *values, const struct instruction
 		if (source.kind == VALUE_STACK)
 			return checked_depth((int64_t)source.number - instruction->stack_change);
 		return depth_after_load(values, instruction);
+	case STACK_RAISED:
+		return values->depth == DEPTH_UNKNOWN ? DEPTH_UNKNOWN : DEPTH_SWITCHED;
 	case STACK_LOADED:
 		return depth_after_load(values, instruction);
 	default:

@@ -116,6 +116,21 @@ static int visit(struct walk *walk, struct path *path, struct body_instruction *
 	return PATH_GOES_ON;
 }
 
+/* A compiler lets a path that cannot happen run off the end of the function. */
+static bool is_dead_end(const struct walk *walk, uint64_t address, int32_t depth)
+{
+	struct address_range extent;
+	struct instruction next;
+
+	if (body_contains(walk->body, address) || !body_contains(walk->body, address - 1))
+		return false;
+	if (depth_by_cfa(walk, address) == 0)
+		return depth > 0 && walk_is_other_function(walk, address, false);
+	return !code_extent(walk->code, address, &extent) &&
+	       code_decode(walk->code, address, &next) && next.operation == OPERATION_NOP &&
+	       eh_frame_find(walk->code->frames, address - 1);
+}
+
 static int follow_direct_jump(struct walk *walk, struct body_instruction *jump,
 			      const struct values *before)
 {
@@ -128,6 +143,8 @@ static int follow_direct_jump(struct walk *walk, struct body_instruction *jump,
 		jump->loops_to_entry = true;
 		return 0;
 	}
+	if (is_dead_end(walk, decoded->target, values.depth))
+		return 0;
 	if (!body_contains(walk->body, decoded->target))
 		destination = code_destination(walk->code, decoded);
 	if (destination.import || destination.address != decoded->target ||
@@ -217,6 +234,8 @@ static int follow_to_next(struct walk *walk, struct body_instruction *last, cons
 		last->falls_to_entry = true;
 		return PATH_ENDS;
 	}
+	if (path->values.depth > 0 && is_dead_end(walk, path->address, path->values.depth))
+		return PATH_ENDS;
 	if (path->values.depth || !walk_is_other_function(walk, path->address, false))
 		return walk_add_part_around(walk, path->address) ? -ENOMEM : PATH_GOES_ON;
 	if (last->departure == DEPARTURE_TAIL)
