@@ -144,8 +144,8 @@ const struct body_instruction *body_at(const struct body *body, uint64_t address
 
 bool body_contains(const struct body *body, uint64_t address)
 {
-	for (size_t i = 0; i < body->parts.count; i++)
-		if (address >= body->parts.items[i].start && address < body->parts.items[i].end)
+	vec_for_each(part, &body->parts)
+		if (address >= part->start && address < part->end)
 			return true;
 	return false;
 }

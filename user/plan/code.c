@@ -6,6 +6,7 @@
 #include "plan/landings.h"
 
 #define LONGEST_STUB 16
+#define LONGEST_SWEEP (1 << 20) /* bytes; each candidate from a scan may cost one */
 
 void code_release(struct code *code)
 {
@@ -60,7 +61,7 @@ bool code_instruction_covering(const struct code *code, uint64_t address,
 	struct address_range extent;
 	struct code_span span;
 
-	if (!code_extent(code, address, &extent))
+	if (!code_extent(code, address, &extent) || address - extent.start > LONGEST_SWEEP)
 		return false;
 	span = code_bytes(code, extent.start, address - extent.start + ARCH_LONGEST_INSTRUCTION);
 	return arch_decode_covering(span, address, instruction);

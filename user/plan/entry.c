@@ -55,9 +55,7 @@ static int may_be_hidden_target(const struct placer *placer, const struct body_i
 {
 	bool can_come = false;
 
-	for (size_t i = 0; i < placer->body.instructions.count; i++) {
-		const struct body_instruction *other = &placer->body.instructions.items[i];
-
+	vec_for_each(other, &placer->body.instructions) {
 		if (code_taken_address(placer->code, &other->decoded) == at->decoded.address)
 			return 1;
 		if (other->departure == DEPARTURE_UNKNOWN)

@@ -100,7 +100,7 @@ static void find_stack_check(struct placer *placer)
 {
 	const struct body_instruction *at = body_at(&placer->body, placer->body.entry), *rerun;
 
-	for (int i = 0; at && i < LONGEST_STACK_CHECK; i++) {
+	for (int i = 0; at && !at->is_target && i < LONGEST_STACK_CHECK; i++) {
 		if (at->decoded.flow == FLOW_JUMP && at->decoded.condition < BRANCH_ALWAYS) {
 			rerun = find_rerun(placer, at->decoded.target);
 			if (!rerun)
@@ -118,12 +118,9 @@ static void find_stack_check(struct placer *placer)
 /* The runtime never preempts assembly, so a leaf stays on its thread and its stack stays put. */
 static bool is_plain_leaf(const struct body *body)
 {
-	for (size_t i = 0; i < body->instructions.count; i++) {
-		const struct body_instruction *at = &body->instructions.items[i];
-
+	vec_for_each(at, &body->instructions)
 		if (at->decoded.pushes_return || at->depth == DEPTH_SWITCHED)
 			return false;
-	}
 	return true;
 }
 

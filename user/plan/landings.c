@@ -186,8 +186,7 @@ int landings_pointer_to(struct code *code, uint64_t address)
 		return status;
 	if (!code->landings->has_pointers) {
 		code->landings->has_pointers = true;
-		for (size_t i = 0; i < code->object->segments.count; i++) {
-			const struct segment *segment = &code->object->segments.items[i];
+		vec_for_each(segment, &code->object->segments) {
 			struct address_range range = { segment->address,
 						       segment->address + segment->size };
 

@@ -109,13 +109,20 @@ static int list_part(struct walk *walk, struct address_range part)
 {
 	struct code_span span = code_bytes(walk->code, part.start, part.end - part.start);
 	struct listing *listing = &walk->listing;
-	struct instruction next;
+	struct instruction next, thunk;
+	bool in_thunk = false;
 
 	for (; span.size; code_span_advance(&span, next.length)) {
 		if (!arch_decode(span, &next) || next.implausible) {
 			listing->may_hold_data = true;
 			return vec_push(&listing->code, span.address);
 		}
+		/* The first instruction of an inline thunk stands for all of it. */
+		if (in_thunk) {
+			in_thunk = next.flow != FLOW_RETURN;
+			continue;
+		}
+		in_thunk = arch_read_thunk(span, &thunk);
 		if (names_data_within(walk, &next, part))
 			listing->may_hold_data = true;
 		if (intmap_put(&listing->starts, next.address, 0) ||

@@ -21,7 +21,7 @@ int placer_add_site(const struct placer *placer, struct method_placement *method
 	return vec_push(&method->sites, site);
 }
 
-static const char *why_no_uretprobe(struct placer *placer)
+static const char *why_no_uretprobe(const struct placer *placer)
 {
 	if (placer->symbol && placer->symbol->code != CODE_NATIVE)
 		return "Go's runtime reads return addresses and moves stacks";
