@@ -139,6 +139,7 @@ static void plt_stubs(void **state)
 	assert_int_equal(stub_slot(ASSEMBLE("jmp *7b+64(%%rip); push $1")), 64);
 	assert_int_equal(stub_slot(ASSEMBLE("endbr64; .byte 0xf2; jmp *7b+64(%%rip)")), 64);
 	assert_int_equal(stub_slot(ASSEMBLE("endbr64; mov $3, %%r11d; jmp *7b+64(%%rip)")), 64);
+	assert_int_equal(stub_slot(ASSEMBLE("mov 7b+64(%%rip), %%r11; jmp 7b-32")), 64);
 	assert_int_equal(stub_slot(ASSEMBLE("mov $3, %%edi; jmp *7b+64(%%rip)")), 0);
 }
 

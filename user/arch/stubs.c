@@ -27,6 +27,12 @@ bool arch_read_plt_stub(struct code_span code, uint64_t *slot)
 
 	if (!take_past_nop(&code, &next))
 		return false;
+	/* lld's retpoline stubs load r11 and branch to a thunk. */
+	if (next.operation == OPERATION_LOAD && next.destination == REGISTER_R11) {
+		*slot = arch_data_address(&next);
+		return *slot && take_instruction(&code, &next) && next.condition == BRANCH_ALWAYS &&
+		       (next.flow == FLOW_CALL || next.flow == FLOW_JUMP);
+	}
 	/* mold passes the relocation's index in r11. */
 	if (next.operation == OPERATION_CONSTANT && next.destination == REGISTER_R11 &&
 	    !take_instruction(&code, &next))
