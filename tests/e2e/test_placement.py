@@ -47,7 +47,7 @@ def check_counts(capture, output, program):
 
 def test_hand_written_shapes(uprof):
     capture, _ = trace(uprof, build("shapes.c"), "shape_*", "sites")
-    assert len(capture.timing) == 26
+    assert len(capture.timing) == 28
     for name in capture.timing:
         assert capture.exact_calls(name) == SHAPE_CALLS.get(name, 3), name
         assert not any(row.raised for row in capture.rows(name)), name

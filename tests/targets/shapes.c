@@ -29,6 +29,7 @@ static long (*const shapes[])(long) = {
 	shape_split,
 	shape_thunks,
 	shape_dead_end,
+	shape_checks_and_falls,
 };
 
 int main(void)

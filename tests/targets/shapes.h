@@ -63,6 +63,8 @@ SHAPE(shape_tail_by_pointer,
 	DATA(.Lcallee, ".quad shape_helper"));
 SHAPE(shape_falls, ENTRY "mov %rdi, %rax;" TAIL "mov %rax, %rdi;");
 SHAPE(shape_fallen_into, ENTRY "mov %rdi, %rax;" RETURN "ret;");
+SHAPE(shape_checks_and_falls, "cmp $3, %rdi;" ENTRY TAIL "ja abort@PLT;" MARK_AT(".Lchecked", 1));
+SHAPE(shape_checked, ENTRY "mov %rdi, %rax; .Lchecked:" RETURN "ret;");
 
 SHAPE(shape_switch,
 	"cmp $3, %rdi;" ENTRY "ja 1f; lea .Lcases(%rip), %rdx; movslq (%rdx,%rdi,4), %rax;"

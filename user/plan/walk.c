@@ -236,10 +236,11 @@ static int follow_to_next(struct walk *walk, struct body_instruction *last, cons
 	}
 	if (path->values.depth > 0 && is_dead_end(walk, path->address, path->values.depth))
 		return PATH_ENDS;
-	if (path->values.depth || !walk_is_other_function(walk, path->address, false))
+	/* An instruction takes one exit site, so after one the next function counts as shared code.
+	 */
+	if (path->values.depth || path->follows_exit ||
+	    !walk_is_other_function(walk, path->address, false))
 		return walk_add_part_around(walk, path->address) ? -ENOMEM : PATH_GOES_ON;
-	if (last->departure == DEPARTURE_TAIL)
-		return give_up(walk, "one instruction leaves it for two other functions");
 	last->departure = DEPARTURE_FALL;
 	last->destination.address = path->address;
 	return PATH_ENDS;
@@ -261,6 +262,7 @@ static int follow(struct walk *walk, struct body_instruction *at, struct path *p
 	values_step(&path->values, decoded);
 	path->address = instruction_end(decoded);
 	path->is_target = false;
+	path->follows_exit &= decoded->operation == OPERATION_NOP;
 	switch (decoded->flow) {
 	case FLOW_NEXT:
 		/* A system call at the very end is an exit. */
@@ -289,6 +291,8 @@ static int follow(struct walk *walk, struct body_instruction *at, struct path *p
 	}
 	if (status || decoded->condition == BRANCH_ALWAYS)
 		return status;
+	path->follows_exit = at->departure != DEPARTURE_NONE || at->loops_to_entry ||
+			     decoded->flow == FLOW_RETURN;
 	values_branch(&path->values, decoded->condition, false);
 	return follow_to_next(walk, at, path);
 }
