@@ -38,6 +38,13 @@ bool arch_has_signal_stack_call(struct code_span code)
 	return memmem(code.bytes, code.size, mov_131_syscall, sizeof(mov_131_syscall));
 }
 
+unsigned int arch_dwarf_number(uint8_t number)
+{
+	static const uint8_t first_eight[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
+
+	return number < sizeof(first_eight) ? first_eight[number] : number;
+}
+
 bool arch_reads_pointer_guard(const struct instruction *instruction)
 {
 	const struct memory_operand *memory = &instruction->memory;

@@ -11,7 +11,7 @@
 #define CHUNK_BYTES ((size_t)256 << 10)
 #define MOST_SLOTS 64
 /* How far from any known start of an instruction code without a size is still decoded. */
-#define LOOSE_CODE_REACH 4096
+#define LOOSE_CODE_REACH 16384
 
 /*
  * Compilers load the stack pointer too, for alloca and arrays of variable length, but only with
@@ -22,6 +22,7 @@
 struct own_values {
 	register_set now;
 	register_set ever;
+	register_set pushed;
 	int64_t slots[MOST_SLOTS]; /* in the frame, by displacement */
 	size_t slot_count;
 	bool any_slot;
@@ -38,14 +39,17 @@ static bool is_own(const struct own_values *own, uint8_t number)
 	return (own->now | REGISTER_BIT(ARCH_STACK_POINTER)) & REGISTER_BIT(number);
 }
 
-static bool is_own_slot(const struct own_values *own, const struct memory_operand *memory)
+static bool has_slot(const struct own_values *own, int64_t displacement)
 {
-	if (!memory->present || !is_own(own, memory->base))
-		return false;
 	for (size_t i = 0; i < own->slot_count; i++)
-		if (own->slots[i] == memory->displacement)
+		if (own->slots[i] == displacement)
 			return true;
 	return own->any_slot;
+}
+
+static bool is_own_slot(const struct own_values *own, const struct memory_operand *memory)
+{
+	return memory->present && is_own(own, memory->base) && has_slot(own, memory->displacement);
 }
 
 static void note_store(struct own_values *own, const struct instruction *store)
@@ -73,9 +77,12 @@ static bool result_is_own(const struct own_values *own, const struct instruction
 	case OPERATION_ADD:
 	case OPERATION_SELECT:
 		return is_own(own, instruction->destination) || is_own(own, instruction->source);
+	case OPERATION_POP:
+		if (instruction->destination == ARCH_STACK_POINTER)
+			return own->pushed || has_slot(own, 0);
+		return own->pushed & REGISTER_BIT(instruction->destination);
 	case OPERATION_CONSTANT:
 	case OPERATION_LOAD_SIGNED:
-	case OPERATION_POP:
 		return false;
 	default:
 		return is_own(own, instruction->destination);
@@ -88,6 +95,9 @@ static void follow(struct own_values *own, const struct instruction *instruction
 
 	if (instruction->operation == OPERATION_STORE)
 		note_store(own, instruction);
+	if (instruction->operation == OPERATION_PUSH && is_own(own, instruction->source))
+		own->pushed |=
+			REGISTER_BIT(instruction->source) & ~REGISTER_BIT(ARCH_FRAME_POINTER);
 	if (instruction->operation == OPERATION_OTHER &&
 	    instruction->destination == BRANCH_NO_REGISTER)
 		result = own->now & instruction->written;
@@ -96,7 +106,8 @@ static void follow(struct own_values *own, const struct instruction *instruction
 	own->now = (own->now & ~instruction->written) | result;
 	own->ever |= own->now;
 	if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL)
-		own->now = own->ever & ARCH_CALLEE_SAVED;
+		own->now = (own->now | (own->ever & ARCH_CALLEE_SAVED)) &
+			   ~REGISTER_BIT(ARCH_RESULT_REGISTER);
 	else if (instruction->flow != FLOW_NEXT && instruction->condition == BRANCH_ALWAYS)
 		own->now = own->ever;
 }
@@ -112,6 +123,18 @@ static bool loads_foreign_stack(const struct own_values *own, const struct instr
 		return !is_own(own, instruction->source) ||
 		       instruction->source == ARCH_STACK_POINTER;
 	return !result_is_own(own, instruction);
+}
+
+/* Assembly may keep its frame in any register, and then says so in its unwind table. */
+static bool returns_to_own_frame(const struct code *code, const struct own_values *own,
+				 const struct instruction *instruction)
+{
+	struct cfa_rule rule;
+
+	return instruction->stack_effect == STACK_FROM_REGISTER &&
+	       own->ever & REGISTER_BIT(instruction->source) &&
+	       eh_frame_cfa(code->frames, instruction->address, &rule) && !rule.is_expression &&
+	       rule.base == arch_dwarf_number(instruction->source);
 }
 
 enum stack_change {
@@ -132,7 +155,8 @@ static enum stack_change walk(const struct code *code, struct address_range rang
 		if (!code_decode(code, at, &instruction) || instruction.implausible)
 			break;
 		guarded |= arch_reads_pointer_guard(&instruction);
-		if (change != CHANGE_SWITCH && loads_foreign_stack(own, &instruction))
+		if (change != CHANGE_SWITCH && loads_foreign_stack(own, &instruction) &&
+		    !returns_to_own_frame(code, own, &instruction))
 			change = guarded ? CHANGE_LONG_JUMP : CHANGE_SWITCH;
 		follow(own, &instruction);
 	}
