@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 
 static const struct command *const commands[] = {
+	&list_command,
 	&report_command,
 	&export_command,
 	NULL,
