@@ -13,7 +13,7 @@ struct buffers;
 typedef void record_handler(void *context, const struct record *record);
 
 /* `bytes` is each buffer's size, rounded up to a power of two; 0 picks one for this machine. */
-int buffers_create(uint64_t bytes, struct buffers **buffers, struct error *err);
+int buffers_create(uint64_t bytes, struct buffers **created, struct error *err);
 void buffers_free(struct buffers *buffers);
 
 size_t buffers_bytes_each(const struct buffers *buffers);

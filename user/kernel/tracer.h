@@ -31,7 +31,7 @@ enum probe_program {
 };
 
 /* Free the tracer after a failure too. */
-int tracer_open(const struct tracer_options *options, struct tracer **tracer, struct error *err);
+int tracer_open(const struct tracer_options *options, struct tracer **opened, struct error *err);
 void tracer_free(struct tracer *tracer);
 
 /* Returns the program's descriptor, which stays the tracer's. */

@@ -73,7 +73,10 @@ int record_finish(struct session *session, struct error *err)
 		return fail(err, status, "cannot list the calls that are still open: %s",
 			    strerror(-status));
 	status = books_close(session, err);
-	return status ? status : capture_write(session->output, session->recording, &facts, err);
+	if (!status)
+		status = capture_write(session->output, session->recording, &facts, err);
+	recording_free(take_pointer(session->recording));
+	return status;
 }
 
 const char *record_output_path(const struct session *session)
@@ -101,7 +104,6 @@ int record_wait_for_command(struct session *session)
 {
 	if (!session)
 		return -1;
-	recording_free(take_pointer(session->recording));
 	if (session->signals.to_pass_on && session->launch.pid)
 		kill(session->launch.pid, session->signals.to_pass_on);
 	session->signals.to_pass_on = 0;

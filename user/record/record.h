@@ -52,7 +52,7 @@ static inline struct kernel_traits record_kernel_traits(const struct kernel_feat
  * Returns once every probe is live. `options` is borrowed until record_free(), which is due after a
  * failure too. From here on SIGINT, SIGTERM and SIGHUP only ask for the capture to be finished.
  */
-int record_start(const struct record_options *options, struct session **session, struct error *err);
+int record_start(const struct record_options *options, struct session **started, struct error *err);
 
 /* Until the duration is over, a signal comes, or the target ends. */
 int record_until_stopped(struct session *session, struct error *err);
