@@ -6,10 +6,8 @@
 #include "cli/commands.h"
 
 static const struct command *const commands[] = {
-	&list_command,
-	&report_command,
-	&export_command,
-	NULL,
+	&attach_command, &run_command,	  &list_command, &report_command,
+	&export_command, &doctor_command, NULL,
 };
 
 static void print_overview(FILE *to)
