@@ -66,8 +66,8 @@ def test_ways_of_linking(uprof, flag):
         (["OWN_SWITCH"], "switches stacks", "switched"),
         (["CALL_ON_STACK"], "switches stacks", "switched"),
         (["COPYING"], "switches stacks", "copied"),
+        (["POINTED_JMP_BUF"], "switches stacks", "switched"),
         (["CLEANUPS", "THREAD_EXIT"], "cleanups", "plain"),
-        (["JAVA"], "Java", "switched"),
     ],
 )
 def test_evidence_leaves_only_what_is_proven(uprof, macros, reason, stacks):
@@ -78,10 +78,20 @@ def test_evidence_leaves_only_what_is_proven(uprof, macros, reason, stacks):
     assert answer["stacks"] == stacks
 
 
-@pytest.mark.parametrize("macro", ["CLEANUPS", "THREAD_EXIT", "HANDLER=leaf(1)"])
+@pytest.mark.parametrize(
+    "macro", ["CLEANUPS", "THREAD_EXIT", "HANDLER=leaf(1)", "REALIGNS"]
+)
 def test_half_a_hazard_is_no_evidence(uprof, macro):
     program = with_evidence(macro, flags=["-fexceptions"])
     assert with_uretprobe(uprof, program, *ALL) == PROVEN | SAFE_IN_PLAIN_C
+
+
+def test_a_runtime_leaves_only_what_is_proven_outside_it(uprof):
+    runtime = build("planning/evidence.c", shared=True, flags=["-DJAVA"])
+    program = plain(flags=[f"-Wl,--no-as-needed,{runtime},-rpath,{runtime.parent}"])
+    assert with_uretprobe(uprof, program, *ALL) == PROVEN
+    assert uprof.json("list", program, "leaf")["stacks"] == "switched"
+    assert not with_uretprobe(uprof, runtime, "JNI_CreateJavaVM")
 
 
 def test_coroutines_that_never_unwind_may_share_a_stack(uprof):
@@ -185,7 +195,8 @@ def test_redis_keeps_the_uretprobe(uprof, spawn):
     names = {"call", "beforeSleep", "processCommand", "setCommand"}
     assert with_uretprobe(uprof, "--pid", pid, *names) == names
     assert "jemalloc" in listed(uprof, "--pid", pid, "malloc")["malloc"]["file"]
-    assert not with_uretprobe(uprof, "--pid", pid, "logStackTrace")
+    assert not with_uretprobe(uprof, "--pid", pid, "redis-server:logStackTrace")
+    assert with_uretprobe(uprof, "--pid", pid, "libc:free", "libc:write") == {"free"}
 
 
 def test_nginx_keeps_the_uretprobe(uprof):

@@ -5,6 +5,7 @@
 
 #define POINTER_GUARD_OFFSET 0x30
 
+#define PREFIX_FS 0x64
 #define REX_W 0x48
 #define REX_R 0x04
 #define OPCODE_ADD 0x01
@@ -51,4 +52,17 @@ bool arch_reads_pointer_guard(const struct instruction *instruction)
 
 	return memory->present && memory->thread_local && memory->base == BRANCH_NO_REGISTER &&
 	       memory->displacement == POINTER_GUARD_OFFSET;
+}
+
+bool arch_has_pointer_guard_read(struct code_span code)
+{
+	/* These follow the fs prefix, REX, an opcode and ModRM. */
+	static const uint8_t address[] = { 0x25, POINTER_GUARD_OFFSET, 0, 0, 0 };
+	const uint8_t *end = code.bytes + code.size;
+
+	for (const uint8_t *at = code.bytes; (at = memmem(at, end - at, address, sizeof(address)));
+	     at++)
+		if (at - code.bytes >= 4 && at[-4] == PREFIX_FS)
+			return true;
+	return false;
 }

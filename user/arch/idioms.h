@@ -18,3 +18,4 @@ unsigned int arch_dwarf_number(uint8_t number);
 
 /* Reads the key with which glibc scrambles the pointers in a jmp_buf. */
 bool arch_reads_pointer_guard(const struct instruction *instruction);
+bool arch_has_pointer_guard_read(struct code_span code);

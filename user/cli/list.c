@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "plan/plan.h"
+#include "record/record.h"
 
 /* A longer name pushes the rest of its own row along, and no other. */
 #define WIDEST_NAME_COLUMN 48
@@ -226,6 +227,7 @@ static int run_list(int argc, char **argv)
 	struct list_settings settings = { .returns = RETURNS_AUTO };
 	struct plan_options options = { .patterns = everything, .pattern_count = 1 };
 	const char *file = NULL;
+	struct kernel_features features;
 	struct operands operands;
 	struct plan *plan;
 	struct error err;
@@ -243,7 +245,10 @@ static int run_list(int argc, char **argv)
 		options.patterns = (const char *const *)operands.words;
 		options.pattern_count = operands.count;
 	}
+	if (features_detect(&features, &err))
+		return report_failure(&err);
 	options.returns = settings.returns;
+	options.kernel = record_kernel_traits(&features);
 	status = plan_create(&options, &plan, &err);
 	if (status)
 		return status == -EINVAL ? usage_error(&list_command, "%s", err.message)

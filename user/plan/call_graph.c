@@ -52,6 +52,7 @@ static void name_node(struct node *node)
 		node->is_go |= aliases[i].code != CODE_NATIVE;
 	}
 	node->name = aliases ? aliases->name : NULL;
+	node->is_go |= !aliases && traits->is_go;
 	/* Elsewhere, a namesake may do anything. */
 	if (traits->kind != FILE_C_LIBRARY && !(traits->is_static && node->is_ifunc) &&
 	    node->role == ROLE_HARMLESS)
@@ -261,7 +262,7 @@ int node_expand(struct node *node, const struct scope *scope)
 		return status == -ENOMEM ? status : 0;
 	node->frame = frame_use_of(&body);
 	/* setjmp and its kin only save the caller's frame pointer. */
-	node->frame.reads_frame_chain &= node->role == ROLE_NONE;
+	node->frame.reads_frame_chain &= node->role != ROLE_RETURNS_TWICE;
 	node->unseen = body.incomplete ? "cannot be fully decoded" : NULL;
 	vec_for_each(step, &body.instructions) {
 		note_instruction(node, step);

@@ -46,10 +46,11 @@ struct node {
 	bool has_exit;
 	bool leaves_without_call; /* on some path */
 
-	/* For safety.c and signals.c. */
+	/* What the analyses have found. */
 	enum proof_state proof;
 	const struct node *culprit; /* in PROOF_FAILS, the function that has... */
 	const char *obstacle;	    /* ...this against it */
+	const struct node *walker;  /* NULL, or a stack walker that its calls lead to */
 	bool on_signal_stack;
 	bool visited;
 };
@@ -62,6 +63,7 @@ struct call_graph {
 	struct intmap by_address;
 	VEC(struct edge) imports;
 	struct intmap imports_by_name;
+	bool has_walkers_marked;
 };
 
 void call_graph_free(struct call_graph *graph);

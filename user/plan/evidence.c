@@ -22,6 +22,7 @@ struct witnesses {
 	const struct module *copies_stacks;
 	const struct module *hides_stack_use;
 	const struct module *generates_plain_code;
+	const struct module *sets_signal_stack;
 	const struct module *installs_seccomp;
 };
 
@@ -64,6 +65,8 @@ static void note_traits(struct witnesses *seen, const struct module *module)
 	note(&seen->copies_stacks, module, traits->copies_stacks);
 	note(&seen->hides_stack_use, module, traits->hides_stack_use);
 	note(&seen->generates_plain_code, module, traits->generates_plain_code);
+	note(&seen->sets_signal_stack, module,
+	     traits->sets_signal_stack && !traits->reports_overflows);
 	note(&seen->installs_seccomp, module, traits->installs_seccomp);
 }
 
@@ -113,52 +116,55 @@ static void object_for_kernel(const struct scope *scope, const struct witnesses 
 		object(objection, "this kernel's uretprobe breaks the process's shadow stack");
 }
 
-static int object_for_handlers(const struct scope *scope, const struct witnesses *seen,
-			       struct module *module, struct objection *objection)
+/* One file may set the signal stack, and another the handlers that use it. */
+static bool handlers_use_signal_stack(const struct module *module, const struct witnesses *seen)
 {
-	bool signal_stack = module->traits.sets_signal_stack;
-	struct handler_findings *found = &module->handlers;
+	return module->traits.sets_signal_stack || seen->sets_signal_stack;
+}
 
-	if (!module->traits.examined ||
-	    (!signal_stack && !seen->has_cleanups && !seen->switches_stacks))
-		return 0;
-	if (!module->handlers_examined &&
-	    examine_signal_handlers(module, scope, signal_stack, found))
-		return -ENOMEM;
-	module->handlers_examined = true;
-	if (found->unwinds && seen->has_cleanups)
-		object(objection, "a signal handler in %s may unwind through it",
-		       module_name(module));
-	if (found->switches_stack)
-		object(objection, "a signal handler in %s switches stacks", module_name(module));
-	if (found->out_of_sight && signal_stack && !module->traits.reports_overflows)
-		object(objection, "it may run on the signal stack that %s sets",
-		       module_name(module));
+static int examine_handlers(const struct scope *scope, struct witnesses *seen)
+{
+	vec_for_each(member, &scope->members) {
+		struct module *module = member->module;
+		bool signal_stack = handlers_use_signal_stack(module, seen);
+
+		if (!module->traits.examined ||
+		    (!signal_stack && !seen->has_cleanups && !seen->switches_stacks))
+			continue;
+		if (examine_signal_handlers(module, scope, signal_stack))
+			return -ENOMEM;
+		note(&seen->switches_stacks, module,
+		     signal_stack && module->handlers.saves_context);
+	}
 	return 0;
 }
 
-static int object_to_all(const struct scope *scope, const struct witnesses *seen,
-			 const struct kernel_traits *kernel, struct objection *objection)
+static void object_for_handlers(const struct module *module, const struct witnesses *seen,
+				struct objection *objection)
+{
+	const struct handler_findings *found = &module->handlers;
+	const char *name = module_name(module);
+	bool is_unknown =
+		found->out_of_sight || (found->found_none && module->traits.sets_signal_stack);
+
+	if (found->unwinds && seen->has_cleanups)
+		object(objection, "a signal handler in %s may unwind through it", name);
+	if (found->switches_stack)
+		object(objection, "a signal handler in %s switches stacks", name);
+	if (is_unknown && handlers_use_signal_stack(module, seen) &&
+	    !module->traits.reports_overflows)
+		object(objection, "a handler in %s may run it on a signal stack", name);
+}
+
+static void object_to_all(const struct scope *scope, const struct witnesses *seen,
+			  const struct kernel_traits *kernel, struct objection *objection)
 {
 	object_for_kernel(scope, seen, kernel, objection);
 	if (seen->has_cleanups && seen->cancels_anywhere && seen->cancels_threads)
 		object(objection, "%s may cancel a thread at any instruction, and %s has cleanups",
 		       module_name(seen->cancels_threads), module_name(seen->has_cleanups));
 	vec_for_each(member, &scope->members)
-		if (object_for_handlers(scope, seen, member->module, objection))
-			return -ENOMEM;
-	return 0;
-}
-
-/* A service's own cleanups count for its own functions, which run beneath them. */
-static void object_to_service(const struct module *module, const struct witnesses *seen,
-			      struct objection *objection)
-{
-	if (module->traits.kind == FILE_UNWINDER)
-		object(objection, "%s throws and catches exceptions", module_name(module));
-	if (module->traits.kind == FILE_C_LIBRARY && seen->cancels_threads)
-		object(objection, "%s cancels threads, and the C library has cleanups for that",
-		       module_name(seen->cancels_threads));
+		object_for_handlers(member->module, seen, objection);
 }
 
 static int record(char **kept, const struct objection *objection)
@@ -169,10 +175,41 @@ static int record(char **kept, const struct objection *objection)
 	return *kept ? 0 : -ENOMEM;
 }
 
-int evidence_weigh(const struct scope *scope, const struct plan_options *options,
-		   enum stack_use *stack_use)
+static int record_objections(const struct scope *scope, const struct witnesses *seen,
+			     const struct kernel_traits *kernel)
 {
 	struct objection to_all = { "" }, to_unproven = { "" };
+
+	object_to_all(scope, seen, kernel, &to_all);
+	object_to_unproven(scope, seen, &to_unproven);
+	vec_for_each(member, &scope->members) {
+		struct module *module = member->module;
+		struct objection all_here = to_all, unproven_here = to_unproven,
+				 cancellable = { "" };
+
+		/* It may find its own return address through a pointer that generated code left. */
+		if (module->traits.hides_stack_use)
+			object(&all_here, "%s has %s, which walks its stacks", module_name(module),
+			       module->traits.stack_walker);
+		/* A service's own cleanups count for its own functions, which run beneath them. */
+		if (module->traits.kind == FILE_UNWINDER)
+			object(&unproven_here, "%s throws and catches exceptions",
+			       module_name(module));
+		if (module->traits.kind == FILE_C_LIBRARY && seen->cancels_threads)
+			object(&cancellable,
+			       "%s cancels threads, and the C library has cleanups for that",
+			       module_name(seen->cancels_threads));
+		if (record(&module->against_all, &all_here) ||
+		    record(&module->against_unproven, &unproven_here) ||
+		    record(&module->against_cancellable, &cancellable))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int evidence_weigh(const struct scope *scope, const struct kernel_traits *kernel,
+		   enum stack_use *stack_use)
+{
 	struct witnesses seen = { 0 };
 
 	vec_for_each(member, &scope->members) {
@@ -182,20 +219,9 @@ int evidence_weigh(const struct scope *scope, const struct plan_options *options
 			return -ENOMEM;
 		note_traits(&seen, module);
 	}
+	if (examine_handlers(scope, &seen))
+		return -ENOMEM;
 	if (stack_use_of(scope, &seen) > *stack_use)
 		*stack_use = stack_use_of(scope, &seen);
-	if (options->returns == RETURNS_SITES)
-		return 0;
-	object_to_unproven(scope, &seen, &to_unproven);
-	if (object_to_all(scope, &seen, &options->kernel, &to_all))
-		return -ENOMEM;
-	vec_for_each(member, &scope->members) {
-		struct objection to_member = to_unproven;
-
-		object_to_service(member->module, &seen, &to_member);
-		if (record(&member->module->against_all, &to_all) ||
-		    record(&member->module->against_unproven, &to_member))
-			return -ENOMEM;
-	}
-	return 0;
+	return record_objections(scope, &seen, kernel);
 }

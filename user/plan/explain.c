@@ -37,6 +37,14 @@ static void offer_names(struct suggestions *near, const struct module *module)
 	}
 }
 
+/* DWARF has `f`, not `ns::f`. */
+static const char *unqualified(const char *name)
+{
+	const char *colon = strrchr(name, ':');
+
+	return colon && !strpbrk(name, "(<") ? colon + 1 : name;
+}
+
 static void study_failure(const struct plan *plan, const struct pattern *pattern,
 			  struct failure *failure)
 {
@@ -58,7 +66,8 @@ static void study_failure(const struct plan *plan, const struct pattern *pattern
 		if (reading->is_address)
 			continue;
 		offer_names(&failure->near, module);
-		if (!symbols_count_inlined(module->symbols, reading->name, &inlined, &ignored))
+		if (!symbols_count_inlined(module->symbols, unqualified(reading->name), &inlined,
+					   &ignored))
 			failure->inlined += inlined;
 	}
 }
@@ -103,10 +112,12 @@ static int fail_for_pattern(const struct plan *plan, const struct pattern *patte
 			pattern->text);
 	error_set(err, "no function matches '%s'", pattern->text);
 	if (failure.inlined)
-		return fail(err, -ENOENT,
-			    "%s: it was inlined at all of its %zu call sites; trace a caller, or "
-			    "build it with the noinline attribute",
-			    err->message, failure.inlined);
+		return fail(
+			err, -ENOENT,
+			"%s, but one named %s was inlined at %zu call site%s; trace a caller, or "
+			"build it with the noinline attribute",
+			err->message, unqualified(reading->name), failure.inlined,
+			failure.inlined == 1 ? "" : "s");
 	names = suggestions_text(&failure.near);
 	if (failure.unreadable)
 		error_set(err, "%s (%s)", err->message, failure.unreadable->problem);
@@ -126,12 +137,15 @@ static int fail_for_pattern(const struct plan *plan, const struct pattern *patte
 int plan_check_patterns(const struct plan *plan, struct error *err)
 {
 	vec_for_each(pattern, &plan->patterns) {
+		const struct skipped_function *skipped = pattern->first_skipped;
+
 		if (pattern->has_function)
 			continue;
-		if (!pattern->first_skipped)
+		if (!skipped)
 			return fail_for_pattern(plan, pattern, err);
-		return fail(err, -ENOTSUP, "cannot trace %s: %s; choose a caller or a callee of it",
-			    pattern->first_skipped->label, pattern->first_skipped->reason);
+		return fail(err, -ENOTSUP, "cannot trace %s: %s%s", skipped->label, skipped->reason,
+			    strchr(skipped->reason, ';') ? ""
+							 : "; choose a caller or a callee of it");
 	}
 	return 0;
 }

@@ -201,8 +201,6 @@ static int choose_method(struct function *function, struct method_placement *by_
 	bool on_evidence = verdict->safety != SAFE_BY_PROOF || kernel->seccomp_blocks_uretprobe ||
 			   kernel->uretprobe_breaks_shadow_stack;
 
-	if (!against && on_evidence)
-		against = options->revoked;
 	if (against && no_sites)
 		return skip(function,
 			    text_format("a uretprobe is ruled out (%s), and so are sites (%s)",

@@ -27,7 +27,6 @@ struct function {
 struct function_options {
 	const struct plan_options *plan;
 	const struct scope *scope;
-	const char *revoked; /* NULL, or why evidence is no longer accepted */
 };
 
 /* Takes the selection's label and bodies. Returns 0 or -ENOMEM. Free the function either way. */

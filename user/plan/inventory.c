@@ -52,9 +52,9 @@ static bool may_be_searched(const struct inventory *inventory, const struct obje
 	vec_for_each(pattern, inventory->patterns) {
 		const char *file = pattern->readings.items[0].file;
 
-		if (!file || pattern_path(pattern) ||
+		if (!file || pattern_path(pattern) || !object->soname ||
 		    is_name_of_file(file, text_base_name(object->path)) ||
-		    (object->soname && is_name_of_file(file, object->soname)))
+		    is_name_of_file(file, object->soname))
 			return true;
 	}
 	return false;
@@ -145,6 +145,16 @@ int inventory_add_mapping(struct inventory *inventory, const struct mappings *ma
 	return 0;
 }
 
+/* NULL if it cannot be read, which only costs a spelling. */
+static char *read_command_name(pid_t pid)
+{
+	auto_free char *path = text_format("/proc/%d/comm", pid);
+	auto_fclose FILE *file = path ? fopen(path, "re") : NULL;
+	char name[32];
+
+	return file && fgets(name, sizeof(name), file) ? strndup(name, strcspn(name, "\n")) : NULL;
+}
+
 static void put_in_use(struct module *module, bool as_program)
 {
 	module->searched &= module->in_use;
@@ -180,6 +190,8 @@ static int add_mapped(struct inventory *inventory, struct scope *scope,
 			continue;
 		}
 		put_in_use(module, mapping->is_program);
+		if (mapping->is_program && !module->alias)
+			module->alias = read_command_name(scope->pid);
 		if (!scope_member(scope, module) &&
 		    vec_push(&scope->members,
 			     (struct member){ module, bias_of(module, mapping), true }))
@@ -361,6 +373,7 @@ int inventory_add_file(struct inventory *inventory, const char *path, struct sco
 	if (status)
 		return status;
 	put_in_use(module, true);
+	module->alias = module->alias ?: strdup(text_base_name(path));
 	*scope = empty_scope(inventory, 0);
 	if (!*scope || vec_push(&(*scope)->members, (struct member){ .module = module }))
 		return fail_no_memory(err);

@@ -27,7 +27,7 @@ static const struct {
 	  " setjmp _setjmp sigsetjmp __sigsetjmp getcontext vfork __vfork clone __clone clone3 "
 	  "__clone3 " },
 	{ ROLE_SWITCHES_STACK, " swapcontext setcontext jump_fcontext ontop_fcontext " },
-	/* No allocator is here: many programs replace them with ones that take backtraces. */
+	{ ROLE_ALLOCATES, " malloc calloc realloc free memalign posix_memalign aligned_alloc " },
 	{ ROLE_HARMLESS,
 	  " memcpy memmove memset memcmp memchr memrchr memmem mempcpy rawmemchr bcmp bcopy bzero "
 	  "explicit_bzero strlen strnlen strcmp strncmp strcasecmp strncasecmp strcpy strncpy "

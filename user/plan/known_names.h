@@ -8,6 +8,7 @@ enum role {
 	ROLE_HARMLESS,
 	ROLE_ABORTS,	      /* ends the process at once, which is harmless too */
 	ROLE_MAY_END_PROCESS, /* as a crash report does when it is done */
+	ROLE_ALLOCATES,	      /* is no cancellation point, but is often replaced */
 	ROLE_UNWINDS,
 	ROLE_WALKS_STACK,
 	ROLE_READS_CALLER,

@@ -61,6 +61,8 @@ void module_free(struct module *module)
 	intmap_free(&module->resolver_claims);
 	free(module->against_all);
 	free(module->against_unproven);
+	free(module->against_cancellable);
+	free(module->alias);
 	free(module->problem);
 	free(module->path);
 	free(module);
@@ -76,7 +78,8 @@ bool module_has_name(const struct module *module, const char *name)
 	const char *soname = module->object ? module->object->soname : NULL;
 
 	return is_name_of_file(name, module_name(module)) ||
-	       (soname && is_name_of_file(name, soname));
+	       (soname && is_name_of_file(name, soname)) ||
+	       (module->alias && !strcmp(name, module->alias));
 }
 
 bool module_is_named(const struct module *module, const struct pattern *pattern,

@@ -18,6 +18,7 @@
 /* A program or library that the planner has met, and all that it has learned of it. */
 struct module {
 	char *path;
+	char *alias;   /* NULL, or the name by which a program was started: often a link's */
 	char *problem; /* NULL, or why it cannot be read; then it has no object and no tables */
 	struct object *object;
 	struct symbols *symbols;
@@ -36,10 +37,10 @@ struct module {
 	struct traits traits;
 	struct call_graph graph;
 	struct handler_findings handlers;
-	bool handlers_examined;
 	/* NULL, or what some process that runs this code has against a uretprobe... */
-	char *against_all;	/* on any function */
-	char *against_unproven; /* on one that is not proven harmless */
+	char *against_all;	   /* on any function */
+	char *against_unproven;	   /* on one that is not proven harmless */
+	char *against_cancellable; /* on such a one, if it may be a cancellation point */
 };
 
 typedef VEC(struct module *) module_list;

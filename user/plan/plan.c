@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "arch/shadow_stack.h"
 #include "base/cleanup.h"
 #include "plan/evidence.h"
 #include "plan/label.h"
@@ -19,6 +20,8 @@ int plan_create(const struct plan_options *options, struct plan **created, struc
 		return fail_no_memory(err);
 	}
 	plan->options = *options;
+	if (options->kernel.uretprobe_breaks_shadow_stack)
+		plan->options.kernel.uretprobe_breaks_shadow_stack = arch_offers_shadow_stacks();
 	plan->inventory.patterns = &plan->patterns;
 	for (size_t i = 0; i < options->pattern_count && !status; i++)
 		status = pattern_parse(options->patterns[i],
@@ -111,7 +114,7 @@ static void link_tail_jumps(const struct plan *plan, const struct scope *scope,
 
 static int add_function(struct plan *plan, const struct scope *scope, struct selection *selection)
 {
-	struct function_options options = { &plan->options, scope, plan->revoked };
+	struct function_options options = { &plan->options, scope };
 	struct function *function = calloc(1, sizeof(*function));
 
 	if (!function || vec_push(&plan->claims, function)) {
@@ -171,7 +174,6 @@ static int revoke_if_unsafe(struct plan *plan, const struct scope *scope)
 			objection = function_objection(*function);
 	if (!objection)
 		return 0;
-	plan->revoked = objection;
 	vec_for_each(function, &plan->functions)
 		if ((*function)->planned.on_evidence &&
 		    function_revoke_uretprobe(*function, objection))
@@ -211,8 +213,14 @@ static int read_process_traits(const struct plan *plan, struct scope *scope, boo
 	struct process_traits traits;
 	int status;
 
-	if (!scope->pid || !(has_matches || kernel->seccomp_blocks_uretprobe ||
-			     kernel->uretprobe_breaks_shadow_stack))
+	if (!scope->pid) {
+		/* Any process may run the file. */
+		scope->has_seccomp = true;
+		scope->has_shadow_stack = arch_offers_shadow_stacks();
+		return 0;
+	}
+	if (!(has_matches || kernel->seccomp_blocks_uretprobe ||
+	      kernel->uretprobe_breaks_shadow_stack))
 		return 0;
 	status = process_read_traits(scope->pid, &traits, err);
 	scope->has_seccomp = status || traits.seccomp;
@@ -234,7 +242,7 @@ static int take_in_scope(struct plan *plan, struct scope *scope, struct error *e
 	if (status)
 		return status;
 	plan->has_weighed = true;
-	if (evidence_weigh(scope, &plan->options, &plan->stack_use) ||
+	if (evidence_weigh(scope, &plan->options.kernel, &plan->stack_use) ||
 	    revoke_if_unsafe(plan, scope) || add_functions(plan, scope, &matches))
 		return fail_no_memory(err);
 	return 0;

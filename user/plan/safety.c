@@ -5,17 +5,11 @@
 #include <stdarg.h>
 
 #include "base/cleanup.h"
+#include "plan/survey.h"
 #include "symbols/demangle.h"
 
 /* The kernel keeps 64 returns pending for a thread. */
 #define DEEPEST_PROOF 48
-#define DEEPEST_ENDING 3
-/*
- * In a large program everything reaches everything, mostly by paths that are never taken. So the
- * search for recursion and stack walkers covers all direct callees, and then only this many.
- */
-#define NEAR_FUNCTIONS 32
-#define NEAR_FUNCTIONS_WITH_BACKTRACES 512
 
 #define ON_SIGNAL_STACK "it may run on a signal stack, where a uretprobe drops the pending ones"
 
@@ -88,12 +82,6 @@ static bool is_known_harmless(const struct node *node)
 	return node->role == ROLE_HARMLESS || node->role == ROLE_ABORTS;
 }
 
-/* Another file's calls of it are judged by its name, and not followed. */
-static bool is_service(const struct node *node)
-{
-	return !node->module || node->module->traits.kind != FILE_ORDINARY;
-}
-
 /* What a call speaks against a proof before its callee has been read, or NULL. */
 static const char *edge_obstacle(const struct node *caller, const struct edge *edge)
 {
@@ -101,7 +89,7 @@ static const char *edge_obstacle(const struct node *caller, const struct edge *e
 
 	if (callee->role && misuse_of_return_address(callee))
 		return misuse_of_return_address(callee);
-	if (callee->module != caller->module && is_service(callee))
+	if (is_foreign_service(caller, callee))
 		return "is not known to be harmless";
 	if (!edge->certain)
 		return "another file may replace";
@@ -169,90 +157,19 @@ static int check_tail_chain(struct node *start, const struct scope *scope, struc
 	return 0;
 }
 
-/* Returns 1 if no call of it comes back, as with a crash report; else 0 or -ENOMEM. */
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than DEEPEST_ENDING */
-static int ends_process(struct node *node, const struct scope *scope, int depth)
+static int check_callees(struct node *node, const struct scope *scope, struct verdict *verdict)
 {
-	if (depth && is_service(node))
-		return 0;
-	if (node_expand(node, scope))
+	struct survey found;
+
+	if (survey_callees(node, scope, &found))
 		return -ENOMEM;
-	if (node->leaves_without_call || depth > DEEPEST_ENDING)
-		return 0;
-	vec_for_each(edge, &node->edges) {
-		int ends = 1;
-
-		if (edge->last)
-			ends = ends_process(edge->callee, scope, depth + 1);
-		if (ends <= 0)
-			return ends;
-	}
-	return 1;
-}
-
-/* One search among the callees of `start`. */
-struct survey {
-	struct node *start;
-	struct tour tour;
-	size_t direct_count; /* `start` and its own callees */
-	bool in_short_cycle;
-	bool in_cycle;
-};
-
-static void survey_end(struct survey *survey)
-{
-	tour_end(&survey->tour);
-}
-
-static int survey_callees(struct survey *survey, const struct node *node, struct verdict *verdict)
-{
-	vec_for_each(edge, &node->edges) {
-		struct node *callee = edge->callee;
-
-		if (callee->role == ROLE_WALKS_STACK && (!edge->doomed || node == survey->start))
-			return conclude(verdict, UNSAFE, "it reaches %s, which walks the stack",
-					name_of(callee).text);
-		if (edge->doomed || (callee->module != node->module && is_service(callee)))
-			continue;
-		survey->in_cycle |= callee == survey->start;
-		survey->in_short_cycle |=
-			survey->in_cycle && survey->tour.next <= survey->direct_count;
-		if (tour_add(&survey->tour, callee))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static int check_callees(struct node *start, const struct scope *scope, struct verdict *verdict)
-{
-	auto_cleanup(survey_end) struct survey survey = { .start = start, .direct_count = 1 };
-	int status = tour_add(&survey.tour, start);
-	struct node *node;
-	size_t near, limit;
-
-	if (!status)
-		status = survey_callees(&survey, tour_next(&survey.tour), verdict);
-	survey.direct_count = survey.tour.queue.count;
-	near = survey.direct_count + NEAR_FUNCTIONS;
-	limit = near +
-		(start->module->traits.takes_backtraces ? NEAR_FUNCTIONS_WITH_BACKTRACES : 0);
-	while (!status && survey.tour.next < limit && (node = tour_next(&survey.tour))) {
-		int ends = ends_process(node, scope, 0);
-
-		if (ends < 0)
-			return ends;
-		if (!ends && node->frame.reads_frame_chain && survey.tour.next <= near)
-			return conclude(verdict, UNSAFE, "it reaches %s, which walks the stack",
-					name_of(node).text);
-		if (!ends)
-			status = survey_callees(&survey, node, verdict);
-	}
-	/* A long cycle among many callees is usually an error path, and is never taken twice. */
-	if (!status &&
-	    (survey.in_short_cycle || (survey.in_cycle && survey.tour.queue.count <= near)))
+	if (found.walker)
+		return conclude(verdict, UNSAFE, "it reaches %s, which walks the stack",
+				name_of(found.walker).text);
+	if (found.recurses)
 		return conclude(verdict, SAFE_BUT_LOSSY,
 				"it is recursive, and the kernel keeps only 64 uretprobes pending");
-	return status;
+	return 0;
 }
 
 static int check_process(const struct node *node, const struct plan_options *options,
@@ -288,13 +205,20 @@ static int check_proof(struct node *node, const struct scope *scope,
 			name_of(node->culprit).text, node->obstacle);
 }
 
+static const char *objection_without_proof(const struct node *node)
+{
+	if (node->module->against_unproven || node->role == ROLE_ALLOCATES)
+		return node->module->against_unproven;
+	return node->module->against_cancellable;
+}
+
 static int check_evidence(struct node *node, const struct scope *scope, struct verdict *verdict)
 {
 	const struct module *module = node->module;
 	int status;
 
-	if (module->against_unproven)
-		return conclude(verdict, UNSAFE, "%s", module->against_unproven);
+	if (objection_without_proof(node))
+		return conclude(verdict, UNSAFE, "%s", objection_without_proof(node));
 	if (!module->in_use)
 		return conclude(verdict, UNSAFE, "not proven, and its file is not loaded yet");
 	if (module->traits.kind == FILE_ALLOCATOR && node->name &&
@@ -336,5 +260,5 @@ const char *safety_new_objection(struct module *module, uint64_t address, bool h
 		return module->against_all;
 	if (!node || node->on_signal_stack)
 		return ON_SIGNAL_STACK;
-	return has_proof ? NULL : module->against_unproven;
+	return has_proof ? NULL : objection_without_proof(node);
 }

@@ -226,6 +226,7 @@ static int judge_candidate(void *context, uint64_t at)
 static void scan_chunk(struct scan *scan, struct code_span chunk)
 {
 	arch_scan_stack_loads(chunk, judge_candidate, scan);
+	scan->findings->reads_pointer_guard |= arch_has_pointer_guard_read(chunk);
 	scan->findings->copies |= arch_has_stack_shift(chunk);
 	scan->findings->sets_signal_stack |= arch_has_signal_stack_call(chunk);
 }

@@ -10,7 +10,8 @@
 struct stack_findings {
 	bool switches; /* gives the stack pointer a value that did not come from it */
 	bool copies;
-	bool long_jumps; /* has glibc's longjmp linked in */
+	bool long_jumps;	  /* has glibc's longjmp linked in */
+	bool reads_pointer_guard; /* which it takes to point a jmp_buf at another stack */
 	bool sets_signal_stack;
 };
 

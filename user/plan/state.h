@@ -22,7 +22,6 @@ struct plan {
 
 	enum stack_use stack_use;
 	bool has_weighed;
-	const char *revoked; /* NULL, or why the uretprobes on evidence were given up */
 };
 
 /* Gives the module an index among the plan's files, if it has none. Returns 0 or -ENOMEM. */

@@ -65,6 +65,7 @@ void traits_identify(const struct code *code, struct traits *traits)
 	else if (is_one_of(object, NAMES("libjemalloc", "libtcmalloc_minimal", "libmimalloc",
 					 "libtbbmalloc")))
 		traits->kind = FILE_ALLOCATOR;
+	traits->is_go = object_is_go(object);
 	traits->is_static = traits->kind == FILE_ORDINARY && object->entry && !object->soname &&
 			    !object->needed.count && !object->interpreter;
 }
@@ -172,6 +173,7 @@ static int examine_stacks(const struct code *code, struct traits *traits)
 				defines(code, "_Z19co_alloc_sharestackji");
 	traits->switches_stacks =
 		found.switches || traits->copies_stacks ||
+		(found.reads_pointer_guard && traits->long_jumps && !traits->is_static) ||
 		uses(code, traits,
 		     NAMES("makecontext", "swapcontext", "ASYNC_start_job", "SSL_waiting_for_async",
 			   "SSL_get_all_async_fds", "SSL_get_changed_async_fds",

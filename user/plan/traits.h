@@ -17,6 +17,7 @@ enum file_kind {
 struct traits {
 	enum file_kind kind;
 	bool is_static;
+	bool is_go;
 
 	/* The rest is set by traits_examine(). */
 	bool examined;

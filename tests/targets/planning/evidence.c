@@ -51,6 +51,25 @@ TRACED void shifts_stack(long distance)
 }
 #endif
 
+#ifdef POINTED_JMP_BUF
+TRACED void points_at_stack(jmp_buf context, long stack)
+{
+	__asm__("xor %%fs:0x30, %0; rol $17, %0" : "+r"(stack));
+	context->__jmpbuf[6] = stack;
+}
+#endif
+
+#ifdef REALIGNS
+/* Its stack pointer comes back from a register that was pushed and popped. */
+TRACED long realigns(long n)
+{
+	__attribute__((aligned(64))) char block[64] = { 0 };
+	char text[n];
+
+	return read(0, block, sizeof(block)) + read(0, text, n);
+}
+#endif
+
 #ifdef CLEANUPS
 static void release(const int *resource)
 {
