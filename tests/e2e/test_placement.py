@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: MIT
 """Where probes go: every call of every shape of function is one complete row."""
 
+import re
 import shutil
 import subprocess
 
 import pytest
 from harness import C_BUILDS, build
-
-pytestmark = pytest.mark.bpf
 
 # Each shape is called three times by main, and these by other shapes too.
 SHAPE_CALLS = {"shape_helper": 12, "shape_fallen_into": 3}
@@ -45,6 +44,7 @@ def check_counts(capture, output, program):
         assert not any(row.raised for row in capture.rows(name)), name
 
 
+@pytest.mark.bpf
 def test_hand_written_shapes(uprof):
     capture, _ = trace(uprof, build("shapes.c"), "shape_*", "sites")
     assert len(capture.timing) == 28
@@ -55,17 +55,20 @@ def test_hand_written_shapes(uprof):
         assert [row.returnValue for row in capture.rows(name)] == [1, 2, 3], name
 
 
+@pytest.mark.bpf
 @pytest.mark.parametrize("words", BUILDS, ids=" ".join)
 def test_compiled_control_flow(uprof, words):
     program = build("control_flow.c", compiler=words[0], flags=words[1:])
     check_counts(*trace(uprof, program, "flow_*", "sites"), program)
 
 
+@pytest.mark.bpf
 def test_slid_uretprobes(uprof):
     program = build("control_flow.c", flags=["-fcf-protection"])
     check_counts(*trace(uprof, program, "flow_*", "uretprobe"), program)
 
 
+@pytest.mark.bpf
 def test_cold_part_without_a_name(uprof, tmp_path):
     built = build("control_flow.c", flags=["-rdynamic"])
     assert "flow_cold.cold" in subprocess.check_output(["nm", built], text=True)
@@ -74,3 +77,51 @@ def test_cold_part_without_a_name(uprof, tmp_path):
     capture, output = trace(uprof, program, "flow_*", "sites")
     check_counts(capture, output, program)
     assert not any(row.flags for row in capture.rows("flow_cold"))
+
+
+def disassemble(path):
+    listing = subprocess.check_output(
+        ["objdump", "-d", "--no-show-raw-insn", path], text=True
+    )
+    lines = re.findall(r"^ *([0-9a-f]+):\t(.*)$", listing, re.MULTILINE)
+    return {int(address, 16): text for address, text in lines}
+
+
+def exported_sizes(path):
+    rows = map(
+        str.split, subprocess.check_output(["nm", "-DS", path], text=True).splitlines()
+    )
+    return {
+        int(row[0], 16): int(row[1], 16) for row in rows if row[2:3] in (["T"], ["W"])
+    }
+
+
+@pytest.mark.parametrize("library", ["libc.so.6", "libstdc++.so.6"])
+def test_sites_agree_with_objdump(uprof, library):
+    path = subprocess.check_output(
+        ["gcc", f"-print-file-name={library}"], text=True
+    ).strip()
+    code, sizes = disassemble(path), exported_sizes(path)
+    returns = {at for at, text in code.items() if re.match(r"(repz |bnd )?ret", text)}
+    branches = (
+        re.match(r"(?:j\w+|call) +([0-9a-f]+) ", text) for text in code.values()
+    )
+    landings = {int(branch[1], 16) for branch in branches if branch}
+    checked = fast = 0
+
+    for function in uprof.json("list", "--returns", "sites", path)["functions"]:
+        start, name = int(function["address"], 16), function["name"]
+        if start not in sizes:
+            continue
+        sites = {(site["role"], int(site["address"], 16)) for site in function["sites"]}
+        assert all(at in code for _, at in sites), name
+        for at in returns.intersection(range(start, start + sizes[start])):
+            assert ("return", at) in sites, name
+        (entry,) = (at for role, at in sites if role == "entry")
+        assert landings.isdisjoint(range(start + 1, entry + 1)), name
+        checked += 1
+        fast += bool(
+            re.match(r"push +%|j\w+ +[0-9a-f]|call +[0-9a-f]|nop$", code[entry])
+        )
+    assert checked > 0.95 * len(sizes)
+    assert fast > 0.65 * checked
