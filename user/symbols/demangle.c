@@ -15,6 +15,7 @@
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define BASE62 DIGITS UPPER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define RUST_HASH_DIGITS 16
+#define RUST_CRATE_HASH_DIGITS 11
 /* libiberty's own limit, which keeps its recursion within the stack. */
 #define MAX_CXX_BYTES (DEMANGLE_RECURSION_LIMIT / 2)
 #define MAX_RUST_BYTES 4096
@@ -67,6 +68,22 @@ static bool binds_many_lifetimes(const char *name)
 			return true;
 	}
 	return false;
+}
+
+/* A crate's hash may look like a binder by chance. It is never printed, so it can be respelled. */
+static void respell_crate_hashes(char *name)
+{
+	while ((name = strstr(name, "Cs"))) {
+		name += strlen("Cs");
+
+		size_t digits = strspn(name, BASE62);
+
+		if (digits > RUST_CRATE_HASH_DIGITS || name[digits] != '_')
+			continue;
+		for (size_t i = 1; i < digits; i++)
+			if (name[i] == 'G' && (name[i - 1] == 'F' || name[i - 1] == 'D'))
+				name[i] = 'H';
+	}
 }
 
 static bool is_leaf(enum demangle_component_type type)
@@ -166,6 +183,8 @@ char *demangle(const char *name, enum demangle_style style)
 	if (mangling == MANGLING_RUST) {
 		bool is_v0 = base[1] == 'R';
 
+		if (is_v0)
+			respell_crate_hashes(base);
 		if (is_v0 && binds_many_lifetimes(base))
 			return NULL;
 

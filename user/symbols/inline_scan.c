@@ -36,7 +36,8 @@ static int note_inlined_call(struct scan *scan, Dwarf_Die *call)
 
 	if (!dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &attribute), &origin.die))
 		return -EBADMSG;
-	if (intmap_get(&scan->index_by_die, (uintptr_t)origin.die.addr, &index)) {
+	if (scan->origins.items &&
+	    intmap_get(&scan->index_by_die, (uintptr_t)origin.die.addr, &index)) {
 		scan->origins.items[index].count++;
 		return 0;
 	}

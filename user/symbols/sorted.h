@@ -24,7 +24,7 @@
 /* qsort() must not be given the NULL of an empty VEC. */
 #define vec_sort(vec, compare)                                                               \
 	do {                                                                                 \
-		if ((vec)->count)                                                            \
+		if ((vec)->items)                                                            \
 			qsort((vec)->items, (vec)->count, sizeof((vec)->items[0]), compare); \
 	} while (0)
 
@@ -33,7 +33,7 @@ static inline size_t sorted_search(const void *items, size_t count, size_t item_
 {
 	size_t low = 0;
 
-	while (low < count) {
+	while (items && low < count) {
 		size_t middle = low + (count - low) / 2;
 
 		if (*(const uint64_t *)((const char *)items + middle * item_size + key_offset) <

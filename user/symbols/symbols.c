@@ -169,8 +169,7 @@ static int merge_go_functions(struct symbols *symbols, const go_function_list *f
 		symbol->code = is_entry && !is_abi0 ? function->code : CODE_GO_ASSEMBLY;
 		named[function - functions->items] |= is_entry;
 	}
-	for (size_t i = 0; !status && i < functions->count; i++) {
-		const struct go_function *function = &functions->items[i];
+	vec_for_each(function, functions) {
 		struct symbol symbol = {
 			.name = function->name,
 			.address = function->address,
@@ -178,7 +177,7 @@ static int merge_go_functions(struct symbols *symbols, const go_function_list *f
 			.code = function->code,
 		};
 
-		if (!named[i])
+		if (!status && !named[function - functions->items])
 			status = add_function(symbols, symbol);
 	}
 	free(named);
