@@ -82,6 +82,10 @@ def test_link_does_not_lead_out_of_the_targets_root(spawn, uprof, tmp_path):
     result = uprof("list", "--pid", target.pid, "hidden_work")
     assert result.returncode > 0 and "hidden_work" in result.stderr
 
+    outside = debug.readlink()
+    copy(outside, tmp_path / "root" / outside.relative_to("/"))
+    assert "hidden_work" in uprof.ok("list", "--pid", target.pid, "hidden_work")
+
 
 def test_debug_link_with_a_path(tmp_path):
     stripped, _ = split(program(), tmp_path, link=False)

@@ -100,8 +100,23 @@ static void try_in_root(struct search *search, int root, const char *path)
 
 	if (fd >= 0)
 		consider(search, fd, path);
-	else if (fd != -ENOENT && fd != -ENOTDIR && fd != -ENAMETOOLONG)
+	else if (fd != -ENOENT && fd != -ENOTDIR && fd != -ENAMETOOLONG &&
+		 (fd != -ELOOP || root != OUR_ROOT_WITHOUT_LINKS))
 		refuse(search, &err);
+}
+
+/* The kernel gives us the paths of a process in a chroot with that folder's path in front. */
+static const char *path_within(int root, const char *path)
+{
+	char link[32], prefix[PATH_MAX];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", root);
+
+	ssize_t length = root == OUR_ROOT ? 0 : readlink(link, prefix, sizeof(prefix));
+
+	if (length > 1 && !strncmp(path, prefix, length) && path[length] == '/')
+		return path + length;
+	return path;
 }
 
 PRINTF_LIKE(2, 3) static void try_path(struct search *search, const char *format, ...)
@@ -116,10 +131,16 @@ PRINTF_LIKE(2, 3) static void try_path(struct search *search, const char *format
 	va_end(arguments);
 	if (length < 0 || length >= PATH_MAX)
 		return;
-	if (!search->found && search->root != OUR_ROOT)
-		try_in_root(search, search->root, path);
 	if (!search->found)
-		try_in_root(search, OUR_ROOT, path);
+		try_in_root(search, search->root, path_within(search->root, path));
+	if (search->found || search->root == OUR_ROOT || strstr(path, "/../"))
+		return;
+
+	/* Elsewhere in our root the target may have made the links: a chroot is a folder of ours.
+	 */
+	bool links_are_ours = text_starts_with(path, DEBUG_DIRECTORY "/");
+
+	try_in_root(search, links_are_ours ? OUR_ROOT : OUR_ROOT_WITHOUT_LINKS, path);
 }
 
 static void try_build_id(struct search *search)

@@ -24,6 +24,10 @@ static int locate(int root, const char *path)
 
 	if (root == OUR_ROOT)
 		return open(path, O_PATH | O_CLOEXEC);
+	if (root == OUR_ROOT_WITHOUT_LINKS) {
+		root = AT_FDCWD;
+		how.resolve = RESOLVE_NO_SYMLINKS;
+	}
 	/* A rename or mount anywhere on the machine makes a walk through ".." ask for a retry. */
 	for (int attempt = 0; attempt < RESOLVE_ATTEMPTS; attempt++) {
 		fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));

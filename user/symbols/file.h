@@ -9,6 +9,8 @@
 
 /* In place of a root directory's descriptor: resolve paths as any program of ours would. */
 #define OUR_ROOT (-1)
+/* Likewise, but fail with -ELOOP at any symbolic link. */
+#define OUR_ROOT_WITHOUT_LINKS (-2)
 
 /* Equal for two descriptors of one file, however each was reached, while either stays open. */
 struct file_identity {
@@ -23,7 +25,7 @@ static inline bool file_identity_equal(struct file_identity a, struct file_ident
 
 /*
  * Opens a regular file for reading and returns the descriptor. Anything else fails with -ENOEXEC
- * without being opened, so a FIFO cannot block and a device sees nothing. Under a `root` other than
- * OUR_ROOT, neither links nor ".." lead out of it.
+ * without being opened, so a FIFO cannot block and a device sees nothing. Under a `root` that is a
+ * descriptor, neither links nor ".." lead out of it.
  */
 int file_open(int root, const char *path, struct error *err);

@@ -71,7 +71,8 @@ static int open_by_name(pid_t tid, const struct mapping *mapping, bool *denied)
 	     tail = strchr(tail + 1, '/'))
 		fd = open_if_mapped(root, tail, mapping, denied);
 	/* A daemon may have left its libraries outside the root that it moved to. */
-	return fd >= 0 ? fd : open_if_mapped(OUR_ROOT, mapping->path, mapping, denied);
+	return fd >= 0 ? fd
+		       : open_if_mapped(OUR_ROOT_WITHOUT_LINKS, mapping->path, mapping, denied);
 }
 
 int mapping_open(const struct mappings *mappings, const struct mapping *mapping, struct error *err)
