@@ -17,7 +17,7 @@
 #define STAGE __attribute__((noinline))
 
 enum {
-	DEFAULT_ORDERS = 2000,
+	DEFAULT_ORDERS = 1000,
 	BULK_ORDER_EVERY = 50
 };
 
@@ -36,14 +36,14 @@ static uint64_t churn(uint64_t value, unsigned int rounds)
 
 STAGE void parse_order(struct order *order, long number)
 {
-	order->customer = churn(number, 20000);
+	order->customer = churn(number, 80000);
 	order->items = number % BULK_ORDER_EVERY ? 1 + order->customer % 4 : 60;
 }
 
 STAGE void price_order(struct order *order)
 {
 	for (unsigned int item = 0; item < order->items; item++)
-		order->cents += churn(order->customer + item, 20000) % 5000;
+		order->cents += churn(order->customer + item, 50000) % 5000;
 }
 
 STAGE int store_order(const struct order *order)

@@ -9,8 +9,10 @@ import subprocess
 from pathlib import Path
 from typing import Sequence
 
-from harness import BUILD, Process
+from harness import BUILD, Process, wait_until
 from session import Loops, Session
+
+EPOLL_WAIT = "232 "
 
 
 class Miscount(Exception):
@@ -123,6 +125,19 @@ class Bpftrace(Tool):
         options = ["-p", target.pid, "-o", self._output, "-e", script]
         self.process = session.spawn(self.name, *options, env={self.ARMED: "1"})
         self.process.expect_stderr(self.ARMED)
+
+    def stop(self) -> None:
+        """bpftrace 0.17 can miss a SIGINT, and one that comes as it prints ends it."""
+        wait_until(self._interrupt_if_idle, "bpftrace to end", timeout=120)
+        self._wait()
+
+    def _interrupt_if_idle(self) -> bool:
+        """True once it has ended."""
+        if not self.process.alive():
+            return True
+        if Path(f"/proc/{self.process.pid}/syscall").read_text().startswith(EPOLL_WAIT):
+            self.process.signal(signal.SIGINT)
+        return False
 
     def counted(self) -> int:
         total = re.search(rb"\n@calls: (\d+)", self._output.read_bytes())

@@ -9,6 +9,10 @@ from core import AS_NOBODY, public_uprof
 pytestmark = pytest.mark.bpf
 
 
+def is_missing(check):
+    return check["tried"] and not check["ok"]
+
+
 def diagnose(uprof, **options):
     """Returns the JSON, having checked that the text says the same."""
     text, data = uprof("doctor", **options), uprof("doctor", "--json", **options)
@@ -16,14 +20,16 @@ def diagnose(uprof, **options):
     assert text.returncode == data.returncode == (0 if report["ready"] else 1)
     for check in report["checks"]:
         assert check["name"] in text.stdout
-        if not check["ok"]:
+        if is_missing(check):
             assert check["detail"] and check["remedy"], check
             assert " ".join(check["remedy"].split()) in " ".join(text.stdout.split())
     return report
 
 
 def failures(report):
-    return " ".join(str(check) for check in report["checks"] if not check["ok"]).lower()
+    return " ".join(
+        str(check) for check in report["checks"] if is_missing(check)
+    ).lower()
 
 
 def test_root_is_ready(uprof):

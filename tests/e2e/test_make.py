@@ -35,8 +35,8 @@ def test_install_and_uninstall(make, spawn, tmp_path):
 def test_the_demo_reports_on_its_program(make):
     result = make("demo", f"BUILD={BUILD}")
     assert result.returncode == 0, result
-    assert "2000 orders" in result.stdout
+    assert "1000 orders" in result.stdout
     capture = Capture(BUILD / "demo-capture")
     for stage in ("handle_order", "parse_order", "price_order", "store_order"):
-        assert capture.exact_calls(stage) == 2000
+        assert capture.exact_calls(stage) == 1000
         assert stage in result.stdout

@@ -30,10 +30,21 @@ def listed(session: Session, file: Path) -> list[dict[str, Any]]:
     return list(json.loads(result.stdout)["functions"])
 
 
+def has_fast_entry(function: dict[str, Any]) -> bool:
+    return all(s["emulated"] for s in function["sites"] if s["role"] == "entry")
+
+
+def has_fast_path(function: dict[str, Any]) -> bool:
+    return bool(function["cost"] == "fast")
+
+
 def run(session: Session, results: Results) -> None:
     for file in files()[: 1 if session.quick else None]:
         functions = listed(session, file)
-        for label, key in (("fast entry", "entryCost"), ("fast path", "cost")):
-            fast = sum(function[key] == "fast" for function in functions)
+        for label, test in (
+            ("fast entry", has_fast_entry),
+            ("fast path", has_fast_path),
+        ):
+            fast = sum(map(test, functions))
             share, note = 100 * fast / len(functions), f"{fast} of {len(functions)}"
             results.show(f"{file.name}, {label}", [share], "%", note)
