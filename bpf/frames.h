@@ -22,15 +22,6 @@
 /* The slot of a thread that is ending: above every frame. */
 #define SLOT_OUTERMOST (~0ULL)
 
-/* Where a probe was hit. */
-struct place {
-	struct frame_key key;
-	__u64 stack_top;	     /* of the goroutine; a slot plus this is an address */
-	struct frame_link innermost; /* of the thread or goroutine; the caller stores it back */
-	__u32 registers;
-	__u32 stack_mode;
-};
-
 /* How a call ends. */
 struct ending {
 	__u64 return_value;
@@ -75,7 +66,11 @@ static __always_inline struct pending_return *innermost_pending(struct thread *t
 	__u64 index = thread->pending_count - 1ULL;
 
 	barrier_var(index);
-	return index < MAX_PENDING_RETURNS ? &thread->pending[index] : NULL;
+	if (index >= MAX_PENDING_RETURNS)
+		return NULL;
+	/* Or the compiler does the sum before the test, which older verifiers refuse. */
+	barrier_var(index);
+	return &thread->pending[index];
 }
 
 static __always_inline bool is_pending_over(const struct pending_return *pending, __u64 slot,
@@ -109,6 +104,28 @@ __noinline int unwind_pending(struct thread *thread, __u64 slot, int is_entry)
 
 /* Calls under exit sites */
 
+/* Before Linux 6.2, a map's key cannot be memory that was passed to a global function. */
+static __always_inline struct site_frame *find_frame(const struct frame_key *key)
+{
+	struct frame_key copy = *key;
+
+	return bpf_map_lookup_elem(&site_frames, &copy);
+}
+
+static __always_inline long store_frame(const struct frame_key *key, const struct site_frame *frame)
+{
+	struct frame_key copy = *key;
+
+	return bpf_map_update_elem(&site_frames, &copy, frame, BPF_ANY);
+}
+
+static __always_inline long delete_frame(const struct frame_key *key)
+{
+	struct frame_key copy = *key;
+
+	return bpf_map_delete_elem(&site_frames, &copy);
+}
+
 static __always_inline void locate_on_thread(const struct thread *thread, __u64 slot,
 					     struct place *place)
 {
@@ -121,13 +138,13 @@ static __always_inline void locate_on_thread(const struct thread *thread, __u64 
 /* Also finds a frame made before the stacks were known to be copied, and corrects the key. */
 static __always_inline struct site_frame *frame_at(struct place *place)
 {
-	struct site_frame *frame = bpf_map_lookup_elem(&site_frames, &place->key);
+	struct site_frame *frame = find_frame(&place->key);
 	__u64 registers = place->key.at.registers;
 
 	if (frame || !registers)
 		return frame;
 	place->key.at.registers = 0;
-	frame = bpf_map_lookup_elem(&site_frames, &place->key);
+	frame = find_frame(&place->key);
 	if (frame && frame->registers == place->registers)
 		return frame;
 	place->key.at.registers = registers;
@@ -145,29 +162,28 @@ static __always_inline struct site_frame *innermost_frame(const struct place *pl
 /* Emits the frame at `key`, unless another thread has just done so. */
 __noinline int close_frame(struct thread *thread, struct frame_key *key, struct ending *ending)
 {
-	struct site_frame *stored = key ? bpf_map_lookup_elem(&site_frames, key) : NULL;
-	struct open_call call;
+	struct site_frame *stored = key ? find_frame(key) : NULL;
 	__u32 flags;
 
 	if (!thread || !ending || !stored)
 		return 0;
-	call = stored->call;
+	thread->closing = stored->call;
 	flags = ending->flags | stored->uncertain * CALL_PAIRING_UNCERTAIN;
 	if (stored->tid != thread->tid)
 		flags |= CALL_CPU_UNKNOWN;
-	if (bpf_map_delete_elem(&site_frames, key))
+	if (delete_frame(key))
 		return 0;
 	if (ending->was_seen)
-		emit_call(thread, &call, ending->return_value, flags);
+		emit_call(thread, &thread->closing, ending->return_value, flags);
 	else
-		emit_unseen_end(thread, &call, flags);
+		emit_unseen_end(thread, &thread->closing, flags);
 	return 0;
 }
 
 /* Closes the newest frame in a slot, and those that ended by jumping to it. */
 __noinline int close_slot(struct thread *thread, struct frame_key *newest, struct ending *ending)
 {
-	struct site_frame *frame = newest ? bpf_map_lookup_elem(&site_frames, newest) : NULL;
+	struct site_frame *frame = newest ? find_frame(newest) : NULL;
 	struct frame_key key;
 
 	if (!frame)
@@ -180,7 +196,7 @@ __noinline int close_slot(struct thread *thread, struct frame_key *newest, struc
 		if (frame && frame->state != FRAME_CONTINUED) {
 			/* Another coroutine's, on a copy of the same stack: it is the newest now.
 			 */
-			bpf_map_update_elem(&site_frames, newest, frame, BPF_ANY);
+			store_frame(newest, frame);
 			bpf_map_delete_elem(&site_frames, &key);
 			break;
 		}

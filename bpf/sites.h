@@ -85,7 +85,7 @@ static __always_inline bool is_tail_call(const struct site_frame *older,
 /* Makes room for `newer` in a slot that is taken. Returns false if there is none to make. */
 __noinline int share_slot(struct thread *thread, struct place *place, struct site_frame *newer)
 {
-	struct site_frame *older = place ? bpf_map_lookup_elem(&site_frames, &place->key) : NULL;
+	struct site_frame *older = place ? find_frame(&place->key) : NULL;
 	struct frame_key below;
 
 	if (!thread || !newer || !older)
@@ -152,14 +152,13 @@ __noinline int open_frame(struct thread *thread, struct place *place, __u64 cook
 	frame.shares_code = cookie.shares_code;
 	bpf_probe_read_user(&frame.return_address, sizeof(frame.return_address), (void *)address);
 
-	if (!share_slot(thread, place, &frame) ||
-	    bpf_map_update_elem(&site_frames, &place->key, &frame, BPF_ANY)) {
+	if (!share_slot(thread, place, &frame) || store_frame(&place->key, &frame)) {
 		count_loss(LOSS_TOO_MANY_OPEN);
 		return 0;
 	}
 	place->innermost = place->key.at;
 	/* Read the clocks again, so that the work above is not timed. */
-	stored = bpf_map_lookup_elem(&site_frames, &place->key);
+	stored = find_frame(&place->key);
 	advance_clocks(bpf_get_current_task_btf(), thread, now_ns(), false);
 	if (stored)
 		stored->call.start = thread->clocks;
@@ -231,8 +230,8 @@ int on_site(struct pt_regs *regs)
 	bool enters = cookie.is_entry && condition_holds(regs, cookie.entry_condition);
 	__u32 exit_kind =
 		condition_holds(regs, cookie.exit_condition) ? cookie.exit_kind : EXIT_NONE;
-	struct place place = {};
 	struct thread *thread;
+	struct place *place;
 
 	if (exit_kind == EXIT_INDIRECT_JUMP)
 		exit_kind = classify_indirect_jump(regs, cookie.bits);
@@ -241,7 +240,9 @@ int on_site(struct pt_regs *regs)
 	thread = traced_thread(task, enters, cookie.function);
 	if (!thread)
 		return 0;
-	if (!locate(regs, thread, cookie, &place)) {
+	place = &thread->site;
+	*place = (struct place){};
+	if (!locate(regs, thread, cookie, place)) {
 		if (enters)
 			count_lost_entry(cookie.function, LOSS_NO_THREAD_STATE);
 		return 0;
@@ -250,9 +251,9 @@ int on_site(struct pt_regs *regs)
 		       enters && !cookie.on_goroutine && !thread->innermost.slot &&
 			       !thread->pending_count);
 	if (enters)
-		open_frame(thread, &place, cookie.bits);
+		open_frame(thread, place, cookie.bits);
 	if (exit_kind != EXIT_NONE)
-		take_exit(thread, &place, exit_kind, return_value(regs));
-	store_innermost(thread, &place);
+		take_exit(thread, place, exit_kind, return_value(regs));
+	store_innermost(thread, place);
 	return 0;
 }

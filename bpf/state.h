@@ -31,6 +31,15 @@ struct scheduler_anchor {
 	__u64 preempted_ns;
 };
 
+/* Where a probe was hit. */
+struct place {
+	struct frame_key key;
+	__u64 stack_top;	     /* of the goroutine; a slot plus this is an address */
+	struct frame_link innermost; /* of the thread or goroutine; the caller stores it back */
+	__u32 registers;
+	__u32 stack_mode;
+};
+
 struct thread {
 	struct clocks clocks;
 	struct scheduler_anchor anchor;
@@ -53,6 +62,10 @@ struct thread {
 	__u64 switched_out_ns;
 	__u64 slept_ns;
 	__u64 preempted_ns;
+
+	/* Locals of the deepest chain of calls, for which the 512 bytes of stack have no room. */
+	struct place site;
+	struct open_call closing;
 
 	struct pending_return pending[MAX_PENDING_RETURNS];
 };

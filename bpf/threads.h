@@ -61,23 +61,26 @@ __noinline int refresh_thread(struct thread *thread)
 	const struct process_state fresh = {};
 	struct process_verdict *verdict;
 	struct process_state *process;
+	__u32 pid;
 
 	if (!thread)
 		return 0;
+	pid = thread->pid;
 	thread->epoch = READ_ONCE(controls.epoch);
 	if (!thread->tid) {
 		struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 
-		thread->pid = visible_pid(task);
+		pid = visible_pid(task);
+		thread->pid = pid;
 		thread->tid = visible_id(task);
 		emit_thread_name(thread);
 		/* So that its exit is announced, and its suspended coroutines get their rows. */
 		if (trace_every_process)
-			bpf_map_update_elem(&processes, &thread->pid, &fresh, BPF_NOEXIST);
+			bpf_map_update_elem(&processes, &pid, &fresh, BPF_NOEXIST);
 	}
-	process = bpf_map_lookup_elem(&processes, &thread->pid);
-	verdict = bpf_map_lookup_elem(&verdicts, &thread->pid);
-	thread->traced = is_traced(thread->pid);
+	process = bpf_map_lookup_elem(&processes, &pid);
+	verdict = bpf_map_lookup_elem(&verdicts, &pid);
+	thread->traced = is_traced(pid);
 	thread->code_unjudged = !trace_every_process && has_unjudged_code(process, verdict);
 	thread->relinked_ns = verdict ? verdict->relinked_ns : 0;
 	thread->anchor_tid = verdict ? verdict->anchor_tid : 0;
