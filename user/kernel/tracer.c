@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernel/release.h"
 #include "kernel/tracer_private.h"
 #include "kernel/uprobes.h"
 
@@ -68,6 +69,16 @@ static void choose_probe_programs(struct tracer_bpf *bpf, enum link_kind kind)
 	}
 }
 
+/* Before Linux 6.1, a tracing program that allocates hash entries sets off a kernel warning. */
+static void preallocate_hashes(struct tracer_bpf *bpf)
+{
+	struct bpf_map *map;
+
+	for (map = NULL; (map = bpf_object__next_map(bpf->obj, map));)
+		if (bpf_map__type(map) == BPF_MAP_TYPE_HASH)
+			bpf_map__set_map_flags(map, bpf_map__map_flags(map) & ~BPF_F_NO_PREALLOC);
+}
+
 static int configure(struct tracer *tracer)
 {
 	const struct tracer_options *options = &tracer->options;
@@ -88,6 +99,8 @@ static int configure(struct tracer *tracer)
 	bpf->bss->controls.epoch = 1;
 
 	choose_probe_programs(bpf, options->link_kind);
+	if (!release_is_at_least(6, 1))
+		preallocate_hashes(bpf);
 	bpf_map__set_max_entries(bpf->maps.entry_counts,
 				 tracer->counter_stripes * options->function_capacity);
 	bpf_map__set_max_entries(bpf->maps.rings, cpus);
