@@ -16,6 +16,7 @@ from symbols_support import (
     names,
     program,
     tool,
+    with_section,
     without_section_headers,
 )
 
@@ -166,6 +167,15 @@ def test_inlined_calls_of_a_function_with_no_symbol(flag):
 def test_no_count_of_inlined_calls_without_all_the_dwarf(flag):
     rows = dump("file", program(flag), "twice")
     assert not rows["inlined"] and "has no DWARF" in messages(rows)
+
+
+def test_dwarf_supplement_is_a_relocatable_object(tmp_path):
+    shared, path = tmp_path / "shared", copy(program(), tmp_path / "app")
+    unit = build("symbols_other.c", flags=["-c"])
+    tool("ld", "-r", "--build-id", "-o", shared, unit)
+    link = b"shared\0" + bytes.fromhex(build_id(shared))
+    rows = dump("file", with_section(path, ".gnu_debugaltlink", link), "twice")
+    assert not messages(rows) and rows["inlined"] == [("twice", 3)]
 
 
 def test_demangling_matches_cxxfilt():

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -11,6 +12,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "symbols/confined.h"
 #include "symbols/eh_frame.h"
 #include "symbols/mappings.h"
 #include "symbols/names.h"
@@ -123,12 +125,37 @@ static void a_filter_on_any_thread_is_seen(void **state)
 	assert_true(traits.seccomp);
 }
 
+static int misbehave(const void *how, int output)
+{
+	volatile bool spinning = !strcmp(how, "spin");
+
+	while (spinning)
+		;
+	if (!strcmp(how, "crash"))
+		abort();
+	if (write(output, how, strlen(how)) < 0)
+		return -EPIPE;
+	return open("/dev/null", O_RDONLY | O_CLOEXEC) < 0 ? -errno : 0;
+}
+
+static void a_confined_job_cannot_spin_crash_us_or_open(void **state)
+{
+	auto_vec byte_list answer = { 0 };
+
+	(void)state;
+	assert_int_equal(confined_run(misbehave, "spin", &answer), -ETIMEDOUT);
+	assert_int_equal(confined_run(misbehave, "crash", &answer), -EBADMSG);
+	assert_int_equal(confined_run(misbehave, "open", &answer), -EMFILE);
+	assert_int_equal(answer.count, strlen("open"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(suffixes_are_told_from_names),
 		cmocka_unit_test(a_running_function_leads_back_to_its_symbol),
 		cmocka_unit_test(an_unmapped_address_and_a_zombie_are_errors),
+		cmocka_unit_test(a_confined_job_cannot_spin_crash_us_or_open),
 		cmocka_unit_test(a_filter_on_any_thread_is_seen),
 	};
 

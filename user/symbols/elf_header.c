@@ -48,7 +48,7 @@ static const char *unrunnable_kind(uint16_t type)
 	}
 }
 
-int elf_header_check(const Elf64_Ehdr *header, const char *path, struct error *err)
+int elf_header_check(const Elf64_Ehdr *header, bool loadable, const char *path, struct error *err)
 {
 	const unsigned char *ident = header->e_ident;
 	const char *kind = unrunnable_kind(header->e_type);
@@ -62,7 +62,7 @@ int elf_header_check(const Elf64_Ehdr *header, const char *path, struct error *e
 	if (ident[EI_CLASS] != ELFCLASS64 || ident[EI_DATA] != ELFDATA2LSB ||
 	    header->e_machine != EM_X86_64)
 		return fail_architecture(header, path, err);
-	if (kind)
+	if (loadable && kind)
 		return fail(err, -ENOEXEC, "%s is %s; name a program or a shared library", path,
 			    kind);
 	return 0;

@@ -12,7 +12,7 @@
 /* Far above any real address, and low enough that sums of addresses and sizes cannot wrap. */
 #define ADDRESS_LIMIT (1ULL << 62)
 
-static int read_header(struct object *object, Elf64_Ehdr *header, struct error *err)
+static int read_header(struct object *object, bool loadable, Elf64_Ehdr *header, struct error *err)
 {
 	struct stat file;
 
@@ -22,7 +22,7 @@ static int read_header(struct object *object, Elf64_Ehdr *header, struct error *
 	if (file.st_size < (off_t)sizeof(*header) && !memcmp(header->e_ident, ELFMAG, SELFMAG))
 		return fail_damaged(err, object, "header");
 
-	int status = elf_header_check(header, object->path, err);
+	int status = elf_header_check(header, loadable, object->path, err);
 
 	if (status)
 		return status;
@@ -244,7 +244,7 @@ static int open_object(int fd, const char *path, bool loadable, struct object **
 	if (!object->path)
 		return fail_no_memory(err);
 
-	int status = read_header(object, &header, err);
+	int status = read_header(object, loadable, &header, err);
 
 	status = status ?: read_sections(object, &header, err);
 	if (!status && loadable)
