@@ -170,8 +170,20 @@ def catch_up(pid):
 
     An event wakes uprof before its cause returns, so it is done once it sleeps again.
     """
-    syscall = Path(f"/proc/{pid}/syscall")
-    wait_until(lambda: syscall.read_text().split()[0] in WAITING_SYSCALLS, "uprof")
+
+    def waits_for_events():
+        # The state comes first: a thread that is being woken still shows its old call.
+        asleep = status(pid)["State"][0] == "S"
+        syscall = Path(f"/proc/{pid}/syscall").read_text().split()[0]
+        return asleep and syscall in WAITING_SYSCALLS
+
+    wait_until(waits_for_events, "uprof to catch up")
+
+
+def wait_for_revoked_probes_to_go(pid):
+    """uprof closes links on threads that last only as long as that takes."""
+    catch_up(pid)
+    wait_until(lambda: status(pid)["Threads"] == ["1"], "uprof to close its links")
 
 
 @contextlib.contextmanager

@@ -20,6 +20,7 @@ from hazards import (
     odd_ones,
     outcomes,
     stopped,
+    wait_for_revoked_probes_to_go,
 )
 
 pytestmark = pytest.mark.bpf
@@ -33,6 +34,7 @@ HARMFUL = {
     ),
 }
 KERNEL = tuple(int(number) for number in re.findall(r"\d+", os.uname().release)[:2])
+DECLINES_URETPROBES = KERNEL >= (6, 13)
 BOTH_FUNCTIONS = ["-f", "f", "-f", "identity"]
 SECCOMP_SEES_URETPROBES = {"UPROF_DISABLE": "uretprobe_seccomp"}
 
@@ -114,6 +116,8 @@ def test_auto_judges_a_harmful_library(spawn, uprof, kind, links):
     tracer = uprof.attach(target, "-f", "f", env=links)
     before = [call.before for call in calls(target, "f 10")]
     ask(target, "load")
+    if links or not DECLINES_URETPROBES:
+        wait_for_revoked_probes_to_go(tracer.process.pid)
     catch_up(tracer.process.pid)
     ask(target, "drive 10")
     capture = finish(tracer, target)
@@ -121,7 +125,9 @@ def test_auto_judges_a_harmful_library(spawn, uprof, kind, links):
     assert capture.timing["f"]["returns"] == "sites"
 
 
-@pytest.mark.skipif(KERNEL < (6, 13), reason="this kernel cannot decline a uretprobe")
+@pytest.mark.skipif(
+    not DECLINES_URETPROBES, reason="this kernel cannot decline a uretprobe"
+)
 @pytest.mark.parametrize("kind", HARMFUL)
 def test_auto_leaves_no_window_while_it_judges(spawn, uprof, kind):
     target, _ = host_of(spawn, kind)
@@ -183,7 +189,7 @@ def test_auto_judges_a_later_seccomp_filter(spawn, uprof):
     entries = set(breakpoints(target.pid, program))
     ask(target, "confine")
     wait_until(lambda: set(breakpoints(target.pid, program)) - entries, "exit sites")
-    catch_up(tracer.process.pid)
+    wait_for_revoked_probes_to_go(tracer.process.pid)
     made += calls(target, "f 10")
     assert assert_both_have_rows(finish(tracer, target), made) == {"sites"}
 

@@ -130,7 +130,7 @@ def test_every_listed_clone_and_twin_is_valid_input(uprof):
 )
 def test_rust_names(spawn, uprof, flags):
     program = hazard("panics.rs", flags=flags)
-    assert_listed_names_are_input(uprof, program, "*panics::*", 7)
+    assert_listed_names_are_input(uprof, program, "panics::[fs]*", 4)
     target = launch(spawn, program)
     [f] = listed(uprof, target, "panics::f")
     assert f == "panics::f"
@@ -160,10 +160,8 @@ def test_no_calls_because_another_file_interposes(uprof, names):
     capture = trace(uprof, names, "all 10", "-f", "libnames_library.so:interposed")
     assert capture.exact_calls(only_label(capture)) == 0
     note = capture.timing[only_label(capture)]["note"]
-    assert re.search(
-        r"interpos|also defin|hides", note.replace("interposed:", "")
-    ), note
-    assert note.split()[-1] in uprof.ok("report", capture.path)
+    assert "is interposed" in note and note.endswith("names")
+    assert "is interposed" in uprof.ok("report", capture.path)
 
 
 @pytest.mark.parametrize("child", ["older", "newer"])

@@ -61,9 +61,9 @@ def test_a_go_panic_raises_and_the_function_that_recovers_returns(spawn, uprof):
 
 def test_greenlets_yield_inside_a_call(spawn, uprof):
     target = launch(spawn, PYTHON, TARGETS / "hazards/greenlets.py")
-    capture = trace(uprof, target, "25", "-f", "PyNumber_Absolute")
-    assert capture.entries("PyNumber_Absolute") == 100
-    rows = capture.rows("PyNumber_Absolute")
+    capture = trace(uprof, target, "25", "-f", "PyNumber_Invert")
+    assert capture.entries("PyNumber_Invert") == 100
+    rows = capture.rows("PyNumber_Invert")
     assert rows and all(row.flags & PAIRING_UNCERTAIN for row in rows if row.raised)
 
     # The four take turns, so each call ends in the order in which it began.
@@ -73,11 +73,11 @@ def test_greenlets_yield_inside_a_call(spawn, uprof):
 
 
 def test_python_without_greenlets_keeps_the_uretprobe(spawn, uprof):
-    script = "print('ready'); n = int(input()); [*map(abs, range(n))]; print('done')"
+    script = "print('ready'); [~n for n in range(int(input()))]; print('done')"
     target = launch(spawn, PYTHON, "-u", "-c", f"{script}; open(0).read()")
-    capture = trace(uprof, target, "100", "-f", "PyNumber_Absolute")
-    assert capture.exact_calls("PyNumber_Absolute") == 100
-    assert capture.timing["PyNumber_Absolute"]["returns"] == "uretprobe"
+    capture = trace(uprof, target, "100", "-f", "PyNumber_Invert")
+    assert capture.exact_calls("PyNumber_Invert") == 100
+    assert capture.timing["PyNumber_Invert"]["returns"] == "uretprobe"
 
 
 def test_node_walks_its_stack_through_a_probed_call(spawn, uprof):

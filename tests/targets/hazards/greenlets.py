@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""For each line of input, greenlets yield inside as many calls of PyNumber_Absolute."""
+"""For each line of input, greenlets yield inside as many calls of PyNumber_Invert."""
 
 import sys
 
@@ -10,13 +10,13 @@ class Yields:
     def __init__(self, number):
         self.number = number
 
-    def __abs__(self):
+    def __invert__(self):
         greenlet.getcurrent().parent.switch()
         return self.number
 
 
 def work(count):
-    return sum(abs(Yields(number)) for number in range(count))
+    return sum(~Yields(number) for number in range(count))
 
 
 print("ready", flush=True)

@@ -112,6 +112,7 @@ int main(int argc, char **argv)
 		{ "confine", confine },
 	};
 
+	setvbuf(stdout, NULL, _IOLBF, 0);
 	library_path = argv[1];
 	if (getenv("SHADOW_STACK"))
 		puts(enable_shadow_stack() ? "refused" : "enabled");
