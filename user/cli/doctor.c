@@ -53,6 +53,13 @@ static void print_text(const struct checkup *checkup, const char *release)
 		printf("Not ready: %s.\n", checkup->obstacle.message);
 }
 
+static const char *remedy_of(const struct check *check)
+{
+	if (check->state == FEATURE_UNTRIED)
+		return "mend what is missing above it, then run doctor again";
+	return check->state == FEATURE_MISSING ? check->remedy : NULL;
+}
+
 static json_t *names_json(const char *const *names)
 {
 	json_t *array = json_array();
@@ -69,14 +76,13 @@ static int print_json(const struct checkup *checkup, const char *release)
 
 	for (size_t i = 0; i < checkup->count; i++) {
 		const struct check *check = &checkup->checks[i];
-		bool is_missing = check->state == FEATURE_MISSING;
 
-		json_array_append_new(
-			checks, json_pack("{s:s, s:b, s:b, s:b, s:s, s:s?}", "name", check->name,
-					  "ok", check->state == FEATURE_PRESENT, "tried",
-					  check->state != FEATURE_UNTRIED, "required",
-					  check->is_required, "detail", check->detail, "remedy",
-					  is_missing ? check->remedy : NULL));
+		json_array_append_new(checks,
+				      json_pack("{s:s, s:b, s:b, s:b, s:s, s:s?}", "name",
+						check->name, "ok", check->state == FEATURE_PRESENT,
+						"tried", check->state != FEATURE_UNTRIED,
+						"required", check->is_required, "detail",
+						check->detail, "remedy", remedy_of(check)));
 	}
 	root = json_pack("{s:b, s:s?, s:s, s:s?, s:o, s:o, s:o}", "ready", checkup->is_ready,
 			 "obstacle", checkup->is_ready ? NULL : checkup->obstacle.message, "kernel",
