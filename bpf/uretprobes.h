@@ -19,6 +19,18 @@ static __always_inline bool is_revoked(union uretprobe_cookie cookie)
 	return cookie.evidence_round && cookie.evidence_round <= controls.revoked_rounds;
 }
 
+static __always_inline int unwind_frames_to(struct thread *thread, __u64 slot, struct place *place)
+{
+	int depth;
+
+	locate_on_thread(thread, slot, place);
+	if (place->innermost.slot == slot)
+		place->key.at = place->innermost;
+	depth = unwind_frames(thread, place);
+	thread->innermost = place->innermost;
+	return depth;
+}
+
 /* For an entry inside calls under exit sites. Returns the depth inside them. */
 __noinline int enter_among_frames(struct thread *thread, __u64 slot)
 {
@@ -28,11 +40,7 @@ __noinline int enter_among_frames(struct thread *thread, __u64 slot)
 
 	if (!thread)
 		return 0;
-	locate_on_thread(thread, slot, &place);
-	if (place.innermost.slot == slot)
-		place.key.at = place.innermost;
-	depth = unwind_frames(thread, &place);
-	thread->innermost = place.innermost;
+	depth = unwind_frames_to(thread, slot, &place);
 	frame = bpf_map_lookup_elem(&site_frames, &place.key);
 	if (!frame)
 		return depth;
@@ -54,9 +62,10 @@ __noinline int unwind_frames_inside(struct thread *thread, __u64 slot)
 
 	if (!thread)
 		return 0;
-	locate_on_thread(thread, slot - 1, &place);
-	unwind_frames(thread, &place);
-	thread->innermost = place.innermost;
+	unwind_frames_to(thread, slot, &place);
+	/* A caller that jumped here shares the slot, and is not over yet. */
+	if (bpf_map_lookup_elem(&site_frames, &place.key))
+		thread->innermost = place.key.at;
 	return 0;
 }
 
