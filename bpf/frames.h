@@ -133,6 +133,9 @@ static __always_inline void locate_on_thread(const struct thread *thread, __u64 
 	place->key.at.slot = slot;
 	place->innermost = thread->innermost;
 	place->stack_mode = controls.stack_mode;
+	/* Code that nobody has looked at yet may switch stacks. */
+	if (thread->code_unjudged && place->stack_mode == STACK_MODE_PLAIN)
+		place->stack_mode = STACK_MODE_SWITCHED;
 }
 
 /* Also finds a frame made before the stacks were known to be copied, and corrects the key. */

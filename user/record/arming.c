@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "record/functions.h"
 #include "record/probes.h"
+#include "record/processes.h"
 #include "record/target.h"
 #include "symbols/process.h"
 
@@ -32,8 +33,8 @@ static int choose_anchor(struct session *session, struct traced_process *process
 	*anchor = (struct anchor){ session->link_kind, process->pid };
 	if (!process->pid)
 		return 0;
-	if (!tables_have_process(session->tracer, process->pid))
-		return fail(err, -ESRCH, "process %d has ended", process->pid);
+	if (process_check_alive(session, process, err))
+		return -ESRCH;
 	if (!tid)
 		tid = process_live_thread(process->pid, err);
 	if (tid < 0)
@@ -185,6 +186,8 @@ int arming_hook_loader(struct session *session, struct traced_process *process, 
 {
 	int status = 0;
 
+	if (process_check_alive(session, process, err))
+		return -ESRCH;
 	if (!process->knows_loader) {
 		status = plan_find_loader_hook(session->plan, process->pid, &process->hook,
 					       &process->has_interpreter, err);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "record/functions.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 
 #define MAX_WARNINGS_SHOWN 20
@@ -67,8 +68,10 @@ static int requeue_revoked(struct session *session, struct error *err)
 
 		if (session->functions.items[i].method == planned->method)
 			continue;
-		if (!count++)
+		if (!count++) {
+			session->revoked_ns = monotonic_ns();
 			tracer_controls(session->tracer)->revoked_rounds++;
+		}
 		if (queue_function(session, i))
 			return fail_no_memory(err);
 		if (!planned->sites.count)

@@ -72,7 +72,7 @@ void process_regain_sight(struct session *session, struct traced_process *proces
 }
 
 /* Returns that are pending now may go unseen, and must not pass for calls that raised. */
-static void drop_revoked_uretprobes(struct session *session, int64_t since_ns)
+static void drop_revoked_uretprobes(struct session *session, const struct traced_process *held)
 {
 	vec_for_each(slot, &session->processes) {
 		struct traced_process *process = *slot;
@@ -80,8 +80,8 @@ static void drop_revoked_uretprobes(struct session *session, int64_t since_ns)
 		process->verdict.relinked_ns = monotonic_ns();
 		tables_set_verdict(session->tracer, process->pid, &process->verdict);
 		arming_detach_revoked(session, process);
-		if (since_ns)
-			process_go_blind(process, since_ns, "return method changed");
+		if (process != held)
+			process_go_blind(process, session->revoked_ns, "return method changed");
 	}
 }
 
@@ -106,41 +106,53 @@ static int arm_the_others(struct session *session, const struct traced_process *
 	return 0;
 }
 
+int process_check_alive(const struct session *session, const struct traced_process *process,
+			struct error *err)
+{
+	if (tables_have_process(session->tracer, process->pid))
+		return 0;
+	return fail(err, -ESRCH, "process %d has ended", process->pid);
+}
+
+/* Returns 1 if the new code cost any function its uretprobe, else 0. */
+static int judge_code(struct session *session, struct traced_process *process, struct error *err)
+{
+	int64_t judged_ns = monotonic_ns();
+	int status = process_check_alive(session, process, err);
+
+	if (!status)
+		status = plan_add_process(session->plan, process->pid, err);
+	if (status)
+		return status;
+	process->is_mapped_as_planned = true;
+	process->verdict.judged_ns = judged_ns;
+	return functions_update(session, err);
+}
+
 int process_take_in_code(struct session *session, struct traced_process *process,
 			 int64_t changed_ns, const char *cause, struct error *err)
 {
-	int64_t judged_ns = monotonic_ns();
-	int status = plan_add_process(session->plan, process->pid, err);
-	int64_t planned_ns = monotonic_ns();
-	int others;
-
-	if (!status)
-		status = functions_update(session, err);
-	if (status < 0) {
-		if (changed_ns)
-			process_go_blind(process, changed_ns, cause);
-		return status;
-	}
-	if (status)
-		drop_revoked_uretprobes(session, planned_ns);
-	if (!changed_ns && status) {
-		/* It is held, so it can wait until the unsafe probes are really gone. */
-		process->blind_since_ns = 0;
-		closer_wait(session->closer);
-	}
-	process->is_mapped_as_planned = true;
-	process->verdict.judged_ns = judged_ns;
-	tables_set_verdict(session->tracer, process->pid, &process->verdict);
+	int revoked = judge_code(session, process, err);
+	int status, others;
 
 	/* Probes may also have come on another process's account since the code changed here. */
-	if (changed_ns && (process->queue_position < session->arming_queue.count ||
-			   process->extended_ns > changed_ns))
+	if (changed_ns && (revoked < 0 || process->extended_ns > changed_ns ||
+			   process->queue_position < session->arming_queue.count))
 		process_go_blind(process, changed_ns, cause);
+	if (revoked < 0)
+		return revoked;
+	if (revoked)
+		drop_revoked_uretprobes(session, changed_ns ? NULL : process);
+	tables_set_verdict(session->tracer, process->pid, &process->verdict);
+
 	status = arming_catch_up(session, process, err);
 	if (status >= 0)
 		process_regain_sight(session, process, monotonic_ns());
 	if (status < 0 && status != -ESRCH)
 		return status;
 	others = arm_the_others(session, process, err);
+	/* Nothing else matters as much as being rid of them, and a held process must not go on. */
+	if (revoked)
+		closer_wait(session->closer);
 	return others ? others : status < 0 ? status : 0;
 }

@@ -13,6 +13,10 @@ struct traced_process *processes_add(struct session *session, pid_t pid);
 /* Detaches from it, ends its blind interval at `end_ns`, and frees it. */
 void processes_remove(struct session *session, struct traced_process *process, int64_t end_ns);
 
+/* Fails with -ESRCH once it has exited, after which its pid may be a stranger's. */
+int process_check_alive(const struct session *session, const struct traced_process *process,
+			struct error *err);
+
 /* An interval that is already open keeps its start and cause. `cause` must be a literal. */
 void process_go_blind(struct traced_process *process, int64_t since_ns, const char *cause);
 void process_regain_sight(struct session *session, struct traced_process *process, int64_t now_ns);

@@ -71,6 +71,7 @@ struct session {
 	VEC(struct traced_function) functions; /* numbered as in the plan and the recording */
 	/* Functions in the order they became due; one whose method changed comes again. */
 	VEC(size_t) arming_queue;
+	int64_t revoked_ns; /* when uretprobes on evidence were last given up */
 	size_t skipped_announced;
 	size_t warnings_announced;
 
