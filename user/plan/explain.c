@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "plan/spelling.h"
 #include "plan/state.h"
@@ -134,13 +135,31 @@ static int fail_for_pattern(const struct plan *plan, const struct pattern *patte
 		    err->message, reading->name);
 }
 
-int plan_check_patterns(const struct plan *plan, struct error *err)
+/* Only a name with ".so" is waited for: any other is as likely a slip for a file that is loaded. */
+static bool awaits_library(const struct plan *plan, const struct pattern *pattern)
+{
+	const struct reading *reading = &pattern->readings.items[0];
+
+	if (!reading->file || pattern_path(pattern) || !strstr(reading->file, ".so"))
+		return false;
+	vec_for_each(module, &plan->inventory.modules)
+		if (reading_searches(pattern, reading, *module))
+			return false;
+	return true;
+}
+
+static int check_patterns(const struct plan *plan, bool may_wait, struct error *err)
 {
 	vec_for_each(pattern, &plan->patterns) {
 		const struct skipped_function *skipped = pattern->first_skipped;
 
 		if (pattern->has_function)
 			continue;
+		if (may_wait && awaits_library(plan, pattern)) {
+			log_status("%s is not loaded yet; it will be probed when it is",
+				   pattern->readings.items[0].file);
+			continue;
+		}
 		if (!skipped)
 			return fail_for_pattern(plan, pattern, err);
 		return fail(err, -ENOTSUP, "cannot trace %s: %s%s", skipped->label, skipped->reason,
@@ -148,6 +167,16 @@ int plan_check_patterns(const struct plan *plan, struct error *err)
 							 : "; choose a caller or a callee of it");
 	}
 	return 0;
+}
+
+int plan_check_patterns(const struct plan *plan, struct error *err)
+{
+	return check_patterns(plan, false, err);
+}
+
+int plan_check_patterns_so_far(const struct plan *plan, struct error *err)
+{
+	return check_patterns(plan, true, err);
 }
 
 static const struct module *find_interposer(const struct plan *plan,

@@ -112,6 +112,9 @@ int plan_add_file(struct plan *plan, const char *path, struct error *err);
 /* Fails if a pattern has no function that can be probed, saying why and suggesting near names. */
 int plan_check_patterns(const struct plan *plan, struct error *err);
 
+/* The same, but `libx.so:f` may wait for its library to be loaded, and says so. */
+int plan_check_patterns_so_far(const struct plan *plan, struct error *err);
+
 /*
  * Finds the hook in the loader of `pid`, which may have only just exec'd, and adds that file to the
  * plan's files. Returns 1 if found, 0 if there is none. `has_interpreter` is set either way.

@@ -21,7 +21,8 @@
 
 static int check_patterns(const struct session *session, struct error *err)
 {
-	int status = plan_check_patterns(session->plan, err);
+	int status = session->options->binary ? plan_check_patterns(session->plan, err)
+					      : plan_check_patterns_so_far(session->plan, err);
 
 	if (!status || !session->options->await_matches)
 		return status;
