@@ -15,8 +15,8 @@ RAISED = "raised"
 
 END_IS_UPPER_BOUND, ENDED_AT_TAIL_JUMP, PAIRING_UNCERTAIN, CPU_UNKNOWN = 1, 2, 4, 8
 
-# poll, ppoll and the three forms of epoll_wait, on x86-64.
-WAITING_SYSCALLS = {"7", "271", "232", "281", "441"}
+# The three forms of epoll_wait on x86-64, in which uprof's main loop sleeps.
+WAITING_SYSCALLS = {"232", "281", "441"}
 
 default_and_sites = pytest.mark.parametrize("returns", ["auto", "sites"])
 both_policies = pytest.mark.parametrize("returns", ["auto", "proven"])

@@ -110,6 +110,15 @@ def test_proven_is_unaffected_by_a_harmful_library(spawn, uprof, kind):
 
 
 @each_link_kind
+def test_run_leaves_no_window_for_a_harmful_library(uprof, links):
+    sources, expected = HARMFUL["throws"]
+    command = ["--", hazard("host.c"), hazard(*sources, shared=True)]
+    tracer = uprof.run("-f", "f", *command, env=links)
+    tracer.process.send("load 0 10")
+    assert outcomes(tracer.finish(), "f") == expected
+
+
+@each_link_kind
 @pytest.mark.parametrize("kind", HARMFUL)
 def test_auto_judges_a_harmful_library(spawn, uprof, kind, links):
     target, expected = host_of(spawn, kind)

@@ -48,6 +48,12 @@ def test_go_counts_are_exact(spawn, uprof, function, count, results, flags):
         assert all(row.depth == 41 - row.returnValue for row in capture.rows(label))
 
 
+def test_go_under_run(uprof):
+    tracer = uprof.run("-f", "main.descend", "--", hazard("goroutines.go"))
+    tracer.process.send("descend 41")
+    assert tracer.finish().exact_calls("main.descend") == 41 * GOROUTINES
+
+
 def test_a_go_panic_raises_and_the_function_that_recovers_returns(spawn, uprof):
     target = launch(spawn, hazard("goroutines.go"))
     options = functions("main.panics", "main.recovers")

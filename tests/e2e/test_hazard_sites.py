@@ -134,6 +134,14 @@ def test_a_tail_jump_includes_a_probed_callee(uprof, tail_jumps, returns):
             assert [other.returnValue for other in inside] == [value] * (value >= 1000)
 
 
+def test_a_tail_jump_from_exit_sites_to_a_uretprobe(uprof, tail_jumps):
+    options = [*functions("a_indirect", "b"), "--returns", "proven"]
+    capture = trace(uprof, tail_jumps, "call 2 10", *options)
+    assert capture.timing["a_indirect"]["returns"] == "sites"
+    assert capture.timing["b"]["returns"] == "uretprobe"
+    assert outcomes(capture, "a_indirect") == outcomes(capture, "b") == results("b")
+
+
 def results(name):
     return [
         i if name == "a_conditional" and i % 2 == 0 else i + 1000 for i in range(10)

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Calls that are left without returning: exceptions, panics, longjmp, exits."""
 
+import shutil
+
 import pytest
 from core import each_method, functions
 from hazards import (
@@ -48,6 +50,21 @@ def test_an_exception_passes_other_kinds_of_frame(spawn, uprof, function):
     target = launch(spawn, exceptions())
     capture = trace(uprof, target, f"{function} 10", "-f", function)
     assert outcomes(capture, function) == odd_ones(10)
+
+
+def test_run_judges_a_program_before_its_first_exception(uprof):
+    tracer = uprof.run("-f", "c_between", "--", exceptions())
+    tracer.process.send("c_between 10")
+    assert outcomes(tracer.finish(), "c_between") == odd_ones(10)
+
+
+def test_binary_assumes_the_worst_of_a_c_librarys_users(spawn, uprof, tmp_path):
+    library = shutil.copy(hazard("c_between.c", shared=True), tmp_path)
+    tracer = uprof.start("attach", "--binary", library, "-f", "c_between")
+    tracer.wait_until_armed()
+    target = launch(spawn, exceptions(), env={"LD_LIBRARY_PATH": str(tmp_path)})
+    ask(target, "c_between 10")
+    assert outcomes(finish(tracer, target), "c_between") == odd_ones(10)
 
 
 @each_method

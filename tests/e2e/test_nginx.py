@@ -9,9 +9,9 @@ from collections import Counter
 import pytest
 from core import functions
 from harness import library_path, unpack, wait_until
-from hazards import catch_up, children
+from hazards import catch_up, children, each_link_kind
 
-pytestmark = pytest.mark.bpf
+pytestmark = [pytest.mark.bpf, each_link_kind]
 
 WORKERS = 3
 CREATE, FREE = "ngx_http_create_request", "ngx_http_free_request"
@@ -115,9 +115,9 @@ def rows_by_worker(capture, label):
     return Counter(row.pid for row in capture.rows(label))
 
 
-def test_binary_counts_equal_the_access_log(uprof, nginx):
+def test_binary_counts_equal_the_access_log(uprof, nginx, links):
     options = ["--binary", nginx.program, *functions(CREATE, FREE), "--rows", 1000000]
-    tracer = uprof.start("attach", *options).wait_until_armed()
+    tracer = uprof.start("attach", *options, env=links).wait_until_armed()
     reload_twice_under_load(nginx, tracer)
     capture = tracer.stop()
     served = nginx.served()
@@ -128,9 +128,10 @@ def test_binary_counts_equal_the_access_log(uprof, nginx):
     assert capture.manifest["blindIntervals"] == []
 
 
-def test_follow_keeps_tracing_the_new_workers(uprof, nginx):
+def test_follow_keeps_tracing_the_new_workers(uprof, nginx, links):
     first_workers = nginx.workers
-    tracer = uprof.attach(nginx.master, "--follow", "-f", CREATE, "--rows", 1000000)
+    options = ["--follow", "-f", CREATE, "--rows", 1000000]
+    tracer = uprof.attach(nginx.master, *options, env=links)
     when_armed = reload_twice_under_load(nginx, tracer)
     capture = tracer.finish()
     assert capture.timing[CREATE]["returns"] == "uretprobe"

@@ -2,6 +2,7 @@
 """uprof inside a pid namespace, where a test can also choose the next pid."""
 
 import os
+import shutil
 import signal
 
 import pytest
@@ -35,9 +36,10 @@ class Namespace:
         return launch(self._spawn, *self._enter, pid, program or hazard("family.c"))
 
     def attach(self, *options, env):
-        """The tracer of TARGET_PID, and its own pid as we see it."""
+        """A tracer of `work`, and its own pid as we see it."""
         uprof = Uprof(self._spawn, self._folder, [*self._enter, TRACER_PID, UPROF])
-        tracer = uprof.attach(TARGET_PID, "-f", "work", *options, env=env)
+        tracer = uprof.start("attach", "-f", "work", *options, env=env)
+        tracer.wait_until_armed()
         return tracer, only_child(tracer.process.pid)
 
 
@@ -53,7 +55,7 @@ def strange_program(request):
 
 def test_ids_are_those_of_uprofs_namespace(spawn, namespace, links):
     target, outsider = namespace.launch(TARGET_PID), launch(spawn, hazard("family.c"))
-    tracer, tracer_pid = namespace.attach("--follow", env=links)
+    tracer, tracer_pid = namespace.attach("--pid", TARGET_PID, "--follow", env=links)
     made = calls(target, "work 10") + calls(target, "thread 10")
     ask(outsider, "work 10")
     early = calls(target, "fork 10")
@@ -65,10 +67,22 @@ def test_ids_are_those_of_uprofs_namespace(spawn, namespace, links):
     assert_rows(capture, "work", made, perhaps=early)
 
 
+def test_binary_gives_no_false_id_to_a_process_outside(
+    spawn, namespace, tmp_path, links
+):
+    program = shutil.copy(hazard("family.c"), tmp_path)
+    target, outsider = namespace.launch(TARGET_PID, program), launch(spawn, program)
+    tracer, tracer_pid = namespace.attach("--binary", program, env=links)
+    made = calls(target, "work 10")
+    unseen = [call._replace(pid=0, tid=0) for call in calls(outsider, "work 10")]
+    os.kill(tracer_pid, signal.SIGINT)
+    assert_rows(tracer.finish(), "work", made, perhaps=unseen)
+
+
 @pytest.mark.parametrize("last_act", ["thread_exec", "hand_over"])
 def test_the_targets_pid_is_recycled(namespace, strange_program, last_act, links):
     target = namespace.launch(TARGET_PID)
-    tracer, tracer_pid = namespace.attach(env=links)
+    tracer, tracer_pid = namespace.attach("--pid", TARGET_PID, env=links)
     made = calls(target, "work 10")
     with stopped(tracer_pid):
         ask(target, last_act)
@@ -86,7 +100,7 @@ def test_a_followed_childs_pid_is_recycled(
     namespace, strange_program, child_was, links
 ):
     target = namespace.launch(TARGET_PID)
-    tracer, tracer_pid = namespace.attach("--follow", env=links)
+    tracer, tracer_pid = namespace.attach("--pid", TARGET_PID, "--follow", env=links)
     if child_was == "traced":
         early = calls(target, "fork 10")
         catch_up(tracer_pid)
