@@ -167,19 +167,30 @@ static json_t *skipped_to_json(const struct plan *plan, size_t index)
 			 json_address(skipped->address), "reason", json_text(skipped->reason));
 }
 
+/* Takes `item`. Jansson escapes every control code but DEL. */
+static int print_json_item(json_t *item)
+{
+	auto_free char *text = item ? json_dumps(item, JSON_ENSURE_ASCII) : NULL;
+
+	json_decref(item);
+	for (const char *c = text; c && *c; c++) {
+		if (*c == '\x7f')
+			fputs("\\u007f", stdout);
+		else
+			putchar(*c);
+	}
+	return text ? 0 : -ENOMEM;
+}
+
 /* An item at a time, since a large program has some hundred thousand. */
 static int print_json_array(const char *key, const struct plan *plan, size_t count,
 			    json_t *(*item_at)(const struct plan *, size_t))
 {
 	printf("\"%s\": [", key);
 	for (size_t i = 0; i < count; i++) {
-		json_t *item = item_at(plan, i);
-
-		if (!item)
-			return -ENOMEM;
 		fputs(i ? ",\n  " : "\n  ", stdout);
-		json_dumpf(item, stdout, JSON_ENSURE_ASCII);
-		json_decref(item);
+		if (print_json_item(item_at(plan, i)))
+			return -ENOMEM;
 	}
 	fputs(count ? "\n]" : "]", stdout);
 	return 0;

@@ -202,19 +202,18 @@ static const char *inlining_warning(const struct function *function)
 	return NULL;
 }
 
-char *plan_explain_silence(const struct plan *plan, size_t index)
+char *plan_explain_silence(const struct plan *plan, size_t function)
 {
-	const struct function *function = plan->functions.items[index];
-	const struct module *interposer = find_interposer(plan, function);
+	const struct function *silent = plan->functions.items[function];
+	const struct module *interposer = find_interposer(plan, silent);
 
-	if (!function->module->in_use && !inventory_scope(&plan->inventory, 0))
-		return text_format("%s was never loaded", module_name(function->module));
+	if (!silent->module->in_use && !inventory_scope(&plan->inventory, 0))
+		return text_format("%s was never loaded", module_name(silent->module));
 	if (interposer)
-		return text_format("it is interposed: calls go to the one in %s",
-				   module_name(interposer));
-	if (function->symbol && function->symbol->old_version)
+		return text_format("it is interposed by the one in %s", module_name(interposer));
+	if (silent->symbol && silent->symbol->old_version)
 		return strdup("it is an old version of the symbol, which only old programs call");
-	if (inlining_warning(function))
-		return text_format("it is %s", inlining_warning(function));
+	if (inlining_warning(silent))
+		return text_format("it is %s", inlining_warning(silent));
 	return strdup("it was not called, or its callers have it inlined");
 }

@@ -10,26 +10,26 @@
 #include "plan/state.h"
 #include "symbols/process.h"
 
-int plan_create(const struct plan_options *options, struct plan **created, struct error *err)
+int plan_create(const struct plan_options *options, struct plan **plan, struct error *err)
 {
-	struct plan *plan = calloc(1, sizeof(*plan));
+	struct plan *fresh = calloc(1, sizeof(*fresh));
 	int status = 0;
 
-	if (!plan || vec_reserve(&plan->patterns, options->pattern_count)) {
-		free(plan);
+	if (!fresh || vec_reserve(&fresh->patterns, options->pattern_count)) {
+		free(fresh);
 		return fail_no_memory(err);
 	}
-	plan->options = *options;
+	fresh->options = *options;
 	if (options->kernel.uretprobe_breaks_shadow_stack)
-		plan->options.kernel.uretprobe_breaks_shadow_stack = arch_offers_shadow_stacks();
-	plan->inventory.patterns = &plan->patterns;
+		fresh->options.kernel.uretprobe_breaks_shadow_stack = arch_offers_shadow_stacks();
+	fresh->inventory.patterns = &fresh->patterns;
 	for (size_t i = 0; i < options->pattern_count && !status; i++)
 		status = pattern_parse(options->patterns[i],
-				       &plan->patterns.items[plan->patterns.count++], err);
+				       &fresh->patterns.items[fresh->patterns.count++], err);
 	if (status)
-		plan_free(plan);
+		plan_free(fresh);
 	else
-		*created = plan;
+		*plan = fresh;
 	return status;
 }
 

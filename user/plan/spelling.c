@@ -31,6 +31,9 @@ void strip_template_arguments(char *name)
 		if (!nesting && text_starts_with(name, "operator")) {
 			kept = strlen("operator");
 			kept += strspn(name + kept, "<>=-[]");
+		} else if (!nesting && text_starts_with(name, "::<")) {
+			name += strlen("::");
+			continue;
 		} else if (*name == '<' || *name == '[') {
 			nesting++;
 		} else if (nesting && (*name == '>' || *name == ']')) {

@@ -20,7 +20,7 @@ static inline const char *clone_suffix(const struct symbol *symbol)
 	return symbol->name + symbol->base_length;
 }
 
-/* `Box<int>::get[abi:cxx11]` becomes `Box::get`. */
+/* `Box<int>::get[abi:cxx11]` becomes `Box::get`, and Rust's `f::<u8>` becomes `f`. */
 void strip_template_arguments(char *name);
 
 /* Both pass over spaces, which demanglers and people place differently. */
