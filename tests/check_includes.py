@@ -24,6 +24,7 @@ BELOW: dict[str, list[str]] = {
 # The first pattern that matches a header names the only layers that may include it.
 CONFINED = {
     r"bpf/events\.h": ["kernel", "record"],
+    r"bpf/bytecode\.h": ["kernel", "record", "plan"],
     r"bpf/.*|.*\.skel\.h": ["kernel"],
     r"Zydis/.*": ["arch"],
 }

@@ -14,6 +14,7 @@ struct recording;
 struct recording_limits {
 	uint64_t rows;	       /* for each function */
 	uint64_t memory_bytes; /* for all rings together */
+	uint64_t slowest;      /* calls kept for each function, however its ring wraps */
 };
 
 /* Measured on an empty function probed the same way. Zero if it could not be measured. */
@@ -31,6 +32,7 @@ struct function_facts {
 	const char *returns_reason;
 	struct probe_cost cost;
 	uint64_t calls_lost;
+	uint64_t calls_filtered;
 	const char *note; /* for the reader of the report, such as why it got no calls; or NULL */
 };
 

@@ -15,6 +15,7 @@ struct capture_facts {
 	char *const *command_line; /* uprof's own; ends with NULL */
 	const char *comment;	   /* or NULL */
 	const char *link_kind;	   /* how the probes were attached */
+	int64_t slower_than_ns;	   /* only slower calls got rows; 0 for all */
 	int64_t started_ns;
 	int64_t finished_ns;
 	int64_t started_realtime_ns;
