@@ -5,6 +5,7 @@ from .capture import Capture, Row
 from .debian import Unavailable, library_path, unpack
 from .environment import (
     BUILD,
+    LONG,
     ROOT,
     TARGETS,
     UPROF,
@@ -21,6 +22,7 @@ __all__ = [
     "BUILD",
     "C_BUILDS",
     "Capture",
+    "LONG",
     "NO_PRIVILEGES",
     "Process",
     "Processes",

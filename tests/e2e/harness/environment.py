@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[3]
 TARGETS = ROOT / "tests" / "targets"
 BUILD = ROOT / os.environ.get("UPROF_TEST_BUILD", "build")
 UPROF = BUILD / "uprof"
+LONG = bool(os.environ.get("UPROF_TEST_LONG"))
 
 NO_PRIVILEGES = "BPF tests need root"
 CAPABILITIES = {
