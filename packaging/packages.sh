@@ -27,8 +27,8 @@ build nettle-dev             has_header nettle/sha2.h
 build zlib1g-dev             has_header zlib.h
 test  binutils-gold          has_command ld.gold
 test  busybox-static         has_package busybox-static
-test  cpio                   has_command cpio
 test  default-jdk-headless   has_command javac
+test  e2fsprogs              has_command mke2fs
 test  g++                    has_command g++
 test  golang-go              has_command go
 test  libcap2-bin            has_command capsh

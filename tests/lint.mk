@@ -7,7 +7,7 @@ C_FILES      = $(call find_sources,c h cc cpp hpp)
 GO_FILES     = $(call find_sources,go)
 RUST_FILES   = $(call find_sources,rs)
 PYTHON_FILES = $(call find_sources,py)
-TYPED_PYTHON = $(wildcard tests/*.py tests/bench tests/e2e/harness)
+TYPED_PYTHON = $(wildcard tests/*.py tests/bench tests/kernels tests/e2e/harness)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(call find_sources,c cc cpp))
 HAS_RUSTFMT  = $(shell rustfmt --version 2>/dev/null)
 

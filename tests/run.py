@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Runs the unit and end-to-end tests, and ends with one count of them all."""
+"""Runs the unit and end-to-end tests, then the older kernels, and counts them all."""
 
 import argparse
 import os
@@ -7,11 +7,13 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
 from harness import BUILD, NO_PRIVILEGES, ROOT, scaled
 from harness.environment import sudo_user_keeps
+from kernels.suite import run_kernels
 
 UNIT_SECONDS = 300
 
@@ -78,6 +80,7 @@ def main() -> int:
     with sudo_user_keeps(BUILD):
         counts: Counter[str] = sum(map(run_unit_test, programs), Counter())
         counts += run_pytest(options.pytest_flags, options.require_bpf)
+        counts += run_kernels(options.pytest_flags, partial(outcome, require_bpf=True))
         summary = ", ".join(f"{counts[k]} {k}" for k in ("passed", "failed", "skipped"))
         (BUILD / "test-summary").write_text(summary + "\n")
     print(summary)

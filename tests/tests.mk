@@ -2,15 +2,19 @@ UNIT_SOURCES := $(sort $(wildcard tests/unit/test_*.c))
 UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_TESTS   := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 
-ROOT_PYTHON = $(SUDO) env PATH="$$PATH" PYTHONPATH=tests/e2e UPROF_TEST_BUILD=$(BUILD) $(PYTHON) -B
+ROOT_PYTHON = $(SUDO) env PATH="$$PATH" PYTHONPATH=tests/e2e UPROF_TEST_BUILD=$(BUILD) \
+	      UPROF_TEST_LONG=$(LONG) $(PYTHON) -B
 
 # PYTEST_FLAGS goes to pytest, as in PYTEST_FLAGS='-k redis'.
-.PHONY: test unit-tests
+.PHONY: test test-long unit-tests
 test:
 	$(Q)$(packages) install build test
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) all unit-tests
 	$(Q)$(ROOT_PYTHON) tests/run.py $(if $(REQUIRE_BPF),--require-bpf) \
 		--unit $(UNIT_TESTS) -- $(PYTEST_FLAGS)
+
+test-long:
+	$(Q)$(MAKE) --no-print-directory test LONG=1
 
 unit-tests: $(UNIT_TESTS)
 
