@@ -99,10 +99,12 @@ def test_node_walks_its_stack_through_a_probed_call(spawn, uprof):
 def test_the_jvm_walks_its_stack_through_a_probed_call(spawn, uprof):
     installed("javac")
     options = ["-Xmx64m", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
+    options += ["-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:CompileOnly=WalksStack.depth"]
     target = launch(spawn, "java", *options, TARGETS / "hazards/WalksStack.java")
     untraced = ask(target, "5")
-    names = ["Java_java_lang_Runtime_gc", "JVM_GC", "JVM_FillInStackTrace"]
+    # The JVM finds the compiled frame by the return address of the last of these.
+    names = ["JVM_FillInStackTrace", "Runtime1::new_type_array"]
     tracer = uprof.attach(target, *functions(*names))
     assert ask(target, "5") == untraced
     capture = finish(tracer, target)
-    assert [capture.exact_calls(name) for name in names] == [5, 5, 5]
+    assert [capture.exact_calls(label) for label in capture.timing] == [5, 5]
