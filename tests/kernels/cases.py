@@ -1,8 +1,15 @@
 # SPDX-License-Identifier: MIT
 """Which cases a guest runs. Each start of uprof takes seconds under emulation."""
 
-# These need compilers, or probe thousands of sites, and a perf event is slow to detach.
-HOST_ONLY = ("test_make.py", "test_everything_")
+HOST_ONLY = (
+    # It needs a compiler.
+    "test_make.py",
+    # They probe thousands of sites, and a perf event is slow to detach.
+    "test_everything_",
+    # They allow microseconds of error, and an emulated probe takes tens of them.
+    "test_clocks.py::test_wall_cpu_blocked_and_runqueue_times",
+    "test_clocks.py::test_a_call_shorter_than_a_tick",
+)
 
 # For each file, the starts of its cases' names. Every kind of hazard is here once.
 SHORT = {
@@ -13,7 +20,7 @@ SHORT = {
         "a_migrating_thread_keeps_its_order[16000-uretprobe]",
         "a_call_that_outlasts_the_capture_is_listed[uretprobe]",
     ],
-    "clocks": ["wall_cpu_blocked_and_runqueue_times[uretprobe-gcc--O2]"],
+    "clocks": ["statistics_agree_with_the_rows"],
     "doctor": ["root_is_ready"],
     "hazard_files": [
         "the_mapped_program_is_probed[replaced-best]",
