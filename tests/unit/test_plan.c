@@ -34,9 +34,9 @@ FUNCTION(planned_calls_back, "push %rbx; call *%rdi; pop %rbx; ret");
 FUNCTION(planned_jumps, "push %rbx; pop %rbx; jmp planned_leaf");
 FUNCTION(planned_jumps_to_libc, "push %rbx; pop %rbx; jmp getppid@PLT");
 
-#define PATTERNS(...)                                     \
-	.patterns = (const char *const[]){ __VA_ARGS__ }, \
-	.pattern_count = ARRAY_SIZE(((const char *const[]){ __VA_ARGS__ }))
+#define REQUESTS(...)                                              \
+	.requests = (const struct probe_request[]){ __VA_ARGS__ }, \
+	.request_count = ARRAY_SIZE(((const struct probe_request[]){ __VA_ARGS__ }))
 
 static void update(struct plan *plan, pid_t pid)
 {
@@ -80,7 +80,8 @@ static const struct site *site_of(const struct planned_function *function, enum 
 
 static void new_code_revokes_evidence_but_not_proof(void **state)
 {
-	struct plan_options options = { PATTERNS("planned_leaf", "planned_calls_back") };
+	struct plan_options options = { REQUESTS({ .pattern = "planned_leaf" },
+						 { .pattern = "planned_calls_back" }) };
 	struct plan *plan = plan_process(getpid(), options);
 	const struct planned_function *proven = named(plan, "planned_leaf");
 	const struct planned_function *trusted = named(plan, "planned_calls_back");
@@ -109,7 +110,7 @@ static void new_code_revokes_evidence_but_not_proof(void **state)
 
 static void a_library_that_comes_later_is_searched(void **state)
 {
-	struct plan_options options = { PATTERNS("libresolv:inet_net_pton") };
+	struct plan_options options = { REQUESTS({ .pattern = "libresolv:inet_net_pton" }) };
 	struct plan *plan = plan_process(getpid(), options);
 	const struct planned_function *function;
 	const struct site *entry;
@@ -136,7 +137,8 @@ static void a_library_that_comes_later_is_searched(void **state)
 
 static bool jump_is_to_planned(const char *jumper, const char *other)
 {
-	struct plan_options options = { PATTERNS(jumper, other), .returns = RETURNS_SITES };
+	struct plan_options options = { REQUESTS({ .pattern = jumper }, { .pattern = other }),
+					.returns = RETURNS_SITES };
 	struct plan *plan = plan_process(getpid(), options);
 	bool is_planned = site_of(named(plan, jumper), SITE_TAIL_JUMP)->target_is_planned;
 
@@ -191,7 +193,7 @@ static pid_t fork_with_filter(void)
 
 static enum return_method method_of_leaf(pid_t pid, enum return_policy policy, bool filter_denies)
 {
-	struct plan_options options = { PATTERNS("planned_leaf"), .returns = policy,
+	struct plan_options options = { REQUESTS({ .pattern = "planned_leaf" }), .returns = policy,
 					.kernel.seccomp_blocks_uretprobe = filter_denies };
 	struct plan *plan = plan_process(pid, options);
 	enum return_method method = named(plan, "planned_leaf")->method;
@@ -222,7 +224,7 @@ static void seccomp_matters_only_where_it_denies_the_uretprobe(void **state)
 
 static void a_damaged_library_is_unknown_code(void **state)
 {
-	struct plan_options options = { PATTERNS("planned_calls_back") };
+	struct plan_options options = { REQUESTS({ .pattern = "planned_calls_back" }) };
 	auto_close int own = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	auto_close int cut = memfd_create("cut-short", MFD_CLOEXEC);
 	char start[100];

@@ -62,7 +62,7 @@ enum stack_effect {
 };
 
 /* The few operations through which values are followed. The rest only say what they write. */
-enum operation {
+enum value_operation {
 	OPERATION_OTHER,
 	OPERATION_NOP,	       /* endbr64 too */
 	OPERATION_CONSTANT,    /* destination = immediate */
@@ -107,7 +107,7 @@ struct instruction {
 	int64_t immediate;
 	const char *forbidden; /* for PROBE_FORBIDDEN, what it is: "a VEX or EVEX instruction" */
 	enum flow flow;
-	enum operation operation;
+	enum value_operation operation;
 	enum probe_cost probe;
 	enum stack_effect stack_effect;
 	int32_t stack_change;

@@ -78,8 +78,9 @@ static void read_operands(const struct decoding *decoding, struct instruction *i
 	instruction->source = operand_register(decoding, 1);
 }
 
-static enum operation move_operation(const struct decoding *decoding,
-				     const struct instruction *instruction, enum operation load)
+static enum value_operation move_operation(const struct decoding *decoding,
+					   const struct instruction *instruction,
+					   enum value_operation load)
 {
 	if (operand_is(decoding, 0, ZYDIS_OPERAND_TYPE_MEMORY))
 		return OPERATION_STORE;
@@ -93,8 +94,8 @@ static enum operation move_operation(const struct decoding *decoding,
 	return instruction->source == BRANCH_NO_REGISTER ? OPERATION_OTHER : OPERATION_COPY;
 }
 
-static enum operation arithmetic_operation(const struct decoding *decoding,
-					   struct instruction *instruction)
+static enum value_operation arithmetic_operation(const struct decoding *decoding,
+						 struct instruction *instruction)
 {
 	bool with_immediate = operand_is(decoding, 1, ZYDIS_OPERAND_TYPE_IMMEDIATE);
 
@@ -123,8 +124,8 @@ static enum operation arithmetic_operation(const struct decoding *decoding,
 	}
 }
 
-static enum operation read_operation(const struct decoding *decoding,
-				     struct instruction *instruction)
+static enum value_operation read_operation(const struct decoding *decoding,
+					   struct instruction *instruction)
 {
 	switch (decoding->raw.mnemonic) {
 	case ZYDIS_MNEMONIC_NOP:

@@ -369,7 +369,7 @@ static int check_version(const struct fields *root, const char *path, struct cap
 
 int manifest_parse(int fd, const char *path, struct capture *capture, struct error *err)
 {
-	struct error fault = { "" };
+	struct error fault = { .message = "" };
 	struct fields root = { .fault = &fault };
 	int status = json_file_load(fd, path, &capture->manifest, err);
 

@@ -19,7 +19,9 @@ static int add_pattern(void *field, const char *value, struct error *err)
 {
 	struct capture_settings *settings = field;
 
-	return vec_push(&settings->patterns, value) ? fail_no_memory(err) : 0;
+	return vec_push(&settings->requests, (struct probe_request){ .pattern = value })
+		       ? fail_no_memory(err)
+		       : 0;
 }
 
 static int set_returns(void *field, const char *value, struct error *err)
@@ -100,7 +102,7 @@ int capture_settings_init(struct capture_settings *settings, int argc, char **ar
 void capture_settings_free(struct capture_settings *settings)
 {
 	free((void *)settings->record.command_line);
-	vec_free(&settings->patterns);
+	vec_free(&settings->requests);
 }
 
 int capture_settings_complete(const struct command *command, struct capture_settings *settings)
@@ -111,16 +113,16 @@ int capture_settings_complete(const struct command *command, struct capture_sett
 	struct error err;
 	int status;
 
-	if (!settings->patterns.count)
+	if (!settings->requests.count)
 		return usage_error(command, "name a function with -f ('uprof list' shows them)");
-	syntax_only.patterns = record->patterns = settings->patterns.items;
-	syntax_only.pattern_count = record->pattern_count = settings->patterns.count;
+	syntax_only.requests = record->requests = settings->requests.items;
+	syntax_only.request_count = record->request_count = settings->requests.count;
 	/* No one process can give evidence for all the users of a file. */
 	if (record->binary && !settings->returns_given)
 		record->returns = RETURNS_PROVEN;
 	status = plan_create(&syntax_only, &plan, &err);
 	if (status)
-		return usage_error(command, "%s", err.message);
+		return report_usage_failure(command, &err);
 	plan_free(plan);
 	return EXIT_DONE;
 }

@@ -11,7 +11,7 @@
 
 struct capture_settings {
 	struct record_options record;
-	VEC(const char *) patterns;
+	VEC(struct probe_request) requests;
 	bool returns_given;
 };
 

@@ -234,9 +234,9 @@ static int list(struct plan *plan, const struct list_settings *settings, const c
 
 static int run_list(int argc, char **argv)
 {
-	static const char *const everything[] = { "*" };
+	auto_free struct probe_request *requests = NULL;
 	struct list_settings settings = { .returns = RETURNS_AUTO };
-	struct plan_options options = { .patterns = everything, .pattern_count = 1 };
+	struct plan_options options = { 0 };
 	const char *file = NULL;
 	struct kernel_features features;
 	struct operands operands;
@@ -252,17 +252,21 @@ static int run_list(int argc, char **argv)
 		file = *operands.words++;
 		operands.count--;
 	}
-	if (operands.count) {
-		options.patterns = (const char *const *)operands.words;
-		options.pattern_count = operands.count;
+	options.request_count = operands.count ?: 1;
+	options.requests = requests = calloc(options.request_count, sizeof(*requests));
+	if (!requests) {
+		(void)fail_no_memory(&err);
+		return report_failure(&err);
 	}
+	for (size_t i = 0; i < options.request_count; i++)
+		requests[i].pattern = operands.count ? operands.words[i] : "*";
 	if (features_detect(&features, &err))
 		return report_failure(&err);
 	options.returns = settings.returns;
 	options.kernel = record_kernel_traits(&features);
 	status = plan_create(&options, &plan, &err);
 	if (status)
-		return status == -EINVAL ? usage_error(&list_command, "%s", err.message)
+		return status == -EINVAL ? report_usage_failure(&list_command, &err)
 					 : report_failure(&err);
 	status = list(plan, &settings, file, &err);
 	plan_free(plan);

@@ -58,6 +58,9 @@ PRINTF_LIKE(2, 3) int usage_error(const struct command *command, const char *for
 /* Prints the message, and returns EXIT_FAILED. */
 int report_failure(const struct error *err);
 
+/* As usage_error(), for a failure that may quote the text at fault. */
+int report_usage_failure(const struct command *command, const struct error *err);
+
 /* Ready-made `apply` functions, named for the type of the field. */
 int option_bool(void *field, const char *value, struct error *err);
 int option_string(void *field, const char *value, struct error *err);

@@ -15,7 +15,7 @@ int plan_create(const struct plan_options *options, struct plan **plan, struct e
 	struct plan *fresh = calloc(1, sizeof(*fresh));
 	int status = 0;
 
-	if (!fresh || vec_reserve(&fresh->patterns, options->pattern_count)) {
+	if (!fresh || vec_reserve(&fresh->patterns, options->request_count)) {
 		free(fresh);
 		return fail_no_memory(err);
 	}
@@ -23,8 +23,8 @@ int plan_create(const struct plan_options *options, struct plan **plan, struct e
 	if (options->kernel.uretprobe_breaks_shadow_stack)
 		fresh->options.kernel.uretprobe_breaks_shadow_stack = arch_offers_shadow_stacks();
 	fresh->inventory.patterns = &fresh->patterns;
-	for (size_t i = 0; i < options->pattern_count && !status; i++)
-		status = pattern_parse(options->patterns[i],
+	for (size_t i = 0; i < options->request_count && !status; i++)
+		status = pattern_parse(options->requests[i].pattern,
 				       &fresh->patterns.items[fresh->patterns.count++], err);
 	if (status)
 		plan_free(fresh);

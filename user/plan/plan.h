@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "plan/request.h"
 #include "plan/site.h"
 
 /*
@@ -47,8 +48,8 @@ struct kernel_traits {
 };
 
 struct plan_options {
-	const char *const *patterns; /* each `[FILE:]PATTERN`; borrowed until plan_free() */
-	size_t pattern_count;
+	const struct probe_request *requests; /* borrowed until plan_free() */
+	size_t request_count;
 	enum return_policy returns;
 	struct kernel_traits kernel;
 };
@@ -75,6 +76,7 @@ struct planned_function {
 	 */
 	site_list sites;
 	VEC(char *) warnings;
+	struct sampling sampling;
 };
 
 /* A match that cannot be probed. */

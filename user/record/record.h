@@ -24,8 +24,8 @@ struct record_options {
 	/* A pattern with no match yet may get one in a program that the target runs later. */
 	bool await_matches;
 
-	const char *const *patterns;
-	size_t pattern_count;
+	const struct probe_request *requests;
+	size_t request_count;
 	enum return_policy returns;
 
 	struct recording_limits limits;

@@ -35,8 +35,8 @@ static int make_plan(struct session *session, struct error *err)
 {
 	const struct record_options *options = session->options;
 	const struct plan_options plan_options = {
-		.patterns = options->patterns,
-		.pattern_count = options->pattern_count,
+		.requests = options->requests,
+		.request_count = options->request_count,
 		.returns = options->returns,
 		.kernel = record_kernel_traits(&session->features),
 	};
@@ -69,9 +69,9 @@ static uint32_t choose_function_capacity(const struct session *session)
 	size_t capacity = plan_function_count(session->plan) + SPARE_FUNCTIONS;
 	bool has_glob = false;
 
-	for (size_t i = 0; i < options->pattern_count; i++)
-		has_glob |= strpbrk(options->patterns[i], "*?[") != NULL;
-	capacity += options->pattern_count;
+	for (size_t i = 0; i < options->request_count; i++)
+		has_glob |= strpbrk(options->requests[i].pattern, "*?[") != NULL;
+	capacity += options->request_count;
 	if (has_glob && !options->binary)
 		capacity +=
 			options->follow ? SPARE_FUNCTIONS_FOR_GLOBS : SPARE_FUNCTIONS_FOR_GLOBS / 8;
