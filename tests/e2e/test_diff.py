@@ -132,10 +132,10 @@ def test_a_slower_tail_is_found_by_the_mean(lab):
         return function(lab.calls(count=995) + lab.calls(100, count=5), ring=1)
 
     def smooth():
-        return function(lab.calls(noise=0.03), ring=1)
+        return function(lab.calls(1.025), ring=1)
 
     found = lab.one(smooth, with_tail, runs=10)
-    assert found["verdict"] == "slower"
+    assert (found["verdict"], found["statistic"]) == ("slower", "mean")
     assert found["new"]["meanNs"] == pytest.approx(1.5 * TYPICAL, rel=0.03)
 
 
@@ -161,6 +161,7 @@ def test_single_calls_need_several_captures(lab):
     "scale, before, after, words",
     [
         (1.5, {}, {"callsFiltered": 9}, "filtered"),
+        (1.5, {"where": "arg0"}, {"where": "arg1", "callsFiltered": 9}, "filtered"),
         (1.5, {}, {"callsLost": 50}, "lost"),
         (1, {"probeCostInRowNs": 20000}, {"probeCostInRowNs": 20000}, "too near"),
         (1.06, {"probeCostInRowNs": 500}, {"probeCostInRowNs": 6500}, "cost differs"),

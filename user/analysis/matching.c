@@ -215,6 +215,16 @@ static int retry_by_symbol(struct matching *matching)
 	return 0;
 }
 
+static bool renamed_files_match(const struct matching *matching)
+{
+	const struct sighting *all = matching->sightings.items;
+
+	for (size_t i = 1; i < matching->sightings.count && !*all[i].file_key; i++)
+		if (all[i - 1].side != all[i].side && !strcmp(all[i - 1].key, all[i].key))
+			return true;
+	return false;
+}
+
 int matching_build(const struct side_captures sides[SIDE_COUNT], struct matching *matching)
 {
 	*matching = (struct matching){ 0 };
@@ -224,7 +234,11 @@ int matching_build(const struct side_captures sides[SIDE_COUNT], struct matching
 				return -ENOMEM;
 	pair_stray_files(matching);
 	sort_sightings(matching, compare_sightings);
-	return retry_by_symbol(matching);
+	if (retry_by_symbol(matching))
+		return -ENOMEM;
+	if (!renamed_files_match(matching))
+		memset(matching->renamed, 0, sizeof(matching->renamed));
+	return 0;
 }
 
 void matching_free(struct matching *matching)

@@ -23,13 +23,13 @@ static const char *const caveat_texts[CAVEAT_COUNT] = {
 	[CAVEAT_NO_CALLS] = "one side has no call with a known duration",
 	[CAVEAT_FEW_CALLS] = "too few calls for an interval; record for longer, or more often",
 	[CAVEAT_ONE_CAPTURE] =
-		"a side has only one capture of it, so run-to-run noise is unknown. The interval assumes up to " PERCENT(
-			ASSUMED_NOISE_PERCENT) " and has no stated confidence; give 3 or more captures a side",
+		("a side has only one capture of it, so run-to-run noise is unknown. The interval assumes up to " PERCENT(
+			ASSUMED_NOISE_PERCENT) " and has no stated confidence; give 3 or more captures a side"),
 	[CAVEAT_FILTERED] =
 		"calls were filtered out, by duration or not alike on both sides, so there is no verdict; record without the filter",
 	[CAVEAT_SAME_FILTER] = "only the calls that passed --where are compared",
-	[CAVEAT_MANY_UNTIMED] = "over " PERCENT(
-		MOST_UNTIMED_PERCENT) " of a side's calls were lost or have no known duration, so there is no verdict; 'uprof report' gives the causes",
+	[CAVEAT_MANY_UNTIMED] = ("over " PERCENT(
+		MOST_UNTIMED_PERCENT) " of a side's calls were lost or have no known duration, so there is no verdict; 'uprof report' gives the causes"),
 	[CAVEAT_SOME_UNTIMED] = "a few calls were lost or have no known duration, and are left out",
 	[CAVEAT_RETAINED_ONLY] = "only the retained rows are compared, not all calls",
 	[CAVEAT_NEAR_COST] =
