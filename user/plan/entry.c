@@ -17,6 +17,15 @@ static bool writes_return_address(const struct body_instruction *at)
 		memory->displacement + memory->size > at->depth);
 }
 
+static bool writes_outside_frame(const struct body_instruction *at)
+{
+	const struct memory_operand *memory = &at->decoded.memory;
+
+	return memory->written &&
+	       (memory->base != ARCH_STACK_POINTER || memory->index != BRANCH_NO_REGISTER ||
+		memory->displacement + memory->size > at->depth);
+}
+
 /* Go turns a fault into a panic that programs recover from, and the call would go uncounted. */
 static bool may_fault(const struct instruction *instruction)
 {
@@ -46,6 +55,8 @@ static bool can_pass(const struct placer *placer, const struct body_instruction 
 	if (decoded->slow || (decoded->written & (kept | placer->options->preserved)))
 		return false;
 	if (writes_return_address(at) || (on_goroutine && may_fault(decoded)))
+		return false;
+	if (placer->options->preserves_memory && writes_outside_frame(at))
 		return false;
 	return decoded->stack_effect == STACK_KEPT || (may_move_stack && reserves_small_frame(at));
 }

@@ -160,6 +160,10 @@ static int check_patterns(const struct plan *plan, bool may_wait, struct error *
 				   pattern->readings.items[0].file);
 			continue;
 		}
+		if (pattern->first_misfit) {
+			*err = *pattern->first_misfit;
+			return -EINVAL;
+		}
 		if (!skipped)
 			return fail_for_pattern(plan, pattern, err);
 		return fail(err, -ENOTSUP, "cannot trace %s: %s%s", skipped->label, skipped->reason,

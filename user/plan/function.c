@@ -17,6 +17,8 @@ void function_free(struct function *function)
 	vec_free(&function->by_sites.sites);
 	vec_free(&function->tail_jumps);
 	vec_free(&function->bodies);
+	vec_free(&function->queries);
+	sampling_free(&function->planned.sampling);
 	free(function->label);
 	free(function->reason);
 }
@@ -101,6 +103,8 @@ static int place_bodies(struct function *function, const struct function_options
 			struct method_placement *by_uretprobe, const char **refusal)
 {
 	struct placement_options wishes = {
+		.preserved = sampling_registers(&function->planned.sampling),
+		.preserves_memory = sampling_reads_memory(&function->planned.sampling),
 		.shadow_stack = options->scope->has_shadow_stack ||
 				options->plan->kernel.uretprobe_breaks_shadow_stack,
 	};
@@ -267,6 +271,18 @@ static int place_and_choose(struct function *function, const struct function_opt
 	return choose_method(function, by_uretprobe, &verdict, options);
 }
 
+static int warn_of_expressions(struct function *function, const struct selection *selection)
+{
+	vec_for_each(misfit, &selection->misfits)
+		if (function_warn(function, "one of the options that match it is left out: %s",
+				  *misfit))
+			return -ENOMEM;
+	vec_for_each(warning, &selection->compiled.warnings)
+		if (function_warn(function, "%s", *warning))
+			return -ENOMEM;
+	return 0;
+}
+
 int function_plan(struct function *function, struct selection *selection,
 		  const struct function_options *options)
 {
@@ -278,7 +294,8 @@ int function_plan(struct function *function, struct selection *selection,
 	*function = (struct function){
 		.planned = { .label = label,
 			     .symbol = match->symbol ? match->symbol->name : label,
-			     .file = match->module->file },
+			     .file = match->module->file,
+			     .sampling = selection->compiled.sampling },
 		.skipped = { .label = label,
 			     .file = match->module->file,
 			     .address = match->address },
@@ -286,9 +303,15 @@ int function_plan(struct function *function, struct selection *selection,
 		.symbol = match->symbol,
 		.bodies = selection->bodies,
 		.label = label,
+		.queries = selection->queries,
 	};
 	selection->bodies = (address_list){ 0 };
-	status = place_and_choose(function, options, &by_uretprobe);
+	selection->queries = (query_list){ 0 };
+	selection->compiled.sampling = (struct sampling){ 0 };
+	if (!function->queries.count && selection->misfits.count)
+		return skip(function, strdup(selection->misfits.items[0]));
+	status = warn_of_expressions(function, selection)
+			 ?: place_and_choose(function, options, &by_uretprobe);
 	vec_free(&by_uretprobe.sites);
 	if (!function->planned.on_evidence)
 		vec_free(&function->by_sites.sites);

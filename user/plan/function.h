@@ -17,6 +17,7 @@ struct function {
 	char *label;
 	char *reason;
 	bool has_proof;
+	query_list queries; /* those that match it and fit it */
 
 	/* For METHOD_SITES; the sites move to `planned` when that becomes the method. */
 	struct method_placement by_sites;
@@ -29,7 +30,8 @@ struct function_options {
 	const struct scope *scope;
 };
 
-/* Takes the selection's label and bodies. Returns 0 or -ENOMEM. Free the function either way. */
+/* Takes the selection's label, bodies, queries and sampling. Returns 0 or -ENOMEM. Free the
+ * function either way. */
 int function_plan(struct function *function, struct selection *selection,
 		  const struct function_options *options);
 void function_free(struct function *function);

@@ -13,7 +13,7 @@
 #define MOST_NEEDLES 64
 
 /* A reading that applies to the file in hand. */
-struct query {
+struct lookup {
 	struct pattern *pattern;
 	const struct reading *reading;
 	uint64_t next; /* 1 + the index of another with the same hash, or 0 */
@@ -23,7 +23,7 @@ struct query {
 struct search {
 	enum match_tier tier;
 	struct module *module;
-	VEC(struct query) queries;
+	VEC(struct lookup) queries;
 	struct intmap by_hash;
 	match_list *matches;
 	int status;
@@ -60,7 +60,7 @@ static void add_match(struct search *search, struct pattern *pattern, const stru
 		search->status = -ENOMEM;
 }
 
-static void offer(struct search *search, const struct query *query, const struct symbol *symbol,
+static void offer(struct search *search, const struct lookup *query, const struct symbol *symbol,
 		  bool in_full)
 {
 	if (qualifier_holds(query->reading, search->module, symbol))
@@ -95,7 +95,7 @@ static void try_spelling(struct search *search, const struct symbol *symbol, con
 	}
 	intmap_get(&search->by_hash, spelling_hash(spelling), &next);
 	while (next) {
-		const struct query *query = &search->queries.items[next - 1];
+		const struct lookup *query = &search->queries.items[next - 1];
 
 		if (spelling_equal(query->reading->name, spelling))
 			offer(search, query, symbol, in_full);
@@ -196,7 +196,7 @@ static void try_address(struct search *search, const struct scope *scope, struct
 
 static void add_query(struct search *search, struct pattern *pattern, const struct reading *reading)
 {
-	struct query query = { pattern, reading, 0 };
+	struct lookup query = { pattern, reading, 0 };
 	uint64_t hash = spelling_hash(reading->name);
 
 	intmap_get(&search->by_hash, hash, &query.next);

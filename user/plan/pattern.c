@@ -213,6 +213,7 @@ int pattern_parse(const char *text, struct pattern *pattern, struct error *err)
 
 void pattern_free(struct pattern *pattern)
 {
+	free(pattern->first_misfit);
 	vec_for_each(reading, &pattern->readings) {
 		free(reading->file);
 		free(reading->name);

@@ -46,6 +46,7 @@ struct pattern {
 	enum match_tier tier;
 	bool has_function; /* a match that can be probed */
 	const struct skipped_function *first_skipped;
+	struct error *first_misfit; /* NULL, or why its expressions did not fit a match */
 };
 
 typedef VEC(struct pattern) pattern_list;

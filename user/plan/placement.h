@@ -14,6 +14,7 @@
 
 struct placement_options {
 	register_set preserved; /* must still hold their entry values at the entry site */
+	bool preserves_memory;	/* likewise, all but the function's own frame */
 	/* The target may use a shadow stack, which the kernel's emulation of a call leaves behind.
 	 */
 	bool shadow_stack;

@@ -6,17 +6,32 @@
 #include "arch/shadow_stack.h"
 #include "base/cleanup.h"
 #include "plan/evidence.h"
+#include "plan/fitting.h"
 #include "plan/label.h"
 #include "plan/state.h"
 #include "symbols/process.h"
+
+static int add_request(struct plan *plan, size_t index, struct error *err)
+{
+	const struct probe_request *request = &plan->options.requests[index];
+	struct pattern *pattern = &plan->patterns.items[plan->patterns.count++];
+	int status = pattern_parse(request->pattern, pattern, err);
+	struct query *query;
+
+	if (status)
+		return status;
+	query = &plan->queries.items[plan->queries.count++];
+	return query_parse(request, index, query, err) ?: fit_any_function(query, err);
+}
 
 int plan_create(const struct plan_options *options, struct plan **plan, struct error *err)
 {
 	struct plan *fresh = calloc(1, sizeof(*fresh));
 	int status = 0;
 
-	if (!fresh || vec_reserve(&fresh->patterns, options->request_count)) {
-		free(fresh);
+	if (!fresh || vec_reserve(&fresh->patterns, options->request_count) ||
+	    vec_reserve(&fresh->queries, options->request_count)) {
+		plan_free(fresh);
 		return fail_no_memory(err);
 	}
 	fresh->options = *options;
@@ -24,8 +39,8 @@ int plan_create(const struct plan_options *options, struct plan **plan, struct e
 		fresh->options.kernel.uretprobe_breaks_shadow_stack = arch_offers_shadow_stacks();
 	fresh->inventory.patterns = &fresh->patterns;
 	for (size_t i = 0; i < options->request_count && !status; i++)
-		status = pattern_parse(options->requests[i].pattern,
-				       &fresh->patterns.items[fresh->patterns.count++], err);
+		status = add_request(fresh, i, err);
+	status = status ?: queries_check_spans(fresh->queries.items, fresh->queries.count, err);
 	if (status)
 		plan_free(fresh);
 	else
@@ -45,12 +60,15 @@ void plan_free(struct plan *plan)
 		free(*file);
 	vec_for_each(pattern, &plan->patterns)
 		pattern_free(pattern);
+	vec_for_each(query, &plan->queries)
+		query_free(query);
 	inventory_free(&plan->inventory);
 	vec_free(&plan->claims);
 	vec_free(&plan->functions);
 	vec_free(&plan->skipped);
 	vec_free(&plan->files);
 	vec_free(&plan->patterns);
+	vec_free(&plan->queries);
 	intmap_free(&plan->labels);
 	free(plan);
 }
@@ -127,13 +145,57 @@ static int add_function(struct plan *plan, const struct scope *scope, struct sel
 	return vec_push(function->is_skipped ? &plan->skipped : &plan->functions, function);
 }
 
+static const struct query *query_of(const struct plan *plan, const struct match *match)
+{
+	return &plan->queries.items[match->pattern - plan->patterns.items];
+}
+
+static bool has_query(const query_list *queries, const struct query *wanted)
+{
+	vec_for_each(query, queries)
+		if (*query == wanted)
+			return true;
+	return false;
+}
+
+/* Keeps the order of the requests, which is that of the columns. */
+static int insert_query(query_list *queries, const struct query *query)
+{
+	size_t at = queries->count;
+
+	if (vec_push(queries, query))
+		return -ENOMEM;
+	for (; at && queries->items[at - 1] > query; at--)
+		queries->items[at] = queries->items[at - 1];
+	queries->items[at] = query;
+	return 0;
+}
+
+static int gather_queries(const struct plan *plan, const match_list *matches,
+			  selection_list *selections)
+{
+	vec_for_each(match, matches) {
+		query_list *queries;
+		size_t claim;
+
+		if (!find_claim(match->module, match->address, match_is_ifunc(match), &claim) ||
+		    claim < plan->claims.count)
+			continue;
+		queries = &selections->items[claim - plan->claims.count].queries;
+		if (!has_query(queries, query_of(plan, match)) &&
+		    insert_query(queries, query_of(plan, match)))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int credit_pattern(const struct plan *plan, const struct match *match)
 {
 	struct function *function =
 		claimant(plan, match->module, match->address, match_is_ifunc(match));
 	struct pattern *pattern = match->pattern;
 
-	if (!function)
+	if (!function || !has_query(&function->queries, query_of(plan, match)))
 		return 0;
 	pattern->has_function |= !function->is_skipped;
 	if (function->is_skipped && !pattern->first_skipped)
@@ -149,13 +211,16 @@ static int credit_pattern(const struct plan *plan, const struct match *match)
 static int add_functions(struct plan *plan, const struct scope *scope, const match_list *matches)
 {
 	auto_cleanup(selections_free) selection_list selections = { 0 };
+	auto_cleanup(fitting_free) struct fitting fitting = { .selections = &selections,
+							      .patterns = plan->patterns.items };
 	size_t first = plan->functions.count;
 
 	if (select_bodies(matches, scope, plan->claims.count, &selections) ||
-	    assign_labels(&selections, scope, &plan->labels))
+	    assign_labels(&selections, scope, &plan->labels) ||
+	    gather_queries(plan, matches, &selections))
 		return -ENOMEM;
 	vec_for_each(selection, &selections)
-		if (add_function(plan, scope, selection))
+		if (fit_queries(&fitting, selection) || add_function(plan, scope, selection))
 			return -ENOMEM;
 	for (size_t i = first; i < plan->functions.count; i++)
 		link_tail_jumps(plan, scope, plan->functions.items[i]);

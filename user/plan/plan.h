@@ -95,7 +95,7 @@ struct loader_hook {
 	int64_t state_distance; /* from the hook to r_debug.r_state */
 };
 
-/* Fails with -EINVAL for a malformed pattern. */
+/* Fails with -EINVAL for a malformed pattern, or expressions that no function could fit. */
 int plan_create(const struct plan_options *options, struct plan **plan, struct error *err);
 void plan_free(struct plan *plan);
 
@@ -111,7 +111,10 @@ int plan_add_process(struct plan *plan, pid_t pid, struct error *err);
 /* Takes in one file, for whichever process may run it, and the files that patterns name by path. */
 int plan_add_file(struct plan *plan, const char *path, struct error *err);
 
-/* Fails if a pattern has no function that can be probed, saying why and suggesting near names. */
+/*
+ * Fails if a pattern has no function that can be probed, saying why and suggesting near names: with
+ * -EINVAL if its expressions fit none of its matches.
+ */
 int plan_check_patterns(const struct plan *plan, struct error *err);
 
 /* The same, but `libx.so:f` may wait for its library to be loaded, and says so. */

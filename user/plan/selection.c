@@ -10,6 +10,11 @@ void selections_free(selection_list *selections)
 	vec_for_each(selection, selections) {
 		vec_free(&selection->bodies);
 		free(selection->label);
+		vec_free(&selection->queries);
+		compiled_free(&selection->compiled);
+		vec_for_each(misfit, &selection->misfits)
+			free(*misfit);
+		vec_free(&selection->misfits);
 	}
 	vec_free(selections);
 }

@@ -4,12 +4,17 @@
 #include "base/intmap.h"
 #include "plan/match.h"
 #include "plan/placement.h"
+#include "plan/sampling.h"
 
 /* One function to be: the first match that led to a body. */
 struct selection {
 	struct match match;
 	address_list bodies; /* one; for an IFUNC, each implementation that may be in use */
 	char *label;
+
+	query_list queries;
+	struct compiled compiled;
+	VEC(char *) misfits; /* why each query that was dropped does not fit */
 };
 
 typedef VEC(struct selection) selection_list;

@@ -11,7 +11,8 @@ typedef VEC(struct function *) function_list;
 
 struct plan {
 	struct plan_options options;
-	pattern_list patterns;
+	pattern_list patterns; /* one for each request, like the queries */
+	VEC(struct query) queries;
 	struct inventory inventory;
 
 	VEC(struct planned_file *) files;

@@ -124,25 +124,16 @@ static bool emit_origin(int output, struct origin *origin)
 	       emit(output, plain, true, origin->count);
 }
 
-int inline_scan(const void *files, int output)
+int inline_scan(Dwarf *dwarf, const void *unused, int output)
 {
-	const struct dwarf_files *descriptors = files;
-	bool has_supplement = descriptors->supplement_fd >= 0;
-	Dwarf *dwarf = dwarf_begin(descriptors->fd, DWARF_C_READ);
-	Dwarf *supplement =
-		has_supplement ? dwarf_begin(descriptors->supplement_fd, DWARF_C_READ) : NULL;
 	struct scan scan = { 0 };
-	int status = !dwarf || (has_supplement && !supplement) ? -EBADMSG : 0;
+	int status = scan_units(&scan, dwarf);
 
-	if (!status && supplement)
-		dwarf_setalt(dwarf, supplement);
-	status = status ?: scan_units(&scan, dwarf);
+	(void)unused;
 	vec_for_each(origin, &scan.origins)
 		if (!status && !emit_origin(output, origin))
 			status = -EPIPE;
 	vec_free(&scan.origins);
 	intmap_free(&scan.index_by_die);
-	dwarf_end(dwarf);
-	dwarf_end(supplement);
 	return status;
 }

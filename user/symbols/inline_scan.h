@@ -4,12 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The only user of libdw. It trusts its input too far to run anywhere but in confined_run(). */
-
-struct dwarf_files {
-	int fd;
-	int supplement_fd; /* or -1 */
-};
+#include "symbols/dwarf_job.h"
 
 /* One key may come in several records. */
 struct inline_record {
@@ -20,5 +15,5 @@ struct inline_record {
 /* Functions that DWARF gives no linkage name have keys of their own. */
 uint64_t inline_key(const char *name, bool has_linkage_name);
 
-/* A confined_job on a `struct dwarf_files`. Fails with -ENODATA if units are in .dwo files. */
-int inline_scan(const void *files, int output);
+/* A dwarf_job. Fails with -ENODATA if units are in .dwo files. */
+int inline_scan(Dwarf *dwarf, const void *unused, int output);

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "symbols/object.h"
+#include "symbols/dwarf_job.h"
 
 /* How often each function was inlined. The first question reads the DWARF; the outcome is kept. */
 struct inlines;
 
-/* Borrows both; `supplement` may be NULL. NULL when memory runs out. */
-struct inlines *inlines_create(const struct object *holder, const struct object *supplement);
+/* Borrows the files. NULL when memory runs out. */
+struct inlines *inlines_create(struct dwarf_source source);
 void inlines_free(struct inlines *inlines);
 
 int inlines_count(struct inlines *inlines, const char *name, size_t *count, struct error *err);

@@ -31,6 +31,7 @@ struct symbols {
 	VEC(struct cold_link) cold_links;
 	string_list copied_names;
 	string_list warnings;
+	struct dwarf_source dwarf;
 	struct inlines *inlines;
 };
 

@@ -228,8 +228,9 @@ static int load(struct symbols *symbols, const struct symbol_options *options, s
 	if (status)
 		return status;
 	read_suffixes(symbols);
-	symbols->inlines =
-		inlines_create(symbols->debug.separate ?: object, symbols->debug.supplement);
+	symbols->dwarf = (struct dwarf_source){ symbols->debug.separate ?: object,
+						symbols->debug.supplement };
+	symbols->inlines = inlines_create(symbols->dwarf);
 	return !symbols->inlines || symbols_index(symbols) ? fail_no_memory(err) : 0;
 }
 
