@@ -11,6 +11,7 @@ import struct
 import pytest
 
 from harness import Row
+from harness.capture import Cut
 
 BASE_COLUMNS = list(Row._fields)
 FLAGS = ["endIsUpperBound", "endedAtTailJump", "pairingUncertain", "cpuUnknown"]
@@ -23,18 +24,23 @@ RANKS = {"p50": 500, "p90": 900, "p99": 990, "p999": 999}
 
 
 def call(wall, cpu=None, **columns):
-    """A call that lasts `wall` ns. `columns` may name base and sample columns."""
+    """A call that lasts `wall` ns. `columns` may name base and sample columns.
+
+    A sample is a number, a str, bytes, a Cut, or None if it could not be read.
+    """
     return {"wall": wall, "cpu": wall // 2 if cpu is None else cpu, **columns}
 
 
-def function(calls=(), ring=None, samples=None, stored=True, **entry):
-    """`samples` maps names to types, and `entry` goes into the manifest as it is."""
+def function(calls=(), ring=None, samples=None, stored=True, slowest=100, **entry):
+    """`samples` maps names to types, and `entry` goes into the manifest as it is,
+    such as kind="span", where="arg0 > 1" or callsFiltered=3."""
     calls = list(calls)
     return {
         "calls": calls,
         "ring": len(calls) if ring is None else ring,
         "samples": samples or {},
         "stored": stored,
+        "slowest": slowest,
         "entry": entry,
     }
 
@@ -89,6 +95,38 @@ def stored_statistics(calls):
     }
 
 
+def encode_samples(made, samples, strings):
+    """The call with numbers for samples. `strings` maps (bytes, is cut) to an index."""
+    made = dict(made)
+    for index, name in enumerate(samples):
+        value = made.get(name, 0)
+        if value is None:
+            made["flags"] = made.get("flags", 0) | FIRST_SAMPLE_UNREAD << index
+            made[name] = 0
+        elif isinstance(value, (str, bytes)):
+            data = value.encode() if isinstance(value, str) else value
+            made[name] = strings.setdefault(
+                (data, isinstance(value, Cut)), len(strings)
+            )
+        elif value >= 2**63:
+            made[name] = value - 2**64
+    return made
+
+
+def write_listed(path, data):
+    if not data:
+        return None
+    path.write_bytes(data)
+    digest = hashlib.sha256(data).hexdigest()
+    return {"path": path.name, "bytes": len(data), "sha256": digest}
+
+
+def slowest_dropped(calls, made):
+    dropped = enumerate(calls[: max(len(calls) - made["ring"], 0)])
+    rows = [row_of(*pair) for pair in dropped if not pair[1].get("flags", 0) & 7]
+    return sorted(rows, key=lambda row: -row["wall"])[: made["slowest"]]
+
+
 def write_ring(path, calls, ring, columns, byteorder="little"):
     """Returns the keys of `timing` that uprof and the Python observer share."""
     layout = struct.Struct(f"{'<' if byteorder == 'little' else '>'}{len(columns)}q")
@@ -125,21 +163,41 @@ def write_capture(folder, functions, extra_columns=(), byteorder="little", **key
     """The nth function's rows are in n.bin. Returns the folder."""
     folder.mkdir()
     base = BASE_COLUMNS + list(extra_columns)
-    timing = {}
+    timing, strings, slowest = {}, {}, b""
     for index, (label, made) in enumerate(functions.items()):
+        calls = [encode_samples(c, made["samples"], strings) for c in made["calls"]]
+        slow_rows = slowest_dropped(calls, made)
         columns = base + list(made["samples"])
         path = folder / f"{index}.bin"
         timing[label] = {
-            **write_ring(path, made["calls"], made["ring"], columns, byteorder),
+            **write_ring(path, calls, made["ring"], columns, byteorder),
             **dict.fromkeys(("callsFiltered", "callsLost", "callsOpen"), 0),
             "ringRows": made["ring"],
             "columnsPerRow": len(columns),
+            "slowestRows": len(slow_rows),
+            "slowestOffset": len(slowest),
+            "samplesUnread": [
+                sum(bool(c.get("flags", 0) & FIRST_SAMPLE_UNREAD << bit) for c in calls)
+                for bit in range(len(made["samples"]))
+            ],
             **made["entry"],
         }
+        slowest += b"".join(
+            row.get(name, 0).to_bytes(8, byteorder, signed=True)
+            for row in slow_rows
+            for name in columns
+        )
         if made["stored"] and made["calls"]:
             timing[label]["statistics"] = stored_statistics(made["calls"])
+    texts = b"".join(
+        (len(data) | is_cut << 31).to_bytes(4, byteorder) + data
+        for data, is_cut in strings
+    )
     manifest = {
         **common_keys(functions),
+        "strings": write_listed(folder / "strings.bin", texts),
+        "slowest": write_listed(folder / "slowest.bin", slowest),
+        "slowestMaximum": 100,
         "formatVersion": 1,
         "kind": "uprof",
         "program": "demo",

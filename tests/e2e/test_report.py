@@ -249,5 +249,11 @@ def test_reading_needs_no_privileges(spawn, uprof, capture, public_dir):
 
 
 def test_usage_errors(uprof, capture):
-    for operands in ([], [capture, capture], [capture, "--jsno"]):
+    for operands in ([], [capture, "--jsno"]):
         assert uprof("report", *operands).returncode == 2
+
+
+def test_the_same_capture_twice_is_refused(uprof, capture):
+    result = uprof("report", capture, capture)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "the same capture" in result.stderr

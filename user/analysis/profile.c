@@ -51,10 +51,8 @@ bool is_near_probe_cost(const struct captured_function *function)
 double call_rate(const struct capture *capture, const struct captured_function *function)
 {
 	int64_t window_ns = capture->finished_ns - capture->started_ns;
-	double calls = (double)function->calls_seen + (double)function->calls_filtered +
-		       (double)function->facts.calls_lost;
 
-	return window_ns ? calls * NS_PER_SECOND / (double)window_ns : NAN;
+	return window_ns ? probed_calls(function) * NS_PER_SECOND / (double)window_ns : NAN;
 }
 
 static bool was_entered(const struct captured_function *function)

@@ -35,6 +35,13 @@ struct time_split time_split_of(const struct call_statistics *statistics);
 
 bool is_near_probe_cost(const struct captured_function *function);
 
+/* Calls that ended and paid for their probes: those seen, filtered and lost. */
+static inline double probed_calls(const struct captured_function *function)
+{
+	return (double)function->calls_seen + (double)function->calls_filtered +
+	       (double)function->facts.calls_lost;
+}
+
 /* Calls a second, filtered and lost ones too; NAN if the window is empty. */
 double call_rate(const struct capture *capture, const struct captured_function *function);
 

@@ -107,9 +107,8 @@ static bool whole_from_text(const char *text, wide_sum *whole)
 	return true;
 }
 
-wide_sum field_sum(const struct fields *fields, const char *key, enum presence presence)
+wide_sum whole_of(const struct fields *fields, const char *key, const json_t *value)
 {
-	const json_t *value = field_value(fields, key, presence);
 	wide_sum whole = 0;
 
 	if (!value)
@@ -124,6 +123,11 @@ wide_sum field_sum(const struct fields *fields, const char *key, enum presence p
 	return 0;
 }
 
+wide_sum field_sum(const struct fields *fields, const char *key, enum presence presence)
+{
+	return whole_of(fields, key, field_value(fields, key, presence));
+}
+
 uint64_t field_count(const struct fields *fields, const char *key, enum presence presence)
 {
 	wide_sum whole = field_sum(fields, key, presence);
@@ -132,4 +136,14 @@ uint64_t field_count(const struct fields *fields, const char *key, enum presence
 		return (uint64_t)whole;
 	fields_reject(fields, key, "is too large");
 	return 0;
+}
+
+struct fields field_item(const struct fields *parent, const char *key, size_t index)
+{
+	return (struct fields){
+		.object = json_array_get(json_object_get(parent->object, key), index),
+		.parent = parent,
+		.key = key,
+		.fault = parent->fault,
+	};
 }

@@ -36,6 +36,9 @@ void fields_reject(const struct fields *fields, const char *key, const char *for
 /* The result refers to `fields` and `key`. Its object is NULL if absent. */
 struct fields field_object(const struct fields *fields, const char *key, enum presence presence);
 
+/* An object in the list under `key`. */
+struct fields field_item(const struct fields *parent, const char *key, size_t index);
+
 /* Borrowed from the manifest. */
 json_t *field_array(const struct fields *fields, const char *key, enum presence presence);
 json_t *field_text_array(const struct fields *fields, const char *key, enum presence presence);
@@ -43,5 +46,7 @@ const char *field_text(const struct fields *fields, const char *key, enum presen
 
 /* A whole number, not negative, in any spelling: 1000, 1e3, 1000.0 or "1000". */
 wide_sum field_sum(const struct fields *fields, const char *key, enum presence presence);
-/* The same, below 2^63. */
+/* The same, of a value in the list under `key`. */
+wide_sum whole_of(const struct fields *fields, const char *key, const json_t *value);
+/* As field_sum(), below 2^63. */
 uint64_t field_count(const struct fields *fields, const char *key, enum presence presence);

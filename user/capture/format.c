@@ -13,3 +13,7 @@ const char *const row_flag_names[ROW_FLAG_COUNT] = {
 	"pairingUncertain",
 	"cpuUnknown",
 };
+
+const char *const function_kind_names[KIND_SPAN + 1] = { "function", "step", "cycle", "span" };
+
+const char *const sample_kind_names[SAMPLE_KIND_STRING + 1] = { "signed", "unsigned", "string" };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "capture/row.h"
+#include "capture/sampled.h"
 
 /* What the writer and the reader agree on. docs/capture-format.md is the reference. */
 
@@ -14,9 +14,15 @@
 /* JSON tools round larger numbers, so those are written as strings. */
 #define LARGEST_JSON_INTEGER (1ULL << 53)
 
+#define LONGEST_STRING 4096U
+/* In the word before a string's bytes, beside their number. */
+#define STRING_IS_CUT (1U << 31)
+
 #define NATIVE_BYTE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "little" : "big")
 
 extern const char *const base_column_names[ROW_COLUMNS];
 extern const char *const row_flag_names[ROW_FLAG_COUNT];
+extern const char *const function_kind_names[KIND_SPAN + 1];
+extern const char *const sample_kind_names[SAMPLE_KIND_STRING + 1];
 
 #define DAMAGE_REMEDY "copy the whole capture again from its source, or record a new one"

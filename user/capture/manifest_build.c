@@ -40,18 +40,43 @@ static json_t *wall_clock(int64_t realtime_ns)
 	return json_sprintf("%s.%06lldZ", date, realtime_ns % NS_PER_SECOND / NS_PER_US);
 }
 
-static json_t *sample_columns(const struct recording *recording)
+static json_t *sample_names(const struct function_shape *shape)
+{
+	return text_array(shape->names, shape->column_count);
+}
+
+static json_t *sample_types(const struct function_shape *shape)
+{
+	const char *names[ROW_SAMPLE_FLAG_COUNT];
+
+	for (size_t i = 0; i < shape->column_count; i++)
+		names[i] = sample_kind_names[shape->kinds[i]];
+	return text_array(names, shape->column_count);
+}
+
+static json_t *list_by_label(const struct recording *recording,
+			     json_t *(*list)(const struct function_shape *shape))
 {
 	json_auto_t *none = json_array();
-	json_t *columns = json_object();
+	json_t *lists = json_object();
 	int failed = 0;
 
 	for (size_t i = 0; i < recording->functions.count; i++) {
 		const struct recorded_function *function = &recording->functions.items[i];
 
-		failed |= json_set_unique(columns, function->label, json_incref(none));
+		failed |= json_set_unique(lists, function->label,
+					  function->shape ? list(&function->shape->given)
+							  : json_incref(none));
 	}
-	return json_unless_failed(columns, failed);
+	return json_unless_failed(lists, failed);
+}
+
+static json_t *listed_file(const struct written_file *file)
+{
+	if (!*file->name)
+		return json_null();
+	return json_pack("{sssoss}", "path", file->name, "bytes", json_exact(file->bytes), "sha256",
+			 file->checksum.text);
 }
 
 static json_t *sources(const struct recording *recording)
@@ -148,10 +173,10 @@ static struct utsname this_system(void)
 	return system;
 }
 
-json_t *manifest_build_head(const struct recording *recording, const struct capture_facts *facts)
+json_t *manifest_build_head(const struct recording *recording, const struct capture_facts *facts,
+			    const struct written_files *files)
 {
 	const struct utsname system = this_system();
-	json_t *no_samples = sample_columns(recording);
 	const struct json_member members[] = {
 		{ "formatVersion", json_integer(CAPTURE_FORMAT_VERSION) },
 		{ "kind", json_string("uprof") },
@@ -170,9 +195,14 @@ json_t *manifest_build_head(const struct recording *recording, const struct capt
 		  facts->stop_signal ? json_integer(facts->stop_signal) : json_null() },
 		{ "rowsPerPhaseMaximum", json_exact(recording->limits.rows) },
 		{ "memoryBytesMaximum", json_exact(recording->limits.memory_bytes) },
+		{ "slowestMaximum", json_exact(recording->limits.slowest) },
+		{ "slowerThanNs",
+		  facts->slower_than_ns ? json_exact(facts->slower_than_ns) : json_null() },
+		{ "strings", listed_file(&files->strings) },
+		{ "slowest", listed_file(&files->slowest) },
 		{ "baseColumns", text_array(base_column_names, ROW_COLUMNS) },
-		{ "sampleColumns", no_samples },
-		{ "sampleTypes", json_incref(no_samples) },
+		{ "sampleColumns", list_by_label(recording, sample_names) },
+		{ "sampleTypes", list_by_label(recording, sample_types) },
 		{ "binaryFormat", binary_format() },
 		{ "sources", sources(recording) },
 		{ "threadNames", thread_names(recording) },
@@ -219,8 +249,41 @@ static json_t *measured_cost(int64_t ns)
 	return ns > 0 ? json_integer(ns) : json_null();
 }
 
+static json_t *unread_counts(const struct recorded_shape *shape)
+{
+	json_t *array = json_array();
+	int failed = 0;
+
+	for (size_t i = 0; i < shape->given.column_count; i++)
+		failed |= json_array_append_new(array, json_exact(shape->unread[i]));
+	return json_unless_failed(array, failed);
+}
+
+/* These keys are left out where they would say nothing, to keep thousands of entries small. */
+static json_t *with_optional_keys(json_t *entry, const struct recorded_function *function,
+				  uint64_t slowest_offset)
+{
+	const struct recorded_shape *shape = function->shape;
+	int failed = 0;
+
+	if (slowest_count(function)) {
+		failed |= json_object_set_new(entry, "slowestRows",
+					      json_exact(slowest_count(function)));
+		failed |= json_object_set_new(entry, "slowestOffset", json_exact(slowest_offset));
+	}
+	if (shape) {
+		failed |= json_object_set_new(entry, "kind",
+					      json_string(function_kind_names[shape->given.kind]));
+		failed |= json_object_set_new(entry, "where", json_text(shape->given.where));
+		failed |= json_object_set_new(entry, "samplesUnread", unread_counts(shape));
+		failed |= json_object_set_new(entry, "stringsNotKept",
+					      json_exact(shape->strings_not_kept));
+	}
+	return json_unless_failed(entry, failed);
+}
+
 json_t *manifest_build_function(const struct recorded_function *function,
-				const struct ring_file *file)
+				const struct written_file *file, uint64_t slowest_offset)
 {
 	const struct function_facts *facts = &function->facts;
 	uint64_t rows = function->ring.count;
@@ -228,13 +291,13 @@ json_t *manifest_build_function(const struct recorded_function *function,
 		{ "callsSeen", json_exact(function->calls_seen) },
 		{ "rowsRetained", json_exact(rows) },
 		{ "rowsDropped", json_exact(function->calls_seen - rows) },
-		{ "callsFiltered", json_integer(0) },
+		{ "callsFiltered", json_exact(facts->calls_filtered) },
 		{ "callsLost", json_exact(facts->calls_lost) },
 		{ "callsOpen", json_exact(function->open_calls.count) },
 		{ "ringRows", json_exact(rows) },
-		{ "columnsPerRow", json_integer(ROW_COLUMNS) },
+		{ "columnsPerRow", json_exact(ROW_COLUMNS + function->ring.samples) },
 		{ "path", json_text(rows ? file->name : NULL) },
-		{ "bytes", json_exact((wide_sum)rows * sizeof(struct row)) },
+		{ "bytes", json_exact(file->bytes) },
 		{ "sha256", json_text(rows ? file->checksum.text : NULL) },
 		{ "symbol", json_text(facts->symbol) },
 		{ "file", json_text(facts->file) },
@@ -249,5 +312,5 @@ json_t *manifest_build_function(const struct recorded_function *function,
 		{ "statistics", function_statistics(function) },
 	};
 
-	return json_from_members(members);
+	return with_optional_keys(json_from_members(members), function, slowest_offset);
 }

@@ -2,6 +2,7 @@
 #include "capture/reader.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <jansson.h>
 #include <libgen.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "capture/format.h"
+#include "capture/listed_files.h"
 #include "capture/manifest_parse.h"
 #include "capture/rows.h"
 
@@ -107,7 +109,18 @@ int capture_open(const char *path, enum capture_check check, struct capture *cap
 	if (!status)
 		status = read_manifest(capture, is_folder ? MANIFEST_NAME : text_base_name(path),
 				       err);
+	if (!status && check == CHECK_EVERYTHING)
+		status = listed_files_load(capture, err);
 	return status ? status : check_files(capture, check, err);
+}
+
+const char *capture_thread_name(const struct capture *capture, int64_t tid)
+{
+	char key[24];
+
+	snprintf(key, sizeof(key), "%" PRId64, tid);
+	return json_string_value(
+		json_object_get(json_object_get(capture->manifest, "threadNames"), key));
 }
 
 void capture_close(struct capture *capture)
@@ -116,6 +129,11 @@ void capture_close(struct capture *capture)
 		vec_free(&function->samples);
 		statistics_free(&function->statistics);
 	}
+	vec_for_each(string, &capture->strings)
+		free(string->text);
+	vec_free(&capture->strings);
+	free(capture->strings_file.content);
+	free(capture->slowest_file.content);
 	vec_free(&capture->functions);
 	vec_free(&capture->base_columns);
 	vec_free(&capture->errors);

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "capture/recording.h"
+#include "capture/sampled.h"
 #include "capture/statistics.h"
 
 /*
@@ -13,19 +13,33 @@
  * capture_close(). Those that a capture need not have are NULL.
  */
 
-enum sample_type {
-	SAMPLE_SIGNED,
-	SAMPLE_UNSIGNED,
-	SAMPLE_STRING,
-};
-
 struct sample_column {
 	const char *name;
-	enum sample_type type;
+	enum sample_kind type;
+	uint64_t unread; /* of all calls seen */
 };
+
+struct captured_string {
+	const char *bytes; /* as the target had them, with no terminator */
+	uint32_t length;
+	bool is_cut;
+	char *text; /* to show: NUL and what is not UTF-8 as \xNN, and "..." after a cut */
+};
+
+/* A file that the manifest lists beside the rings. `path` is NULL if there is none. */
+struct listed_file {
+	const char *path;
+	const char *sha256;
+	uint64_t bytes;
+	char *content;
+};
+
+#define NOT_SELECTED SIZE_MAX
 
 struct captured_function {
 	const char *label;
+	enum function_kind kind;
+	const char *where; /* the filter that its rows passed */
 	struct function_facts facts;
 	uint64_t calls_seen;
 	uint64_t calls_filtered;
@@ -35,6 +49,12 @@ struct captured_function {
 	uint64_t ring_rows;
 	size_t columns;
 	VEC(struct sample_column) samples;
+	uint64_t strings_not_kept; /* for lack of room; these are among the unread */
+	/* The slowest of the calls that are not retained rows. See slowest_row(). */
+	uint64_t slowest_rows;
+	uint64_t slowest_offset;
+	/* In a capture_set: its place among the functions of `merged`, or NOT_SELECTED. */
+	size_t merged_index;
 	const char *path; /* within the folder */
 	const char *sha256;
 	/* Those stored, or else those of the retained rows: `statistics.calls` tells. */
@@ -63,6 +83,11 @@ struct capture {
 	int64_t finished_ns;
 	int stop_signal;
 	uint64_t rows_asked;
+	int64_t slower_than_ns; /* only slower calls got rows; 0 for all */
+	struct listed_file strings_file;
+	struct listed_file slowest_file;
+	VEC(struct captured_string) strings;
+	bool strings_checked; /* they were loaded, so rows can be checked against them */
 	VEC(const char *) base_columns;
 	VEC(struct captured_function) functions; /* by label */
 	VEC(struct captured_error) errors;	 /* by cause; none has a count of zero */
@@ -72,7 +97,8 @@ struct capture {
 
 enum capture_check {
 	CHECK_EVERYTHING,
-	/* For a capture just written: files are read only where statistics must come from rows. */
+	/* For a capture just written: files are read only where statistics must come from rows,
+	 * and there are no strings or slowest calls. */
 	CHECK_MANIFEST,
 };
 
@@ -80,6 +106,9 @@ enum capture_check {
 int capture_open(const char *path, enum capture_check check, struct capture *capture,
 		 struct error *err);
 void capture_close(struct capture *capture);
+
+/* NULL if the capture has no name for it. */
+const char *capture_thread_name(const struct capture *capture, int64_t tid);
 
 static inline bool function_covers_all_calls(const struct captured_function *function)
 {

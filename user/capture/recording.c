@@ -2,7 +2,6 @@
 #include "capture/recording.h"
 
 #include <string.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -10,7 +9,6 @@
 
 #define MOST_BLIND_INTERVALS 10000
 #define MOST_THREADS 65536
-#define MOST_RESERVED_ROWS 32
 /* The target's owner picks the size, and hashing delays arming. */
 #define LARGEST_HASHED_SOURCE (1LL << 30)
 
@@ -21,7 +19,7 @@ struct recording *recording_create(const struct recording_limits *limits)
 	if (!recording)
 		return NULL;
 	recording->limits = *limits;
-	recording->spare_rows = limits->memory_bytes / sizeof(struct row);
+	recording->spare_bytes = limits->memory_bytes;
 	return recording;
 }
 
@@ -37,10 +35,7 @@ static void free_facts(struct function_facts *facts)
 
 static void free_function(struct recorded_function *function)
 {
-	ring_free(&function->ring);
-	if (function->dropped)
-		statistics_free(function->dropped);
-	free(function->dropped);
+	recorded_function_free_rows(function);
 	free(function->label);
 	free_facts(&function->facts);
 	vec_free(&function->open_calls);
@@ -63,6 +58,7 @@ void recording_free(struct recording *recording)
 	vec_for_each(source, &recording->sources)
 		free(source->path);
 	vec_free(&recording->functions);
+	vec_free(&recording->string_functions);
 	vec_free(&recording->errors);
 	vec_free(&recording->blind_intervals);
 	vec_free(&recording->threads);
@@ -107,74 +103,6 @@ int recording_describe_function(struct recording *recording, size_t function,
 	free_facts(kept);
 	*kept = copy;
 	return status;
-}
-
-/* A few rows are held back for each function not yet called, or a busy one would take them all. */
-static uint64_t rows_allowed(const struct recording *recording, const struct ring *ring)
-{
-	uint64_t functions = recording->functions.count;
-	uint64_t share = recording->limits.memory_bytes / sizeof(struct row) / (2 * functions);
-	uint64_t each = MIN(MAX(share, 1), MIN(recording->limits.rows, MOST_RESERVED_ROWS));
-	uint64_t reserved = (functions - recording->called_functions) * each;
-	uint64_t allowed = recording->spare_rows > reserved ? recording->spare_rows - reserved : 0;
-
-	if (!ring->capacity && !allowed)
-		allowed = MIN(recording->spare_rows, 1);
-	return MIN(allowed, recording->limits.rows - ring->capacity);
-}
-
-static void grow_or_wrap(struct recording *recording, struct recorded_function *function)
-{
-	size_t added;
-
-	if (!function->calls_seen)
-		recording->called_functions++;
-	added = ring_grow(&function->ring, rows_allowed(recording, &function->ring));
-	recording->spare_rows -= added;
-	if (added)
-		return;
-	function->wrapped = true;
-	function->dropped = calloc(1, sizeof(*function->dropped));
-}
-
-static void sum_up_dropped(struct recorded_function *function, const struct row *row)
-{
-	if (!function->dropped || statistics_add(function->dropped, row))
-		function->statistics_failed = true;
-}
-
-void recording_add_row(struct recording *recording, size_t function, const struct row *row)
-{
-	struct recorded_function *recorded = &recording->functions.items[function];
-	struct ring *ring = &recorded->ring;
-
-	if (!recorded->wrapped && ring->count == ring->capacity)
-		grow_or_wrap(recording, recorded);
-	recorded->calls_seen++;
-	if (recorded->wrapped) {
-		const struct row *oldest = ring->count ? ring_slot(ring, ring->oldest) : NULL;
-
-		if (!oldest || row->end_ns < oldest->end_ns) {
-			sum_up_dropped(recorded, row);
-			return;
-		}
-		sum_up_dropped(recorded, oldest);
-		ring_drop_oldest(ring);
-	}
-	ring_insert(ring, row);
-}
-
-int recorded_function_statistics(const struct recorded_function *function,
-				 struct call_statistics *statistics)
-{
-	*statistics = (struct call_statistics){ 0 };
-	if (function->statistics_failed ||
-	    (function->dropped && statistics_merge(statistics, function->dropped)))
-		return -ENOMEM;
-	for (size_t slot = 0; slot < function->ring.count; slot++)
-		if (statistics_add(statistics, ring_slot(&function->ring, slot)))
-			return -ENOMEM;
-	return 0;
 }
 
 int recording_add_open_call(struct recording *recording, size_t function, const struct row *row)

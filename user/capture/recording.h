@@ -56,6 +56,7 @@ int recording_describe_function(struct recording *recording, size_t function,
 /*
  * The hot path. Sets the sequence itself. Rows should come in order of end_ns; one that comes late
  * is moved back to its place. It cannot fail: without memory a ring stops growing and wraps.
+ * Any sample columns of the function are marked unread.
  */
 void recording_add_row(struct recording *recording, size_t function, const struct row *row);
 

@@ -10,12 +10,13 @@ size_t ring_grow(struct ring *ring, size_t most)
 	size_t last = ring->capacity / RING_CHUNK_ROWS;
 	size_t held = ring->capacity % RING_CHUNK_ROWS;
 	size_t added = MIN(MAX(ring->capacity, FIRST_ROWS), RING_CHUNK_ROWS - held);
-	struct row *chunk;
+	char *chunk;
 
 	added = MIN(added, most);
 	if (!added || vec_reserve(&ring->chunks, last + 1))
 		return 0;
-	chunk = realloc(held ? ring->chunks.items[last] : NULL, (held + added) * sizeof(*chunk));
+	chunk = realloc(held ? ring->chunks.items[last] : NULL,
+			(held + added) * row_size(ring->samples));
 	if (!chunk)
 		return 0;
 	ring->chunks.items[last] = chunk;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <string.h>
 
 #include "base/vec.h"
 #include "capture/row.h"
@@ -13,7 +14,8 @@
  * more than one chunk; once it has wrapped it must not grow. All zeroes is an empty one.
  */
 struct ring {
-	VEC(struct row *) chunks;
+	VEC(char *) chunks;
+	size_t samples; /* columns after each row */
 	size_t capacity;
 	size_t count;
 	size_t oldest; /* a slot */
@@ -22,7 +24,9 @@ struct ring {
 
 static inline struct row *ring_slot(const struct ring *ring, size_t slot)
 {
-	return &ring->chunks.items[slot / RING_CHUNK_ROWS][slot % RING_CHUNK_ROWS];
+	char *chunk = ring->chunks.items[slot / RING_CHUNK_ROWS];
+
+	return (struct row *)(chunk + slot % RING_CHUNK_ROWS * row_size(ring->samples));
 }
 
 /* Position 0 is the oldest row. */
@@ -39,7 +43,7 @@ static inline void ring_drop_oldest(struct ring *ring)
 	ring->count--;
 }
 
-/* Needs a free slot. */
+/* Needs a free slot. The samples follow `row`. */
 static inline void ring_insert(struct ring *ring, const struct row *row)
 {
 	size_t position = ring->count++;
@@ -48,8 +52,13 @@ static inline void ring_insert(struct ring *ring, const struct row *row)
 		ring->newest_end_ns = row->end_ns;
 	else
 		for (; position && ring_at(ring, position - 1)->end_ns > row->end_ns; position--)
-			*ring_at(ring, position) = *ring_at(ring, position - 1);
-	*ring_at(ring, position) = *row;
+			memcpy(ring_at(ring, position), ring_at(ring, position - 1),
+			       row_size(ring->samples));
+	/* A copy of constant size is inlined. */
+	if (ring->samples)
+		memcpy(ring_at(ring, position), row, row_size(ring->samples));
+	else
+		*ring_at(ring, position) = *row;
 }
 
 /* Adds at most `most` slots and returns how many: none without memory. */

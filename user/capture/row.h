@@ -35,6 +35,23 @@ struct row {
 #define ROW_COLUMNS (sizeof(struct row) / sizeof(int64_t))
 #define ROW_FLAG_COUNT 4
 
+/* In rings and files, a row's sample columns follow it. */
+static inline const int64_t *row_samples(const struct row *row)
+{
+	return (const int64_t *)(row + 1);
+}
+
+static inline size_t row_size(size_t samples)
+{
+	return sizeof(struct row) + samples * sizeof(int64_t);
+}
+
+/* Meaningful only if row_knows_wall(). */
+static inline int64_t row_wall_ns(const struct row *row)
+{
+	return (int64_t)((uint64_t)row->end_ns - (uint64_t)row->start_ns);
+}
+
 static inline bool row_knows_wall(const struct row *row)
 {
 	const int64_t doubts =
@@ -62,3 +79,9 @@ static inline bool row_knows_sample(const struct row *row, size_t sample)
 {
 	return sample >= ROW_SAMPLE_FLAG_COUNT || !(row->flags >> (ROW_FLAG_COUNT + sample) & 1);
 }
+
+/* Room for a row and the most samples that uprof records. */
+struct wide_row {
+	struct row base;
+	int64_t samples[ROW_SAMPLE_FLAG_COUNT];
+};

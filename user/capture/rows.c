@@ -1,65 +1,23 @@
 // SPDX-License-Identifier: MIT
 #include "capture/rows.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "capture/checksum.h"
-#include "capture/format.h"
+#include "capture/listed_files.h"
 
 #define BLOCK_BYTES (128UL * 1024)
 
-#define fail_damaged(stream, err, format, ...)                                                  \
-	fail(err, -EBADMSG, "%s/%s " format "; " DAMAGE_REMEDY, (stream)->capture->folder_path, \
-	     (stream)->function->path, ##__VA_ARGS__)
+#define fail_damaged(stream, err, ...) \
+	fail_damaged_file((stream)->capture, (stream)->function->path, err, __VA_ARGS__)
 
 static size_t row_bytes(const struct row_stream *stream)
 {
 	return stream->function->columns * sizeof(int64_t);
-}
-
-/* Follows no link, and opens no FIFO or device. Fails with -ELOOP for those. */
-static int open_within(int folder, const char *path)
-{
-	auto_free char *copy = strdup(path);
-	auto_close int inner = -1;
-	char *rest = copy;
-	struct stat file;
-	int fd;
-
-	if (!copy)
-		return -ENOMEM;
-	while (strchr(rest, '/')) {
-		fd = openat(folder, strsep(&rest, "/"),
-			    O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-		if (fd < 0)
-			return errno == ENOTDIR ? -ELOOP : -errno;
-		close_descriptor(&inner);
-		inner = fd;
-		folder = inner;
-	}
-	if (fstatat(folder, rest, &file, AT_SYMLINK_NOFOLLOW))
-		return -errno;
-	if (!S_ISREG(file.st_mode))
-		return -ELOOP;
-	fd = openat(folder, rest, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
-}
-
-static int fail_to_read(const struct row_stream *stream, int status, struct error *err)
-{
-	if (status == -ENOENT)
-		return fail_damaged(stream, err, "is missing");
-	if (status == -ELOOP)
-		return fail_damaged(stream, err, "is a link or a special file, not a plain file");
-	return fail(err, status, "cannot read %s/%s: %s; %s", stream->capture->folder_path,
-		    stream->function->path, strerror(-status),
-		    status == -EACCES ? "read it as the user who recorded it" : DAMAGE_REMEDY);
 }
 
 int row_stream_open(struct row_stream *stream, const struct capture *capture,
@@ -67,7 +25,6 @@ int row_stream_open(struct row_stream *stream, const struct capture *capture,
 {
 	uint64_t bytes = function->ring_rows * function->columns * sizeof(int64_t);
 	auto_close int fd = -1;
-	struct stat file;
 
 	*stream = (struct row_stream){
 		.capture = capture,
@@ -76,15 +33,9 @@ int row_stream_open(struct row_stream *stream, const struct capture *capture,
 	};
 	if (!function->path)
 		return 0;
-	fd = open_within(capture->folder, function->path);
-	if (fd < 0 || fstat(fd, &file))
-		return fail_to_read(stream, fd < 0 ? fd : -errno, err);
-	if ((uint64_t)file.st_size != bytes)
-		return fail_damaged(stream, err,
-				    "is %s: its size is %" PRIu64
-				    " bytes, and the manifest says %" PRIu64,
-				    (uint64_t)file.st_size < bytes ? "cut short" : "too long",
-				    (uint64_t)file.st_size, bytes);
+	fd = listed_file_open(capture, function->path, bytes, err);
+	if (fd < 0)
+		return fd;
 	stream->block = malloc(MIN(BLOCK_BYTES, bytes + 1));
 	if (!stream->block)
 		return fail_no_memory(err);
@@ -106,19 +57,11 @@ static int read_block(struct row_stream *stream, uint64_t slot, uint64_t most,
 {
 	size_t rows = MIN(most, BLOCK_BYTES / row_bytes(stream));
 	size_t bytes = rows * row_bytes(stream);
+	int status = listed_file_read(stream->capture, stream->function->path, stream->fd,
+				      stream->block, bytes, slot * row_bytes(stream), err);
 
-	for (size_t done = 0; done < bytes;) {
-		ssize_t got = pread(stream->fd, (char *)stream->block + done, bytes - done,
-				    (off_t)(slot * row_bytes(stream) + done));
-
-		if (got < 0 && errno == EINTR)
-			continue;
-		if (got < 0)
-			return fail_to_read(stream, -errno, err);
-		if (!got)
-			return fail_damaged(stream, err, "was cut short while it was being read");
-		done += got;
-	}
+	if (status)
+		return status;
 	if (hash)
 		sha256_update(hash, bytes, (const uint8_t *)stream->block);
 	for (size_t i = 0; stream->capture->swap_bytes && i < bytes / sizeof(int64_t); i++)
@@ -171,6 +114,26 @@ int row_stream_next(struct row_stream *stream, struct stored_row *row, struct er
 	return 1;
 }
 
+struct stored_row slowest_row(const struct capture *capture,
+			      const struct captured_function *function, size_t index)
+{
+	const int64_t *first =
+		(const int64_t *)(capture->slowest_file.content + function->slowest_offset);
+	struct stored_row row = { .columns = first + index * function->columns };
+
+	memcpy(&row.base, row.columns, sizeof(row.base));
+	return row;
+}
+
+bool row_strings_exist(const struct capture *capture, const struct captured_function *function,
+		       const struct stored_row *row)
+{
+	for (size_t i = 0; i < function->samples.count; i++)
+		if (row_sample(capture, function, row, i).known != row_knows_sample(&row->base, i))
+			return false;
+	return true;
+}
+
 /* Goes through the buffered rows, the first of which is in `slot`. */
 static int check_block(struct row_stream *stream, uint64_t slot, struct call_statistics *statistics,
 		       struct error *err)
@@ -187,6 +150,10 @@ static int check_block(struct row_stream *stream, uint64_t slot, struct call_sta
 		take_row(stream, &row);
 		if ((uint64_t)row.base.sequence != sequence)
 			return fail_misplaced(stream, sequence, err);
+		if (stream->capture->strings_checked &&
+		    !row_strings_exist(stream->capture, function, &row))
+			return fail_damaged(stream, err,
+					    "names a string that the capture does not have");
 		if (statistics && statistics_add(statistics, &row.base))
 			return fail_no_memory(err);
 	}

@@ -9,6 +9,39 @@ struct stored_row {
 	const int64_t *columns; /* as stored: the capture's base columns, then the samples */
 };
 
+/* One sample of a row. `number` is to be read as unsigned if its column is. */
+struct sample {
+	bool known;
+	int64_t number;
+	const struct captured_string *string; /* only for a known string */
+};
+
+static inline struct sample row_sample(const struct capture *capture,
+				       const struct captured_function *function,
+				       const struct stored_row *row, size_t column)
+{
+	int64_t number = row->columns[capture->base_columns.count + column];
+
+	if (!row_knows_sample(&row->base, column))
+		return (struct sample){ 0 };
+	if (function->samples.items[column].type != SAMPLE_KIND_STRING)
+		return (struct sample){ .known = true, .number = number };
+	if ((uint64_t)number >= capture->strings.count)
+		return (struct sample){ 0 };
+	return (struct sample){ true, number, &capture->strings.items[number] };
+}
+
+/*
+ * One of the function's `slowest_rows`, in no order; valid until capture_close(). None of them is
+ * a retained row, so a ranking looks at both.
+ */
+struct stored_row slowest_row(const struct capture *capture,
+			      const struct captured_function *function, size_t index);
+
+/* Whether each string that the row names is among the capture's. */
+bool row_strings_exist(const struct capture *capture, const struct captured_function *function,
+		       const struct stored_row *row);
+
 /* One function's retained rows in order of sequence, a block at a time. All zeroes is closed. */
 struct row_stream {
 	const struct capture *capture;

@@ -171,7 +171,7 @@ static char *put_sample_cell(char *to, const struct row_stream *stream,
 	if (sample == NO_SAMPLE || !row_knows_sample(&row->base, sample))
 		return to;
 	value = row->columns[stream->capture->base_columns.count + sample];
-	if (stream->function->samples.items[sample].type == SAMPLE_UNSIGNED)
+	if (stream->function->samples.items[sample].type == SAMPLE_KIND_UNSIGNED)
 		return put_unsigned(to, value);
 	return put_signed(to, value);
 }

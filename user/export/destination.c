@@ -33,6 +33,9 @@ static bool is_in_capture(const struct capture *capture, const char *name, const
 
 static bool belongs_to_capture(const struct capture *capture, const struct stat *file)
 {
+	if (is_in_capture(capture, capture->strings_file.path, file) ||
+	    is_in_capture(capture, capture->slowest_file.path, file))
+		return true;
 	for (size_t i = 0; i < capture->functions.count; i++)
 		if (is_in_capture(capture, capture->functions.items[i].path, file))
 			return true;

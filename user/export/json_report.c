@@ -2,48 +2,12 @@
 #include "export/json_report.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "analysis/bins.h"
 #include "capture/format.h"
 #include "capture/json_values.h"
 #include "capture/statistics_json.h"
-
-/* ASCII, so that a name's control codes are harmless on a terminal. */
-#define DUMP_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
-#define DELETE '\x7f'
-
-/* Figures stay numbers however large: a script computes with them, and rounding does no harm. */
-static json_t *number(double value)
-{
-	if (isnan(value))
-		return json_null();
-	if (value == floor(value) && value <= LARGEST_JSON_INTEGER)
-		return json_integer((json_int_t)value);
-	return json_real(value);
-}
-
-static json_t *number_if(bool known, double value)
-{
-	return number(known ? value : NAN);
-}
-
-static json_t *distribution_json(const struct distribution *distribution)
-{
-	static const char *const keys[FIGURE_COUNT] = {
-		"total", "mean", "stdev", "min", "p50", "p90", "p99", "p999", "max",
-	};
-	struct json_member members[FIGURE_COUNT + 1];
-
-	for (int figure = 0; figure < FIGURE_COUNT; figure++) {
-		bool is_empty_sum = figure == FIGURE_TOTAL && !distribution->count;
-
-		members[figure].key = keys[figure];
-		members[figure].value = number(is_empty_sum ? 0 : figure_of(distribution, figure));
-	}
-	members[FIGURE_COUNT] = (struct json_member){ "count", json_exact(distribution->count) };
-	return json_from_members(members);
-}
+#include "export/json_parts.h"
 
 static json_t *histogram_json(const struct distribution *distribution)
 {
@@ -53,8 +17,8 @@ static json_t *histogram_json(const struct distribution *distribution)
 
 	for (size_t i = 0; i < bins.count; i++) {
 		const struct json_member members[] = {
-			{ "fromNs", number((double)bins.items[i].from_ns) },
-			{ "belowNs", number((double)bins.items[i].below_ns) },
+			{ "fromNs", json_plain_figure((double)bins.items[i].from_ns) },
+			{ "belowNs", json_plain_figure((double)bins.items[i].below_ns) },
 			{ "count", json_exact(bins.items[i].count) },
 		};
 
@@ -67,13 +31,24 @@ static json_t *split_json(const struct capture *capture, const struct call_stati
 {
 	struct time_split split = time_split_of(statistics);
 	const struct json_member members[] = {
-		{ "cpu", number(split.cpu) },
-		{ "runqueue", number_if(capture_splits_waits(capture), split.runqueue) },
-		{ "blocked", number_if(capture_splits_waits(capture), split.blocked) },
-		{ "other", number(split.other) },
+		{ "cpu", json_plain_figure(split.cpu) },
+		{ "runqueue", json_figure_if(capture_splits_waits(capture), split.runqueue) },
+		{ "blocked", json_figure_if(capture_splits_waits(capture), split.blocked) },
+		{ "other", json_plain_figure(split.other) },
 	};
 
 	return json_from_members(members);
+}
+
+static json_t *unread_json(const struct captured_function *function)
+{
+	json_t *counts = json_object();
+	int failed = 0;
+
+	for (size_t i = 0; i < function->samples.count; i++)
+		failed |= json_object_set_new(counts, function->samples.items[i].name,
+					      json_exact(function->samples.items[i].unread));
+	return json_unless_failed(counts, failed);
 }
 
 static json_t *function_json(const struct capture *capture,
@@ -83,24 +58,28 @@ static json_t *function_json(const struct capture *capture,
 	const struct function_facts *facts = &function->facts;
 	const struct json_member members[] = {
 		{ "name", json_text(function->label) },
+		{ "kind", json_string(function_kind_names[function->kind]) },
 		{ "calls", json_exact(function->calls_seen) },
 		{ "raised", json_exact(statistics->raised) },
-		{ "wallNs", distribution_json(&statistics->wall) },
-		{ "cpuNs", distribution_json(&statistics->cpu) },
+		{ "wallNs", json_distribution(&statistics->wall) },
+		{ "cpuNs", json_distribution(&statistics->cpu) },
 		{ "covers", json_string(function_covers_all_calls(function) ? "all calls"
 									    : "retained rows") },
-		{ "callsPerSecond", number(call_rate(capture, function)) },
+		{ "callsPerSecond", json_plain_figure(call_rate(capture, function)) },
 		{ "rowsRetained", json_exact(function->rows_retained) },
 		{ "callsFiltered", json_exact(function->calls_filtered) },
+		{ "where", json_text(function->where) },
+		{ "samplesUnread", unread_json(function) },
+		{ "stringsNotKept", json_exact(function->strings_not_kept) },
 		{ "callsLost", json_exact(facts->calls_lost) },
 		{ "callsOpen", json_exact(function->calls_open) },
 		{ "flagged", statistics_flags_to_json(statistics) },
 		{ "splitNs", split_json(capture, statistics) },
 		{ "histogram", histogram_json(&statistics->wall) },
 		{ "probeCostNs",
-		  number_if(facts->cost.per_call_ns, (double)facts->cost.per_call_ns) },
+		  json_figure_if(facts->cost.per_call_ns, (double)facts->cost.per_call_ns) },
 		{ "probeCostInRowNs",
-		  number_if(facts->cost.in_row_ns, (double)facts->cost.in_row_ns) },
+		  json_figure_if(facts->cost.in_row_ns, (double)facts->cost.in_row_ns) },
 		{ "nearProbeCost", json_boolean(is_near_probe_cost(function)) },
 		{ "file", json_text(facts->file) },
 		{ "address",
@@ -112,67 +91,14 @@ static json_t *function_json(const struct capture *capture,
 	return json_from_members(members);
 }
 
-static json_t *errors_json(const struct capture *capture)
+int json_print_report(FILE *to, const struct capture_set *set, const struct profile *profile)
 {
-	json_t *array = json_array();
-	int failed = 0;
-
-	for (size_t i = 0; i < capture->errors.count; i++) {
-		const struct captured_error *error = &capture->errors.items[i];
-		const struct json_member members[] = {
-			{ "cause", json_text(error->cause) },
-			{ "count", json_exact(error->count) },
-			{ "advice", json_text(error->advice) },
-		};
-
-		failed |= json_array_append_new(array, json_from_members(members));
-	}
-	return json_unless_failed(array, failed);
-}
-
-static json_t *capture_json(const struct capture *capture)
-{
-	const struct json_member members[] = {
-		{ "program", json_text(capture->program) },
-		{ "pid", json_exact(capture->pid) },
-		{ "host", json_text(capture->host) },
-		{ "comment", json_text(capture->comment) },
-		{ "startedAt", json_text(capture->started_at) },
-		{ "windowNs", number((double)(capture->finished_ns - capture->started_ns)) },
-		{ "stopSignal", number_if(capture->stop_signal, capture->stop_signal) },
-		{ "errors", errors_json(capture) },
-		{ "blindIntervals", json_exact(capture->blind_interval_count) },
-	};
-
-	return json_from_members(members);
-}
-
-/* Takes `value`. Jansson leaves one control code unescaped, which can only be inside a string. */
-static int print_value(FILE *to, const char *before, json_t *value)
-{
-	auto_free char *text = json_dumps(value, DUMP_FLAGS);
-
-	json_decref(value);
-	if (!text)
-		return -ENOMEM;
-	fputs(before, to);
-	for (const char *at = text; *at; at++) {
-		if (*at == DELETE)
-			fputs("\\u007f", to);
-		else
-			fputc_unlocked(*at, to);
-	}
-	return 0;
-}
-
-int json_print_report(FILE *to, const struct profile *profile)
-{
-	if (print_value(to, "{\n  \"capture\": ", capture_json(profile->capture)))
+	if (json_print_head(to, set, BASIS_STATISTICS))
 		return -ENOMEM;
 	fputs(",\n  \"functions\": [", to);
 	for (size_t i = 0; i < profile->count; i++)
-		if (print_value(to, i ? ",\n    " : "\n    ",
-				function_json(profile->capture, profile->functions[i])))
+		if (json_print_value(to, i ? ",\n    " : "\n    ",
+				     function_json(profile->capture, profile->functions[i])))
 			return -ENOMEM;
 	fputs("\n  ]\n}\n", to);
 	return 0;

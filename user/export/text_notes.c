@@ -54,36 +54,47 @@ static void print_tally(const struct page *page, bool warn, const struct tally *
 			       tally_list(tally).text, consequence);
 }
 
-static void print_coverage(const struct page *page, const struct profile *profile)
+static const char *what_keeps_more(const struct capture *capture)
 {
-	uint64_t seen = 0;
-	uint64_t retained = 0;
-	bool partial = false;
-	bool capped = false;
+	for (size_t i = 0; i < capture->functions.count; i++) {
+		const struct captured_function *function = &capture->functions.items[i];
 
-	for (size_t i = 0; i < profile->capture->functions.count; i++) {
-		const struct captured_function *function = &profile->capture->functions.items[i];
-		seen += function->calls_seen;
-		retained += function->rows_retained;
-		partial |= !function_covers_all_calls(function);
-		capped |= function->rows_retained <
-			  MIN(function->calls_seen, profile->capture->rows_asked);
+		if (function->rows_retained < MIN(function->calls_seen, capture->rows_asked))
+			return "--memory";
 	}
-	if (partial)
+	return "--rows";
+}
+
+static void print_coverage(const struct page *page, const struct capture *capture, enum basis basis)
+{
+	struct coverage coverage = coverage_of(capture, basis);
+	struct quantity retained = format_count(coverage.retained);
+	struct quantity seen = format_count(coverage.seen);
+
+	if (!coverage.seen)
+		return;
+	if (coverage.covered < coverage.seen && basis == BASIS_ROWS)
+		page_paragraph(
+			page, STYLE_WARNING, WARNING,
+			"This view covers only the retained rows, not all calls: the newest %s of %s seen; %s keeps more.",
+			retained.text, seen.text, what_keeps_more(capture));
+	else if (coverage.covered < coverage.seen)
 		page_paragraph(
 			page, STYLE_WARNING, MARK_PARTIAL " ",
 			"Times and raised counts cover only the retained rows, not all calls: the capture keeps the newest %s of %s, and no statistics of the rest.",
-			format_count(retained).text, phrase_count(seen, "call").text);
-	else if (retained < seen)
+			retained.text, phrase_count(coverage.seen, "call").text);
+	else if (basis == BASIS_SLOWEST)
+		page_paragraph(page, STYLE_PLAIN, "", "The ranking covers all calls seen (%s).",
+			       seen.text);
+	else if (coverage.retained < coverage.seen)
 		page_paragraph(
 			page, STYLE_PLAIN, "",
 			"Figures cover all calls seen (%s). The newest %s are retained as rows; %s keeps more.",
-			format_count(seen).text, format_count(retained).text,
-			capped ? "--memory" : "--rows");
-	else if (seen)
+			seen.text, retained.text, what_keeps_more(capture));
+	else
 		page_paragraph(page, STYLE_PLAIN, "",
 			       "Figures cover all calls seen (%s), and each is retained as a row.",
-			       format_count(seen).text);
+			       seen.text);
 }
 
 static void print_cost(const struct page *page, const struct profile *profile)
@@ -102,9 +113,7 @@ static void print_cost(const struct page *page, const struct profile *profile)
 			continue;
 		least = MIN(least, cost);
 		most = MAX(most, cost);
-		total += (double)cost *
-			 ((double)function->calls_seen + (double)function->calls_filtered +
-			  (double)function->facts.calls_lost);
+		total += (double)cost * probed_calls(function);
 	}
 	if (most)
 		page_paragraph(
@@ -184,7 +193,7 @@ static void print_flagged(const struct page *page, const struct profile *profile
 		{ "with an uncertain pairing of entry and return",
 		  "Such a call is counted, but left out of the times." },
 		{ "with unknown CPU time",
-		  "Such a call changed threads; it is in the wall times only." },
+		  "Such a call or span changed threads; it is in the wall times only." },
 	};
 
 	for (int bit = 0; bit < ROW_FLAG_COUNT; bit++) {
@@ -197,18 +206,16 @@ static void print_flagged(const struct page *page, const struct profile *profile
 	}
 }
 
-static void print_rowless(const struct page *page, const struct profile *profile)
+static void print_open(const struct page *page, const struct profile *profile)
 {
 	int64_t finished_ns = profile->capture->finished_ns;
 	struct phrase consequence = { "Open calls are in no figure" };
-	struct tally filtered = { 0 };
 	struct tally open = { 0 };
 	int64_t oldest_ns = finished_ns;
 
 	for (size_t i = 0; i < profile->entered; i++) {
 		const struct captured_function *function = profile->functions[i];
 
-		tally_calls(&filtered, function->label, function->calls_filtered);
 		tally_calls(&open, function->label, function->calls_open);
 		if (function->oldest_open_ns)
 			oldest_ns = MIN(oldest_ns, function->oldest_open_ns);
@@ -218,8 +225,85 @@ static void print_rowless(const struct page *page, const struct profile *profile
 			   format_duration((double)(finished_ns - oldest_ns)).text);
 	phrase_add(&consequence, ".");
 	print_tally(page, false, &open, "still open at the end", consequence.text);
-	print_tally(page, false, &filtered, "filtered out",
-		    "Filtered calls count in the rate, and in no other figure.");
+}
+
+static void print_filters(const struct page *page, const struct profile *profile)
+{
+	int64_t slower_than_ns = profile->capture->slower_than_ns;
+	struct phrase consequence = { "" };
+	struct tally filtered = { 0 };
+	struct tally wheres = { 0 };
+
+	for (size_t i = 0; i < profile->entered; i++) {
+		const struct captured_function *function = profile->functions[i];
+
+		tally_calls(&filtered, function->label, function->calls_filtered);
+		if (function->where && ++wheres.functions <= MOST_NAMES)
+			phrase_add(&wheres.names, "%s%s --where '%s'",
+				   wheres.functions > 1 ? ", " : "",
+				   phrase_name(function->label, NAME_WIDTH).text,
+				   phrase_name(function->where, 2 * NAME_WIDTH).text);
+	}
+	if (slower_than_ns)
+		phrase_add(&consequence, "Only calls that passed --slower-than %s made rows. ",
+			   format_duration((double)slower_than_ns).text);
+	if (wheres.functions)
+		phrase_add(&consequence, "Only calls that passed %s made rows. ",
+			   tally_list(&wheres).text);
+	phrase_add(
+		&consequence,
+		"Filtered calls were only counted: they are in the rate, and in no other figure.");
+	print_tally(page, false, &filtered, "filtered out", consequence.text);
+}
+
+static void print_unread(const struct page *page, const struct profile *profile)
+{
+	struct tally unread = { 0 };
+	uint64_t not_kept = 0;
+
+	for (size_t i = 0; i < profile->entered; i++) {
+		const struct captured_function *function = profile->functions[i];
+
+		not_kept += function->strings_not_kept;
+		for (size_t j = 0; j < function->samples.count; j++) {
+			struct phrase name = { "" };
+
+			phrase_add(&name, "%s of %s", function->samples.items[j].name,
+				   function->label);
+			tally_calls(&unread, name.text, function->samples.items[j].unread);
+		}
+	}
+	if (unread.calls)
+		page_paragraph(
+			page, STYLE_PLAIN, NOTE,
+			"%s could not be read (%s). Such a value is unknown, not 0 or empty; the call's times stand.",
+			phrase_count(unread.calls, "sample").text, tally_list(&unread).text);
+	if (not_kept)
+		page_paragraph(
+			page, STYLE_WARNING, WARNING,
+			"%s of those had no room under the cap on strings; --memory raises it.",
+			format_count(not_kept).text);
+}
+
+static void print_gaps(const struct page *page, const struct profile *profile)
+{
+	print_losses(page, profile);
+	print_blind_intervals(page, profile->capture);
+	print_flagged(page, profile);
+	print_open(page, profile);
+	print_filters(page, profile);
+	print_unread(page, profile);
+}
+
+int text_print_coverage(const struct page *page, const struct capture *capture, enum basis basis)
+{
+	auto_cleanup(profile_free) struct profile profile = { 0 };
+
+	if (profile_build(capture, &profile))
+		return -ENOMEM;
+	print_coverage(page, capture, basis);
+	print_gaps(page, &profile);
+	return 0;
 }
 
 /* Functions that share a note, such as all those of one library, share a paragraph. */
@@ -263,12 +347,9 @@ void text_print_notes(const struct page *page, const struct profile *profile)
 	if (!profile->entered)
 		page_paragraph(page, STYLE_PLAIN, "", "No calls were seen, with %s probed.",
 			       phrase_count(profile->count, "function").text);
-	print_coverage(page, profile);
+	print_coverage(page, profile->capture, BASIS_STATISTICS);
 	print_cost(page, profile);
-	print_losses(page, profile);
-	print_blind_intervals(page, profile->capture);
-	print_flagged(page, profile);
-	print_rowless(page, profile);
+	print_gaps(page, profile);
 	print_function_notes(page, profile->functions, profile->entered, false);
 	print_function_notes(page, profile->functions + profile->entered,
 			     profile->count - profile->entered, true);

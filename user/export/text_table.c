@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #define NAME_TITLE "function"
+#define MOST_HEADERS 6
 #define GAP 2
 #define MARKS_WIDTH 3
 
@@ -68,6 +69,20 @@ void text_print_header(const struct page *page, const struct capture *capture)
 	page_paragraph(page, STYLE_BOLD, "", "%s", line.text);
 	if (capture->comment && *capture->comment)
 		page_paragraph(page, STYLE_PLAIN, "comment: ", "%s", capture->comment);
+}
+
+void text_print_headers(const struct page *page, const struct capture_set *set)
+{
+	size_t shown = set->count > MOST_HEADERS ? MOST_HEADERS - 1 : set->count;
+
+	if (set->count > 1)
+		page_paragraph(page, STYLE_BOLD, "",
+			       "%s merged, with rates over the sum of their windows:",
+			       phrase_count(set->count, "capture").text);
+	for (size_t i = 0; i < shown; i++)
+		text_print_header(page, &set->captures[i]);
+	if (shown < set->count)
+		page_paragraph(page, STYLE_PLAIN, "", "... and %zu more", set->count - shown);
 }
 
 static const char *column_title(int column)

@@ -5,7 +5,7 @@ import hashlib
 import json
 import struct
 from pathlib import Path
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple, Optional, Union
 
 
 class Row(NamedTuple):
@@ -35,6 +35,15 @@ class Row(NamedTuple):
         return self.endThreadCpuNs - self.startThreadCpuNs
 
 
+class Cut(str):
+    """The start of a string that was longer than what was kept."""
+
+
+# Strings are decoded as UTF-8 with surrogateescape; an unread sample is None.
+Samples = dict[str, Optional[Union[int, str]]]
+Call = tuple[Row, Samples]
+
+FIRST_SAMPLE_UNREAD = 16
 FATES = ("callsSeen", "callsFiltered", "callsLost", "callsOpen")
 
 
@@ -49,12 +58,38 @@ class Capture:
         self.started = int(self.manifest["startedMonoNs"])
         self.finished = int(self.manifest["finishedMonoNs"])
         self._check_manifest()
-        self._rows = {label: self._read_ring(label) for label in self.timing}
+        self.strings = list(self._read_strings())
+        self._slowest_file = self._read_file(self.manifest.get("slowest"))
+        self._calls = {label: self._read_ring(label) for label in self.timing}
+        self._rows = {
+            label: [row for row, _ in calls] for label, calls in self._calls.items()
+        }
 
     def rows(self, label: str) -> list[Row]:
         """The retained rows, oldest first."""
         self._books(label)
         return self._rows[label]
+
+    def samples(self, label: str) -> list[Samples]:
+        """The samples of each of rows(), by name."""
+        self._books(label)
+        return [samples for _, samples in self._calls[label]]
+
+    def slowest(self, label: str) -> list[Call]:
+        """The slowest of all calls seen, retained or not, slowest first."""
+        books = self._books(label)
+        start = books.get("slowestOffset", 0)
+        size = books.get("slowestRows", 0) * books["columnsPerRow"] * 8
+        dropped = list(self._decode(label, self._slowest_file[start : start + size]))
+        assert all(row.sequence < books["rowsDropped"] for row, _ in dropped), label
+        timed = [call for call in dropped + self._calls[label] if not call[0].flags & 7]
+        timed.sort(key=lambda call: -call[0].wallNs)
+        return timed[: self.manifest["slowestMaximum"]]
+
+    def unread(self, label: str) -> dict[str, int]:
+        """For each sample column, the calls seen in which it could not be read."""
+        counts = self._books(label).get("samplesUnread", [])
+        return dict(zip(self.manifest["sampleColumns"][label], counts))
 
     def calls(self, label: str) -> int:
         """Calls that made a row, retained or not."""
@@ -86,7 +121,7 @@ class Capture:
         assert 0 < self.started <= self.finished
         assert all(count >= 0 for count in self.errors.values())
 
-    def _read_ring(self, label: str) -> list[Row]:
+    def _read_ring(self, label: str) -> list[Call]:
         books = self.timing[label]
         seen, retained = books["callsSeen"], books["rowsRetained"]
         assert all(books[key] >= 0 for key in (*FATES, "rowsDropped")), label
@@ -97,12 +132,12 @@ class Capture:
             assert retained == 0, label
             return []
 
-        slots = list(self._read_slots(label))
+        slots = list(self._decode(label, self._read_file(books)))
         assert retained <= len(slots) <= books["ringRows"], label
         sequences = range(seen - retained, seen)
         rows = [slots[sequence % books["ringRows"]] for sequence in sequences]
         previous_end = self.started
-        for sequence, row in zip(sequences, rows):
+        for sequence, (row, _) in zip(sequences, rows):
             assert row.sequence == sequence, (label, row)
             assert self.started <= row.startMonoNs <= row.endMonoNs, (label, row)
             assert previous_end <= row.endMonoNs <= self.finished, (label, row)
@@ -110,14 +145,42 @@ class Capture:
             previous_end = row.endMonoNs
         return rows
 
-    def _read_slots(self, label: str) -> Iterator[Row]:
-        books = self.timing[label]
-        samples = self.manifest["sampleColumns"].get(label, [])
-        columns = len(self.manifest["baseColumns"]) + len(samples)
-        assert books["columnsPerRow"] == columns, label
-        assert not Path(books["path"]).is_absolute(), label
-        data = (self.path / books["path"]).read_bytes()
-        assert len(data) == books["bytes"], label
-        assert hashlib.sha256(data).hexdigest() == books["sha256"], label
-        for values in struct.iter_unpack(f"<{columns}q", data):
-            yield Row(*values[: len(Row._fields)])
+    def _read_file(self, entry: Optional[dict[str, Any]]) -> bytes:
+        if entry is None:
+            return b""
+        assert not Path(entry["path"]).is_absolute(), entry
+        data: bytes = (self.path / entry["path"]).read_bytes()
+        assert len(data) == entry["bytes"], entry
+        assert hashlib.sha256(data).hexdigest() == entry["sha256"], entry
+        return data
+
+    def _read_strings(self) -> Iterator[str]:
+        data = self._read_file(self.manifest.get("strings"))
+        offset = 0
+        while offset < len(data):
+            is_cut, length = divmod(struct.unpack_from("<I", data, offset)[0], 1 << 31)
+            offset += 4 + length
+            assert length <= 4096 and offset <= len(data)
+            text = data[offset - length : offset].decode(errors="surrogateescape")
+            yield Cut(text) if is_cut else text
+
+    def _decode(self, label: str, data: bytes) -> Iterator[Call]:
+        names = self.manifest["sampleColumns"].get(label, [])
+        types = self.manifest["sampleTypes"].get(label, [])
+        base = len(self.manifest["baseColumns"])
+        assert self.timing[label]["columnsPerRow"] == base + len(names), label
+        for values in struct.iter_unpack(f"<{base + len(names)}q", data):
+            row = Row(*values[: len(Row._fields)])
+            samples: Samples = {}
+            for index, name in enumerate(names):
+                value = values[base + index]
+                if row.flags & FIRST_SAMPLE_UNREAD << index:
+                    samples[name] = None
+                elif types[index] == "string":
+                    assert 0 <= value < len(self.strings), (label, row)
+                    samples[name] = self.strings[value]
+                else:
+                    samples[name] = (
+                        value % 2**64 if types[index] == "unsigned" else value
+                    )
+            yield row, samples

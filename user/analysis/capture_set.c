@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/capture_set.h"
+
+#include <fnmatch.h>
+#include <jansson.h>
+#include <string.h>
+
+#include "analysis/merge.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+
+/* A label has a suffix only where it would collide, which another capture's need not. */
+static int name_length(const struct captured_function *function)
+{
+	return (int)strcspn(function->label, "@");
+}
+
+static bool name_matches(const char *pattern, const char *name)
+{
+	return name && (!strcmp(pattern, name) || !fnmatch(pattern, name, 0));
+}
+
+static bool function_matches(const char *pattern, const struct captured_function *function)
+{
+	size_t length = strlen(pattern);
+
+	if (!strncmp(pattern, function->label, length) && function->label[length] &&
+	    strchr("@(", function->label[length]))
+		return true;
+	return name_matches(pattern, function->label) ||
+	       name_matches(pattern, function->facts.symbol);
+}
+
+static bool is_selected(const struct name_patterns *selection,
+			const struct captured_function *function)
+{
+	for (size_t i = 0; i < selection->patterns.count; i++)
+		if (function_matches(selection->patterns.items[i], function))
+			return true;
+	return !selection->patterns.count;
+}
+
+static int check_pattern(const struct capture_set *set, const char *pattern, struct error *err)
+{
+	for (size_t i = 0; i < set->count; i++)
+		for (size_t j = 0; j < set->captures[i].functions.count; j++)
+			if (function_matches(pattern, &set->captures[i].functions.items[j]))
+				return 0;
+	return fail(
+		err, -ENOENT,
+		"no function that was probed matches '%s'; 'uprof report' without -f lists them",
+		pattern);
+}
+
+static char *identity_of(const struct captured_function *function, bool with_suffix)
+{
+	return text_format("%s/%.*s",
+			   function->kind == KIND_SPAN ? "/"
+						       : text_base_name(function->facts.file ?: ""),
+			   with_suffix ? (int)strlen(function->label) : name_length(function),
+			   function->label);
+}
+
+/* Notes the identities that two functions of one capture share, as static functions can. */
+static int find_twins(const struct capture *capture, json_t *twins)
+{
+	json_auto_t *seen = json_object();
+
+	for (size_t i = 0; i < capture->functions.count; i++) {
+		auto_free char *identity = identity_of(&capture->functions.items[i], false);
+
+		if (!identity || json_object_set_new(json_object_get(seen, identity) ? twins : seen,
+						     identity, json_true()))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* `places` maps an identity to its index in `merged`. */
+static int place_function(struct capture_set *set, struct captured_function *function,
+			  const json_t *twins, json_t *places)
+{
+	auto_free char *plain = identity_of(function, false);
+	auto_free char *identity =
+		plain ? identity_of(function, json_object_get(twins, plain)) : NULL;
+	const json_t *place = json_object_get(places, identity);
+
+	function->merged_index =
+		place ? (size_t)json_integer_value(place) : set->merged.functions.count;
+	if (place)
+		return 0;
+	if (json_object_set_new(places, identity, json_integer((json_int_t)function->merged_index)))
+		return -ENOMEM;
+	return vec_push(&set->merged.functions, merge_empty_like(function));
+}
+
+/* Functions of different files, each alone in its capture, can have the same label. */
+static int separate_labels(struct capture_set *set)
+{
+	json_auto_t *uses = json_object();
+
+	vec_for_each(function, &set->merged.functions)
+		if (json_object_set_new(uses, function->label,
+					json_boolean(json_object_get(uses, function->label))))
+			return -ENOMEM;
+	vec_for_each(function, &set->merged.functions) {
+		if (!json_is_true(json_object_get(uses, function->label)) || !function->facts.file)
+			continue;
+		if (vec_reserve(&set->labels, set->labels.count + 1))
+			return -ENOMEM;
+		set->labels.items[set->labels.count] =
+			text_format("%s@%s", function->label, text_base_name(function->facts.file));
+		function->label = set->labels.items[set->labels.count++];
+		if (!function->label)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int merge_all(struct capture_set *set, const struct name_patterns *selection)
+{
+	json_auto_t *twins = json_object();
+	json_auto_t *places = json_object();
+
+	if (merge_headers(&set->merged, set->captures, set->count))
+		return -ENOMEM;
+	for (size_t i = 0; i < set->count; i++)
+		if (find_twins(&set->captures[i], twins))
+			return -ENOMEM;
+	for (size_t i = 0; i < set->count; i++) {
+		vec_for_each(function, &set->captures[i].functions) {
+			function->merged_index = NOT_SELECTED;
+			if (is_selected(selection, function) &&
+			    (place_function(set, function, twins, places) ||
+			     merge_function(&set->merged, &set->captures[i], function)))
+				return -ENOMEM;
+		}
+	}
+	return separate_labels(set);
+}
+
+int capture_set_open(struct capture_set *set, char *const *paths, size_t count,
+		     const struct name_patterns *selection, struct error *err)
+{
+	int status = 0;
+
+	*set = (struct capture_set){ .captures = calloc(count, sizeof(struct capture)) };
+	if (!set->captures)
+		return fail_no_memory(err);
+	for (size_t i = 0; i < count; i++) {
+		set->count++;
+		status = capture_open(paths[i], CHECK_EVERYTHING, &set->captures[i], err);
+		if (status)
+			return status;
+		for (size_t earlier = 0; earlier < i; earlier++)
+			if (json_equal(set->captures[earlier].manifest, set->captures[i].manifest))
+				return fail(
+					err, -EINVAL,
+					"%s and %s are the same capture, whose calls would count twice; give it once",
+					paths[earlier], paths[i]);
+	}
+	for (size_t i = 0; i < selection->patterns.count && !status; i++)
+		status = check_pattern(set, selection->patterns.items[i], err);
+	if (status)
+		return status;
+	return merge_all(set, selection) ? fail_no_memory(err) : 0;
+}
+
+void capture_set_close(struct capture_set *set)
+{
+	capture_close(&set->merged);
+	for (size_t i = 0; i < set->count; i++)
+		capture_close(&set->captures[i]);
+	free(set->captures);
+	for (size_t i = 0; i < set->labels.count; i++)
+		free(set->labels.items[i]);
+	vec_free(&set->labels);
+	*set = (struct capture_set){ 0 };
+}

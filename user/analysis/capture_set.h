@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "capture/reader.h"
+
+/* Names as `report -f` takes them: a label, a name without its suffix, a symbol, or a glob. */
+struct name_patterns {
+	VEC(const char *) patterns;
+};
+
+/*
+ * The captures of one report. Their clocks, pids and iterations are unrelated, so a view that reads
+ * rows takes one capture at a time, and adds up by each function's `merged_index`.
+ */
+struct capture_set {
+	struct capture *captures;
+	size_t count;
+	/*
+	 * The selected functions, matched on file name and function name, with their books,
+	 * statistics and sample columns added up. It has no rows, and borrows from `captures`.
+	 */
+	struct capture merged;
+	VEC(char *) labels; /* those made up where two functions had the same */
+};
+
+/* With no patterns, every function is selected. The caller closes `set`, after failure too. */
+int capture_set_open(struct capture_set *set, char *const *paths, size_t count,
+		     const struct name_patterns *selection, struct error *err);
+void capture_set_close(struct capture_set *set);
+
+/* What a function of one of the captures was merged into, or NULL if it is not selected. */
+static inline const struct captured_function *
+merged_function(const struct capture_set *set, const struct captured_function *function)
+{
+	return function->merged_index == NOT_SELECTED
+		       ? NULL
+		       : &set->merged.functions.items[function->merged_index];
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/capture_set.h"
+#include "analysis/coverage.h"
+#include "capture/json_values.h"
+
+/* What the JSON of all views shares. Values are new references, or NULL when memory runs out. */
+
+/* Null for NAN. */
+json_t *json_plain_figure(double value);
+json_t *json_figure_if(bool known, double value);
+
+json_t *json_distribution(const struct distribution *distribution);
+
+/* These return 0 or -ENOMEM; a failed write is left in the stream's error indicator. */
+
+/* Prints `before` and then `value`, which it takes, with no control code. */
+int json_print_value(FILE *to, const char *before, json_t *value);
+
+/* Opens a view's object with `capture`, `captures` and `coverage`. A comma must come next. */
+int json_print_head(FILE *to, const struct capture_set *set, enum basis basis);
