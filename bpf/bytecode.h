@@ -51,14 +51,12 @@ enum operation_code {
 
 	/* End an expression. */
 	OP_STORE,	 /* in `slot`, which is marked unread if the expression is spoiled */
-	OP_STORE_STRING, /* the same, from an address; with `number` 1, an address and then a length
-			  */
+	OP_STORE_STRING, /* the same, from an address and, if `number` is 1, a length */
 	OP_KEEP_IF,	/* if it is 0 or spoiled, the call gets no row and is counted as filtered */
 	OP_SKIP_UNLESS, /* if it is 0 or spoiled, pass over `value` operations */
 
 	/* Whole statements. */
-	OP_STORE_REGISTER, /* entry only: OP_REGISTER, OP_NARROW to the low `value` bits, OP_STORE
-			    */
+	OP_STORE_REGISTER, /* entry only: store the low `value` bits of a register */
 	OP_STEP,  /* entry only: open an iteration until the call ends, unless it is filtered */
 	OP_CYCLE, /* entry only: the same, until the thread's next */
 	OP_MARK,  /* report mark `value` with the `number` slots from `slot` up */

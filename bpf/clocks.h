@@ -36,7 +36,7 @@ static __always_inline bool can_read_runqueue(void)
 }
 
 static __always_inline void sample_scheduler(struct task_struct *task, const struct thread *thread,
-					     struct scheduler_sample *sample)
+					     __u64 hit_ns, struct scheduler_sample *sample)
 {
 	struct scheduler_anchor *anchor = &sample->anchor;
 
@@ -54,6 +54,9 @@ static __always_inline void sample_scheduler(struct task_struct *task, const str
 		__u64 charged_until = anchor->exec_start + runqueue->clock - runqueue->clock_task +
 				      controls.scheduler_clock_lag_ns;
 
+		/* Our own work since the hit, slow when the caches are cold, is not the call's. */
+		if (hit_ns > charged_until)
+			sample->wall_ns = hit_ns;
 		sample->cpu_ns = task->se.sum_exec_runtime + sample->wall_ns - charged_until;
 	} else {
 		sample->cpu_ns = sample->wall_ns - anchor->slept_ns - anchor->preempted_ns;
@@ -84,7 +87,7 @@ static __always_inline void share_out_interval(struct thread *thread,
 }
 
 /* Global, like the other slow paths, so that the verifier walks it once. */
-__noinline int anchor_clocks(struct thread *thread, int idle)
+__noinline int anchor_clocks(struct thread *thread, __u64 hit_ns, int idle)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct scheduler_sample sample = {};
@@ -92,7 +95,7 @@ __noinline int anchor_clocks(struct thread *thread, int idle)
 	if (!thread)
 		return 0;
 	for (int attempt = 0; attempt < SAMPLE_ATTEMPTS; attempt++) {
-		sample_scheduler(task, thread, &sample);
+		sample_scheduler(task, thread, hit_ns, &sample);
 		if (READ_ONCE(task->se.exec_start) == sample.anchor.exec_start)
 			break;
 	}
@@ -113,11 +116,20 @@ static __always_inline void advance_clocks(struct task_struct *task, struct thre
 					   __u64 wall_ns, bool idle)
 {
 	if (READ_ONCE(task->se.exec_start) != thread->anchor.exec_start) {
-		anchor_clocks(thread, idle);
+		anchor_clocks(thread, wall_ns, idle);
 		return;
 	}
 	thread->clocks.cpu_ns += wall_ns - thread->clocks.wall_ns;
 	thread->clocks.wall_ns = wall_ns;
+}
+
+/* For the start of a call, which should come after all our own work. */
+static __always_inline void read_clocks_last(struct task_struct *task, struct thread *thread,
+					     bool idle)
+{
+	if (READ_ONCE(task->se.exec_start) != thread->anchor.exec_start)
+		anchor_clocks(thread, 0, idle);
+	advance_clocks(task, thread, now_ns(), idle);
 }
 
 static __always_inline void note_switch(bool preempt, struct task_struct *from,

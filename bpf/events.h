@@ -9,6 +9,8 @@
 #include <linux/types.h>
 #endif
 
+#include "bytecode.h"
+
 #define TASK_NAME_BYTES 16
 
 /* The kernel keeps no more uretprobes pending for one thread. */
@@ -17,6 +19,7 @@
 #define MAX_PROCESSES 16384
 #define MAX_INDIRECT_JUMPS 65536
 #define MAX_FUNCTIONS (1 << 20)
+#define MAX_STORED_OPERATIONS 65536
 
 /* Probes */
 
@@ -89,37 +92,84 @@ enum call_flag {
 	CALL_ENDED_AT_TAIL_JUMP = 1 << 1,
 	CALL_PAIRING_UNCERTAIN = 1 << 2,
 	CALL_CPU_UNKNOWN = 1 << 3,
+	CALL_IN_ITERATION = 1 << 13,
+	CALL_STRING_IS_CUT = 1 << 14,
 	CALL_RAISED = 1 << 15,
 };
 
 enum record_kind {
 	RECORD_CALL,
+	RECORD_SAMPLED_CALL,
+	RECORD_MARK, /* `function` is the mark's number */
+	RECORD_STRING,
 	RECORD_THREAD_NAME,
 };
 
-/* What the per-CPU ring buffers carry. */
-struct record {
+/* What every record in the per-CPU ring buffers starts with. */
+struct record_head {
 	__u64 end_ns;
 	__u32 pid;
 	__u32 tid;
-	__u32 function;
-	__u32 depth;
-	__u32 flags;
-	__u32 kind;
 	union {
-		struct {
-			__u64 start_ns;
-			__u64 start_cpu_ns;
-			__u64 end_cpu_ns;
-			__u64 runqueue_ns;
-			__u64 blocked_ns;
-			__u64 return_value;
-		};
-		char name[TASK_NAME_BYTES];
+		__u32 function;
+		__u32 position; /* of a string, among the values of its thread's next record */
 	};
+	union {
+		__u32 depth;
+		__u32 text_bytes;
+	};
+	__u32 iteration; /* its low bits, if CALL_IN_ITERATION */
+	__u16 flags;
+	__u16 kind;
 };
 
-_Static_assert(sizeof(struct record) == 80, "both sides step through the rings by this size");
+struct call_record {
+	struct record_head head;
+	__u64 start_ns;
+	__u64 start_cpu_ns;
+	__u64 end_cpu_ns;
+	__u64 runqueue_ns;
+	__u64 blocked_ns;
+	__u64 return_value;
+};
+
+_Static_assert(sizeof(struct call_record) == 80, "both sides must agree on the layout");
+
+#define MAX_RECORD_VALUES (MAX_KEY_PARTS + MAX_COLUMNS)
+
+/* A sampled call or a mark. It is cut short after its last value. */
+struct sampled_record {
+	struct call_record call;
+	__u16 unread;  /* these two have a bit for each value */
+	__u16 strings; /* sent just ahead, if there was room */
+	__u32 value_count;
+	__u64 values[MAX_RECORD_VALUES];
+};
+
+/* Cut short after its text. The spare bytes let a longer string be told from one that just fits. */
+struct string_record {
+	struct record_head head;
+	char text[MAX_STRING_BYTES + 8];
+};
+
+struct name_record {
+	struct record_head head;
+	char name[TASK_NAME_BYTES];
+};
+
+/* Where a function's operations are: those for its entry, then those for its return. */
+struct function_program {
+	__u32 first;
+	__u16 entry_count;
+	__u16 return_count;
+	__u32 column_count;
+	__u32 unused;
+};
+
+struct call_counts {
+	__u64 entered;
+	__u64 filtered;
+};
 
 /* A thread's clocks at one instant. None runs backwards, and none faster than the first. */
 struct clocks {
@@ -133,6 +183,9 @@ struct open_call {
 	struct clocks start;
 	__u32 function;
 	__u32 depth;
+	/* These two stay 0 unless something is sampled. */
+	__u64 iteration; /* its number + 1, or 0 */
+	__u64 samples_id;
 };
 
 /* A call under a uretprobe. `slot` is the address of its return address. */
@@ -197,7 +250,7 @@ struct thread_snapshot {
 	char name[TASK_NAME_BYTES];
 };
 
-/* Each but the last two is one call that was entered and will have no row. */
+/* Each before LOSS_RETURN_WITHOUT_ENTRY is one call that was entered and will have no row. */
 enum loss_cause {
 	LOSS_BUFFER_FULL,
 	LOSS_NESTED_TOO_DEEP,
@@ -208,6 +261,8 @@ enum loss_cause {
 	LOSS_PROBES_CHANGED,
 	LOSS_RETURN_WITHOUT_ENTRY,
 	LOSS_PROCESS_EVENT,
+	LOSS_FILTER_UNREAD,
+	LOSS_MARK,
 	LOSS_CAUSES,
 };
 
@@ -269,4 +324,6 @@ struct controls {
 	__u32 unused[5]; /* keeps the counters off the cache line that every hit reads */
 	__u64 losses[LOSS_CAUSES];
 	__s64 measured_lag_ns;
+	__u64 iterations;
+	__u64 mark_lost_ns; /* when the latest was */
 };

@@ -9,6 +9,7 @@
  * one on another thread, and each links to the call around it.
  */
 
+#include "interpreter.h"
 #include "rows.h"
 #include "state.h"
 
@@ -21,13 +22,6 @@
 
 /* The slot of a thread that is ending: above every frame. */
 #define SLOT_OUTERMOST (~0ULL)
-
-/* How a call ends. */
-struct ending {
-	__u64 return_value;
-	__u32 flags;
-	__u32 was_seen;
-};
 
 static __always_inline bool on_signal_stack(struct task_struct *task, __u64 slot)
 {
@@ -126,9 +120,11 @@ static __always_inline long delete_frame(const struct frame_key *key)
 	return bpf_map_delete_elem(&site_frames, &copy);
 }
 
-static __always_inline void locate_on_thread(const struct thread *thread, __u64 slot,
-					     struct place *place)
+static __always_inline struct place *locate_on_thread(struct thread *thread, __u64 slot)
 {
+	struct place *place = &thread->site;
+
+	*place = (struct place){};
 	place->key.pid = thread->pid;
 	place->key.at.slot = slot;
 	place->innermost = thread->innermost;
@@ -136,6 +132,7 @@ static __always_inline void locate_on_thread(const struct thread *thread, __u64 
 	/* Code that nobody has looked at yet may switch stacks. */
 	if (thread->code_unjudged && place->stack_mode == STACK_MODE_PLAIN)
 		place->stack_mode = STACK_MODE_SWITCHED;
+	return place;
 }
 
 /* Also finds a frame made before the stacks were known to be copied, and corrects the key. */
@@ -162,29 +159,29 @@ static __always_inline struct site_frame *innermost_frame(const struct place *pl
 	return key->at.slot ? bpf_map_lookup_elem(&site_frames, key) : NULL;
 }
 
-/* Emits the frame at `key`, unless another thread has just done so. */
-__noinline int close_frame(struct thread *thread, struct frame_key *key, struct ending *ending)
+/* Emits the frame at `key` with the thread's `ending`, unless another thread has just done so. */
+__noinline int close_frame(struct thread *thread, struct frame_key *key)
 {
 	struct site_frame *stored = key ? find_frame(key) : NULL;
 	__u32 flags;
 
-	if (!thread || !ending || !stored)
+	if (!thread || !stored)
 		return 0;
 	thread->closing = stored->call;
-	flags = ending->flags | stored->uncertain * CALL_PAIRING_UNCERTAIN;
+	flags = thread->ending.flags | stored->uncertain * CALL_PAIRING_UNCERTAIN;
 	if (stored->tid != thread->tid)
 		flags |= CALL_CPU_UNKNOWN;
 	if (delete_frame(key))
 		return 0;
-	if (ending->was_seen)
-		emit_call(thread, &thread->closing, ending->return_value, flags);
+	if (thread->ending.was_seen)
+		emit_call(thread, &thread->closing, thread->ending.return_value, flags);
 	else
 		emit_unseen_end(thread, &thread->closing, flags);
 	return 0;
 }
 
 /* Closes the newest frame in a slot, and those that ended by jumping to it. */
-__noinline int close_slot(struct thread *thread, struct frame_key *newest, struct ending *ending)
+__noinline int close_slot(struct thread *thread, struct frame_key *newest)
 {
 	struct site_frame *frame = newest ? find_frame(newest) : NULL;
 	struct frame_key key;
@@ -193,7 +190,7 @@ __noinline int close_slot(struct thread *thread, struct frame_key *newest, struc
 		return 0;
 	key = *newest;
 	key.level = frame->levels_below;
-	close_frame(thread, newest, ending);
+	close_frame(thread, newest);
 	for (int i = 0; i <= MAX_TAIL_CALLS && key.level; i++, key.level--) {
 		frame = bpf_map_lookup_elem(&site_frames, &key);
 		if (frame && frame->state != FRAME_CONTINUED) {
@@ -203,7 +200,27 @@ __noinline int close_slot(struct thread *thread, struct frame_key *newest, struc
 			bpf_map_delete_elem(&site_frames, &key);
 			break;
 		}
-		close_frame(thread, &key, ending);
+		close_frame(thread, &key);
+	}
+	return 0;
+}
+
+/* Runs the return programs of the frames that close_slot() is about to close. */
+__noinline int sample_returns_in_slot(struct thread *thread, struct frame_key *newest, __u64 value)
+{
+	struct site_frame *frame = newest ? find_frame(newest) : NULL;
+	struct frame_key key;
+
+	if (!thread || !frame)
+		return 0;
+	key = *newest;
+	key.level = frame->levels_below;
+	sample_return(thread, &frame->call, value);
+	for (int i = 0; i <= MAX_TAIL_CALLS && key.level; i++, key.level--) {
+		frame = bpf_map_lookup_elem(&site_frames, &key);
+		if (!frame || frame->state != FRAME_CONTINUED)
+			break;
+		sample_return(thread, &frame->call, value);
 	}
 	return 0;
 }
@@ -211,11 +228,10 @@ __noinline int close_slot(struct thread *thread, struct frame_key *newest, struc
 static __always_inline void abandon_slot(struct thread *thread, struct frame_key *key,
 					 const struct site_frame *frame, __u32 flags)
 {
-	struct ending ending = { .flags = flags };
-
 	/* A tail callee that was never seen to start may well have returned. */
-	ending.flags |= frame->state == FRAME_JUMPED ? CALL_ENDED_AT_TAIL_JUMP : CALL_RAISED;
-	close_slot(thread, key, &ending);
+	flags |= frame->state == FRAME_JUMPED ? CALL_ENDED_AT_TAIL_JUMP : CALL_RAISED;
+	thread->ending = (struct ending){ .flags = flags };
+	close_slot(thread, key);
 }
 
 enum frame_fate {

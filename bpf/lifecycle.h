@@ -63,14 +63,11 @@ static __always_inline void announce_new_code(struct process_state *process, __u
 /* Closes the calls that a thread leaves behind at its exit or exec. */
 __noinline int end_thread(struct thread *thread)
 {
-	struct place place = {};
-
 	if (!thread || !controls.armed || !up_to_date(thread))
 		return 0;
 	advance_clocks(bpf_get_current_task_btf(), thread, now_ns(), false);
 	unwind_pending(thread, SLOT_OUTERMOST, false);
-	locate_on_thread(thread, SLOT_OUTERMOST, &place);
-	unwind_frames(thread, &place);
+	unwind_frames(thread, locate_on_thread(thread, SLOT_OUTERMOST));
 	thread->innermost.slot = 0;
 	emit_thread_name(thread);
 	return 0;
@@ -117,6 +114,7 @@ int on_exec(__u64 *arguments)
 		end_thread(thread);
 		/* Its id may have changed. */
 		thread->tid = 0;
+		thread->iteration = 0;
 		thread->epoch = 0;
 	}
 	if (process)
@@ -144,7 +142,8 @@ int on_exit(__u64 *arguments)
 		return 0;
 	}
 	verdict = bpf_map_lookup_elem(&verdicts, &pid);
-	if (verdict && (tid == pid || tid == verdict->anchor_tid))
+	if (verdict && (tid == pid || tid == verdict->anchor_tid) &&
+	    !(task->signal->flags & SIGNAL_GROUP_EXIT))
 		announce(PROCESS_LOST_ANCHOR, 0, pid, tid);
 	return 0;
 }

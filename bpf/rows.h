@@ -1,75 +1,85 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 #pragma once
 
-/* Writing records to this CPU's ring buffer. */
+/* What becomes of a call that has ended: a row, or a count. */
 
+#include "records.h"
+#include "samples.h"
 #include "state.h"
 
-#define RECORD_STRIDE (sizeof(struct record) + BPF_RINGBUF_HDR_SZ)
+/* Not a row's flag: the call is counted as lost, but its samples must still be freed. */
+#define CALL_IS_LOST (1 << 16)
 
-static __always_inline void *this_ring(void)
+static __always_inline bool is_too_quick(const struct thread *thread, const struct open_call *call)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-
-	return bpf_map_lookup_elem(&rings, &cpu);
+	/* The last function is the calibration, which needs its rows. */
+	return slower_than_ns && call->function != function_capacity - 1 &&
+	       thread->clocks.wall_ns - call->start.wall_ns <= slower_than_ns;
 }
 
-/* A wake-up costs more than the rest of a call, so only one record in thousands sends one. */
-static __always_inline void submit(void *ring, struct record *record)
+/* Returns false if the samples are gone; the call's columns are then all unread. */
+__noinline int emit_sampled_call(struct thread *thread, struct open_call *call, __u64 return_value,
+				 __u32 flags)
 {
-	bool crossed = (bpf_ringbuf_query(ring, BPF_RB_PROD_POS) & wakeup_mask) < RECORD_STRIDE;
+	const struct function_program *program = call ? program_of(call->function) : NULL;
+	struct sampler *sampler = this_sampler();
+	struct call_samples *samples;
 
-	bpf_ringbuf_submit(record, crossed ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	if (!thread || !program || !sampler)
+		return false;
+	sampler->id = call->samples_id;
+	samples = samples_of(sampler, sampler->id);
+	if (!samples)
+		return false;
+	if (samples->is_step && sampler->id >> ID_TID_SHIFT == thread->tid)
+		thread->iteration = samples->outer_iteration;
+
+	if (flags & CALL_IS_LOST) {
+		count_loss(LOSS_PROBES_CHANGED);
+	} else if (samples->is_filtered || is_too_quick(thread, call)) {
+		count_filtered(call->function);
+	} else {
+		fill_call(&sampler->record.call, thread, call, return_value, flags);
+		sampler->record.call.head.kind = RECORD_SAMPLED_CALL;
+		if (!send_values(sampler, samples, 0, program->column_count))
+			count_loss(LOSS_BUFFER_FULL);
+	}
+	free_samples(sampler, samples);
+	return true;
 }
 
 /* The call ends at the thread's clocks as they stand. */
-static __always_inline void emit_call(const struct thread *thread, const struct open_call *call,
+static __always_inline void emit_call(struct thread *thread, struct open_call *call,
 				      __u64 return_value, __u32 flags)
 {
-	const struct clocks *end = &thread->clocks;
-	void *ring = this_ring();
-	struct record *record = ring ? bpf_ringbuf_reserve(ring, sizeof(*record), 0) : NULL;
+	struct call_record *record;
+	void *ring;
 
+	if (sampling && call->samples_id && emit_sampled_call(thread, call, return_value, flags))
+		return;
+	if (flags & CALL_IS_LOST) {
+		count_loss(LOSS_PROBES_CHANGED);
+		return;
+	}
+	if (is_too_quick(thread, call)) {
+		count_filtered(call->function);
+		return;
+	}
+	ring = this_ring();
+	record = ring ? bpf_ringbuf_reserve(ring, sizeof(*record), 0) : NULL;
 	if (!record) {
 		count_loss(LOSS_BUFFER_FULL);
 		return;
 	}
-	record->kind = RECORD_CALL;
-	record->pid = thread->pid;
-	record->tid = thread->tid;
-	record->function = call->function;
-	record->depth = call->depth;
-	record->flags = flags;
-	record->start_ns = call->start.wall_ns;
-	record->end_ns = end->wall_ns;
-	record->start_cpu_ns = call->start.cpu_ns;
-	record->end_cpu_ns = end->cpu_ns;
-	record->runqueue_ns = end->runqueue_ns - call->start.runqueue_ns;
-	record->blocked_ns = end->blocked_ns - call->start.blocked_ns;
-	record->return_value = return_value;
-	submit(ring, record);
+	fill_call(record, thread, call, return_value, flags);
+	submit(ring, record, sizeof(*record));
 }
 
 /* For a call that is found to be over, though its end was not seen. */
-static __always_inline void emit_unseen_end(const struct thread *thread,
-					    const struct open_call *call, __u32 flags)
+static __always_inline void emit_unseen_end(struct thread *thread, struct open_call *call,
+					    __u32 flags)
 {
 	if (call->start.wall_ns < thread->relinked_ns)
-		count_loss(LOSS_PROBES_CHANGED);
-	else
-		emit_call(thread, call, 0, flags | CALL_END_IS_UPPER_BOUND);
-}
-
-static __always_inline void emit_thread_name(const struct thread *thread)
-{
-	void *ring = this_ring();
-	struct record *record = ring ? bpf_ringbuf_reserve(ring, sizeof(*record), 0) : NULL;
-
-	if (!record)
-		return;
-	record->kind = RECORD_THREAD_NAME;
-	record->end_ns = now_ns();
-	record->tid = thread->tid;
-	bpf_get_current_comm(record->name, sizeof(record->name));
-	submit(ring, record);
+		flags |= CALL_IS_LOST;
+	emit_call(thread, call, 0, flags | CALL_END_IS_UPPER_BOUND);
 }

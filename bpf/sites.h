@@ -5,8 +5,14 @@
 
 #include "clocks.h"
 #include "frames.h"
+#include "interpreter.h"
 #include "threads.h"
 #include "x86.h"
+
+static __always_inline __u64 slot_address(const struct place *place)
+{
+	return place->key.at.slot + place->stack_top;
+}
 
 static __always_inline struct frame_key goroutine_head_key(const struct place *place)
 {
@@ -34,10 +40,12 @@ static __noinline bool locate_on_goroutine(__u64 goroutine, struct place *place)
 	return true;
 }
 
-static __always_inline bool locate(const struct pt_regs *regs, const struct thread *thread,
-				   union site_cookie cookie, struct place *place)
+static __always_inline bool locate(const struct pt_regs *regs, struct thread *thread,
+				   union site_cookie cookie)
 {
-	locate_on_thread(thread, stack_pointer(regs) + cookie.stack_words * sizeof(long), place);
+	struct place *place =
+		locate_on_thread(thread, stack_pointer(regs) + cookie.stack_words * sizeof(long));
+
 	if (cookie.on_goroutine)
 		return locate_on_goroutine(current_goroutine(regs), place);
 	place->registers = hash_callee_saved(regs);
@@ -75,6 +83,10 @@ __noinline int store_innermost(struct thread *thread, struct place *place)
 static __always_inline bool is_tail_call(const struct site_frame *older,
 					 const struct site_frame *newer)
 {
+	/* It jumped to a function under a uretprobe, which has jumped here in turn. */
+	if (older->state == FRAME_CONTINUED &&
+	    newer->return_address == uretprobe_trampoline(bpf_get_current_task_btf()))
+		return true;
 	if (older->return_address != newer->return_address ||
 	    older->call.function == newer->call.function)
 		return false;
@@ -92,7 +104,8 @@ __noinline int share_slot(struct thread *thread, struct place *place, struct sit
 		return true;
 	if (is_tail_call(older, newer)) {
 		older->state = FRAME_CONTINUED;
-		newer->call.depth = older->call.depth + 1;
+		if (newer->call.depth <= older->call.depth)
+			newer->call.depth = older->call.depth + 1;
 	} else if (place->stack_mode == STACK_MODE_COPIED) {
 		older->uncertain = true;
 		newer->uncertain = true;
@@ -112,10 +125,12 @@ __noinline int share_slot(struct thread *thread, struct place *place, struct sit
 }
 
 /* Whether this hit of an entry site is only the next turn of a loop. */
-static __always_inline bool resumes_loop(struct thread *thread, struct place *place)
+__noinline int resumes_loop(struct thread *thread, struct place *place)
 {
-	struct site_frame *frame = frame_at(place);
+	struct site_frame *frame = place ? frame_at(place) : NULL;
 
+	if (!thread || !place)
+		return false;
 	if (frame && frame->state == FRAME_LOOPING) {
 		frame->state = FRAME_RUNNING;
 		return true;
@@ -126,54 +141,70 @@ static __always_inline bool resumes_loop(struct thread *thread, struct place *pl
 	return true;
 }
 
-__noinline int open_frame(struct thread *thread, struct place *place, __u64 cookie_bits)
+__noinline int open_frame(struct thread *thread, struct place *place, __u64 cookie_bits, int depth)
 {
 	union site_cookie cookie = { .bits = cookie_bits };
 	struct site_frame frame = {};
-	struct pending_return *pending;
-	struct site_frame *stored;
-	__u64 address;
 
-	if (!thread || !place || resumes_loop(thread, place))
-		return 0;
-	count_entry(cookie.function);
-	address = place->key.at.slot + place->stack_top;
-	if (!cookie.on_goroutine)
-		unwind_pending(thread, address, true);
-	frame.call.depth = unwind_frames(thread, place);
-	pending = innermost_pending(thread);
-	if (pending && !cookie.on_goroutine && pending->call.depth >= frame.call.depth)
-		frame.call.depth = pending->call.depth + 1;
+	if (!thread || !place)
+		return false;
+	frame.call.depth = depth;
 	frame.call.function = cookie.function;
 	frame.call.start = thread->clocks;
 	frame.parent = place->innermost;
 	frame.registers = place->registers;
 	frame.tid = thread->tid;
 	frame.shares_code = cookie.shares_code;
-	bpf_probe_read_user(&frame.return_address, sizeof(frame.return_address), (void *)address);
+	bpf_probe_read_user(&frame.return_address, sizeof(frame.return_address),
+			    (void *)slot_address(place));
 
 	if (!share_slot(thread, place, &frame) || store_frame(&place->key, &frame)) {
 		count_loss(LOSS_TOO_MANY_OPEN);
-		return 0;
+		return false;
 	}
 	place->innermost = place->key.at;
-	/* Read the clocks again, so that the work above is not timed. */
-	stored = find_frame(&place->key);
-	advance_clocks(bpf_get_current_task_btf(), thread, now_ns(), false);
-	if (stored)
-		stored->call.start = thread->clocks;
-	return 0;
+	return true;
+}
+
+static __always_inline void take_entry(const struct pt_regs *regs, struct thread *thread,
+				       struct place *place, union site_cookie cookie)
+{
+	struct pending_return *pending;
+	struct site_frame *frame;
+	__u32 depth;
+
+	if (resumes_loop(thread, place))
+		return;
+	count_entry(cookie.function);
+	if (!cookie.on_goroutine)
+		unwind_pending(thread, slot_address(place), true);
+	depth = unwind_frames(thread, place);
+	pending = innermost_pending(thread);
+	if (pending && !cookie.on_goroutine && pending->call.depth >= depth)
+		depth = pending->call.depth + 1;
+	if (!open_frame(thread, place, cookie.bits, (int)depth))
+		return;
+	frame = bpf_map_lookup_elem(&site_frames, &place->key);
+	if (!frame)
+		return;
+	sample_entry(regs, thread, &frame->call, slot_address(place), NOT_PENDING);
+	read_clocks_last(bpf_get_current_task_btf(), thread, false);
+	frame->call.start = thread->clocks;
 }
 
 __noinline int take_exit(struct thread *thread, struct place *place, __u32 kind, __u64 value)
 {
-	struct ending ending = { .was_seen = true };
 	struct site_frame *frame;
 
 	if (!thread || !place)
 		return 0;
 	frame = frame_at(place);
 	if (!frame) {
+		const struct pending_return *pending = innermost_pending(thread);
+
+		/* A function under a uretprobe may share this exit with one under sites. */
+		if (pending && pending->slot == place->key.at.slot)
+			return 0;
 		if (kind == EXIT_LOOP_BACK)
 			thread->looping_slot = place->key.at.slot;
 		else if (kind == EXIT_RETURN)
@@ -195,12 +226,15 @@ __noinline int take_exit(struct thread *thread, struct place *place, __u32 kind,
 	}
 	if (frame->displaced_another && frame->registers != place->registers)
 		frame->uncertain = true;
+	thread->ending = (struct ending){ .was_seen = true };
 	if (kind == EXIT_RETURN)
-		ending.return_value = value;
+		thread->ending.return_value = value;
 	else
-		ending.flags = CALL_ENDED_AT_TAIL_JUMP;
+		thread->ending.flags = CALL_ENDED_AT_TAIL_JUMP;
 	place->innermost = frame->parent;
-	return close_slot(thread, &place->key, &ending);
+	if (sampling && kind == EXIT_RETURN)
+		sample_returns_in_slot(thread, &place->key, value);
+	return close_slot(thread, &place->key);
 }
 
 static __noinline enum exit_kind classify_indirect_jump(const struct pt_regs *regs, __u64 cookie)
@@ -241,8 +275,7 @@ int on_site(struct pt_regs *regs)
 	if (!thread)
 		return 0;
 	place = &thread->site;
-	*place = (struct place){};
-	if (!locate(regs, thread, cookie, place)) {
+	if (!locate(regs, thread, cookie)) {
 		if (enters)
 			count_lost_entry(cookie.function, LOSS_NO_THREAD_STATE);
 		return 0;
@@ -251,7 +284,7 @@ int on_site(struct pt_regs *regs)
 		       enters && !cookie.on_goroutine && !thread->innermost.slot &&
 			       !thread->pending_count);
 	if (enters)
-		open_frame(thread, place, cookie.bits);
+		take_entry(regs, thread, place, cookie);
 	if (exit_kind != EXIT_NONE)
 		take_exit(thread, place, exit_kind, return_value(regs));
 	store_innermost(thread, place);

@@ -15,6 +15,8 @@
 const volatile bool trace_every_process;
 const volatile bool follow_children;
 const volatile bool seccomp_blocks_uretprobe;
+const volatile bool sampling; /* some function has a program */
+const volatile __u64 slower_than_ns;
 const volatile __u32 function_capacity;
 const volatile __u32 counter_stripe_mask;
 const volatile __u64 wakeup_mask; /* the reader is woken each time a ring has grown by this + 1 */
@@ -40,6 +42,13 @@ struct place {
 	__u32 stack_mode;
 };
 
+/* How a call ends. */
+struct ending {
+	__u64 return_value;
+	__u32 flags;
+	__u32 was_seen;
+};
+
 struct thread {
 	struct clocks clocks;
 	struct scheduler_anchor anchor;
@@ -50,6 +59,8 @@ struct thread {
 	__u32 anchor_tid;
 	struct frame_link innermost; /* of its calls under exit sites; slot 0 if none */
 	__u64 looping_slot;	     /* FRAME_LOOPING for a call that began before the probes did */
+
+	__u64 iteration; /* as in struct open_call */
 
 	/* Copied from its process, when controls.epoch has moved. */
 	__u64 epoch;
@@ -65,6 +76,7 @@ struct thread {
 
 	/* Locals of the deepest chain of calls, for which the 512 bytes of stack have no room. */
 	struct place site;
+	struct ending ending;
 	struct open_call closing;
 
 	struct pending_return pending[MAX_PENDING_RETURNS];
@@ -96,8 +108,8 @@ SPARSE_HASH(probed_code, struct code_address, __u8, MAX_INDIRECT_JUMPS);
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);
-	__type(value, __u64);
-} entry_counts SEC(".maps");
+	__type(value, struct call_counts);
+} call_counts SEC(".maps");
 
 /* A ring buffer for each CPU. */
 struct {
@@ -121,14 +133,28 @@ static __always_inline void count_loss(enum loss_cause cause)
 	__sync_fetch_and_add(&controls.losses[cause], 1);
 }
 
-static __always_inline void count_entry(__u32 function)
+static __always_inline struct call_counts *counts_of(__u32 function)
 {
 	__u32 stripe = bpf_get_smp_processor_id() & counter_stripe_mask;
 	__u32 index = stripe * function_capacity + function;
-	__u64 *count = bpf_map_lookup_elem(&entry_counts, &index);
 
-	if (count)
-		__sync_fetch_and_add(count, 1);
+	return bpf_map_lookup_elem(&call_counts, &index);
+}
+
+static __always_inline void count_entry(__u32 function)
+{
+	struct call_counts *counts = counts_of(function);
+
+	if (counts)
+		__sync_fetch_and_add(&counts->entered, 1);
+}
+
+static __always_inline void count_filtered(__u32 function)
+{
+	struct call_counts *counts = counts_of(function);
+
+	if (counts)
+		__sync_fetch_and_add(&counts->filtered, 1);
 }
 
 static __always_inline void count_lost_entry(__u32 function, enum loss_cause cause)

@@ -3,7 +3,7 @@
 
 /* Who is running, and whether it is traced. */
 
-#include "rows.h"
+#include "records.h"
 #include "state.h"
 
 static __always_inline struct upid *upid_at(struct pid *pid, __u64 level)

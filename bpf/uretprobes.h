@@ -5,6 +5,7 @@
 
 #include "clocks.h"
 #include "frames.h"
+#include "interpreter.h"
 #include "threads.h"
 #include "x86.h"
 
@@ -19,11 +20,11 @@ static __always_inline bool is_revoked(union uretprobe_cookie cookie)
 	return cookie.evidence_round && cookie.evidence_round <= controls.revoked_rounds;
 }
 
-static __always_inline int unwind_frames_to(struct thread *thread, __u64 slot, struct place *place)
+static __always_inline int unwind_frames_to(struct thread *thread, __u64 slot)
 {
+	struct place *place = locate_on_thread(thread, slot);
 	int depth;
 
-	locate_on_thread(thread, slot, place);
 	if (place->innermost.slot == slot)
 		place->key.at = place->innermost;
 	depth = unwind_frames(thread, place);
@@ -34,45 +35,41 @@ static __always_inline int unwind_frames_to(struct thread *thread, __u64 slot, s
 /* For an entry inside calls under exit sites. Returns the depth inside them. */
 __noinline int enter_among_frames(struct thread *thread, __u64 slot)
 {
-	struct place place = {};
 	struct site_frame *frame;
 	int depth;
 
 	if (!thread)
 		return 0;
-	depth = unwind_frames_to(thread, slot, &place);
-	frame = bpf_map_lookup_elem(&site_frames, &place.key);
+	depth = unwind_frames_to(thread, slot);
+	frame = find_frame(&thread->site.key);
 	if (!frame)
 		return depth;
 	if (frame->state == FRAME_JUMPED ||
 	    (frame->state == FRAME_CONTINUED && !is_overwritten(slot, 0))) {
 		frame->state = FRAME_CONTINUED;
-		thread->innermost = place.key.at;
+		thread->innermost = thread->site.key.at;
 		return (int)frame->call.depth + 1;
 	}
-	if (place.stack_mode != STACK_MODE_COPIED)
-		abandon_slot(thread, &place.key, frame, 0);
+	if (thread->site.stack_mode != STACK_MODE_COPIED)
+		abandon_slot(thread, &thread->site.key, frame, 0);
 	return depth;
 }
 
 /* Closes the calls under exit sites that were left inside the returning one. */
 __noinline int unwind_frames_inside(struct thread *thread, __u64 slot)
 {
-	struct place place = {};
-
 	if (!thread)
 		return 0;
-	unwind_frames_to(thread, slot, &place);
+	unwind_frames_to(thread, slot);
 	/* A caller that jumped here shares the slot, and is not over yet. */
-	if (bpf_map_lookup_elem(&site_frames, &place.key))
-		thread->innermost = place.key.at;
+	if (find_frame(&thread->site.key))
+		thread->innermost = thread->site.key.at;
 	return 0;
 }
 
 /* Closes a call under exit sites that ended by jumping to the one that has just returned. */
 __noinline int close_tail_caller(struct thread *thread, __u64 value)
 {
-	struct ending ending = { .return_value = value, .was_seen = true };
 	struct pending_return *pending;
 	struct site_frame *frame;
 	struct frame_key key;
@@ -86,7 +83,10 @@ __noinline int close_tail_caller(struct thread *thread, __u64 value)
 	    (pending && pending->slot == key.at.slot && pending->call.depth > frame->call.depth))
 		return 0;
 	thread->innermost = frame->parent;
-	return close_slot(thread, &key, &ending);
+	if (sampling)
+		sample_returns_in_slot(thread, &key, value);
+	thread->ending = (struct ending){ .return_value = value, .was_seen = true };
+	return close_slot(thread, &key);
 }
 
 /* The depth of a call entered at `slot`, once the calls that are over have been closed. */
@@ -155,8 +155,8 @@ static __always_inline int enter(struct pt_regs *regs, bool may_decline)
 	pending->slot = slot;
 	pending->call.function = cookie.function;
 	pending->call.depth = depth;
-	/* Last, so that as little as possible of our own work is timed. */
-	advance_clocks(task, thread, now_ns(), !depth);
+	sample_entry(regs, thread, &pending->call, slot, index);
+	read_clocks_last(task, thread, !depth);
 	pending->call.start = thread->clocks;
 	barrier();
 	thread->pending_count++;
@@ -188,6 +188,7 @@ static __always_inline void leave(struct pt_regs *regs)
 			count_loss(LOSS_RETURN_WITHOUT_ENTRY);
 		return;
 	}
+	sample_return(thread, &pending->call, return_value(regs));
 	emit_call(thread, &pending->call, return_value(regs), 0);
 	thread->pending_count--;
 	if (thread->innermost.slot == slot)

@@ -53,6 +53,16 @@ static __always_inline bool condition_holds(const struct pt_regs *regs, __u32 co
 	return condition == CONDITION_ALWAYS || ((truths >> (condition / 2) ^ condition) & 1);
 }
 
+/* In encoding order. */
+static __always_inline void copy_general_registers(const struct pt_regs *regs, __u64 *general)
+{
+	general[0] = regs->ax, general[1] = regs->cx, general[2] = regs->dx, general[3] = regs->bx;
+	general[4] = regs->sp, general[5] = regs->bp, general[6] = regs->si, general[7] = regs->di;
+	general[8] = regs->r8, general[9] = regs->r9, general[10] = regs->r10;
+	general[11] = regs->r11, general[12] = regs->r12, general[13] = regs->r13;
+	general[14] = regs->r14, general[15] = regs->r15;
+}
+
 static __always_inline __u64 operand(const __u64 *general, __u64 own_address, __u64 number)
 {
 	barrier_var(number);
@@ -64,14 +74,12 @@ static __always_inline __u64 operand(const __u64 *general, __u64 own_address, __
 /* 0 if it is in memory that cannot be read. */
 static __noinline __u64 jump_target(const struct pt_regs *regs, const struct indirect_jump *jump)
 {
-	const __u64 general[GENERAL_REGISTERS] = {
-		regs->ax,  regs->cx,  regs->dx,	 regs->bx,  regs->sp,  regs->bp,
-		regs->si,  regs->di,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
-		regs->r12, regs->r13, regs->r14, regs->r15,
-	};
-	__u64 target = operand(general, regs->ip, jump->base) +
-		       operand(general, regs->ip, jump->index) * jump->scale + jump->displacement;
+	__u64 general[GENERAL_REGISTERS];
+	__u64 target;
 
+	copy_general_registers(regs, general);
+	target = operand(general, regs->ip, jump->base) +
+		 operand(general, regs->ip, jump->index) * jump->scale + jump->displacement;
 	if (jump->load)
 		bpf_probe_read_user(&target, sizeof(target), (void *)target);
 	return target;

@@ -52,6 +52,9 @@ struct pt_regs {
 	unsigned long orig_ax, ip, cs, flags, sp, ss;
 };
 
+/* Of signal_struct.flags; unchanged since Linux 3.1. */
+#define SIGNAL_GROUP_EXIT 4
+
 struct pid_namespace;
 struct seq_file;
 
@@ -108,6 +111,7 @@ typedef struct {
 
 struct signal_struct {
 	atomic_t live;
+	unsigned int flags;
 };
 
 struct sigaction {

@@ -4,6 +4,7 @@
 import shutil
 import signal
 import socket
+import time
 from collections import Counter
 
 import pytest
@@ -32,7 +33,8 @@ http {{
     access_log access.log worker;
     server {{
         listen 127.0.0.1:{port} reuseport;
-        return 200 hello;
+        location / {{ return 200 hello; }}
+        location /upstream {{ proxy_pass http://127.0.0.1:{upstream_port}; }}
     }}
 }}
 """
@@ -47,7 +49,12 @@ class Nginx:
         self.program = shutil.copy(root / "usr/sbin/nginx", folder)
         with socket.create_server(("127.0.0.1", 0)) as unused:
             self._port = unused.getsockname()[1]
-        text = CONFIGURATION.format(workers=WORKERS, port=self._port)
+        self.upstream = socket.create_server(("127.0.0.1", 0))
+        text = CONFIGURATION.format(
+            workers=WORKERS,
+            port=self._port,
+            upstream_port=self.upstream.getsockname()[1],
+        )
         (folder / "nginx.conf").write_text(text)
         options = ["-p", folder, "-c", "nginx.conf", "-e", "stderr"]
         self.master = spawn(self.program, *options, env=library_path(root))
@@ -84,6 +91,18 @@ class Nginx:
         url = f"http://127.0.0.1:{self._port}/"
         return self._spawn("wrk", "--threads=1", "--connections=64", "-d10m", url)
 
+    def request_with_a_slow_upstream(self, seconds):
+        """Returns how long the client waited, in nanoseconds."""
+        started = time.monotonic_ns()
+        with socket.create_connection(("127.0.0.1", self._port)) as client:
+            client.sendall(b"GET /upstream HTTP/1.0\r\n\r\n")
+            with self.upstream.accept()[0] as proxied:
+                proxied.recv(4096)
+                time.sleep(seconds)
+                proxied.sendall(b"HTTP/1.0 200 OK\r\n\r\nlate")
+            assert client.makefile("rb").read().endswith(b"late")
+        return time.monotonic_ns() - started
+
     def stop(self):
         self.master.signal(signal.SIGQUIT)
         result = self.master.wait()
@@ -92,7 +111,9 @@ class Nginx:
 
 @pytest.fixture
 def nginx(spawn, tmp_path):
-    return Nginx(spawn, tmp_path)
+    server = Nginx(spawn, tmp_path)
+    with server.upstream:
+        yield server
 
 
 def reload_twice_under_load(nginx, tracer):
@@ -145,3 +166,16 @@ def test_follow_keeps_tracing_the_new_workers(uprof, nginx, links):
         assert count - missable <= rows[pid] <= count
     missed = sum(count - rows[pid] for pid, count in served.items() if pid not in blind)
     assert missed <= capture.timing[CREATE]["callsLost"]
+
+
+def test_a_requests_span_includes_its_wait_for_an_upstream(nginx, uprof, links):
+    ends = ["--begin", CREATE, "--key", "ret", "--end", FREE, "--key", "arg0"]
+    probe = ["--follow", "--span", "request", *ends]
+    tracer = uprof.attach(nginx.master, *probe, env=links)
+    waited = [nginx.request_with_a_slow_upstream(0.2) for _ in range(3)]
+    nginx.stop()
+    capture = tracer.finish()
+    assert capture.exact_calls("request") == 3
+    for row, client_ns in zip(capture.rows("request"), waited):
+        assert 200_000_000 <= row.wallNs <= client_ns
+    assert sum(row.cpuNs for row in capture.rows(CREATE)) < 200_000_000

@@ -22,6 +22,11 @@ SHORT = {
     ],
     "clocks": ["statistics_agree_with_the_rows"],
     "doctor": ["root_is_ready"],
+    "filters": [
+        "nested_calls_keep_their_own_samples[uretprobe]",
+        "a_raised_call_has_only_its_entrys_samples[sites]",
+        "strings_of_every_size_class",
+    ],
     "hazard_files": [
         "the_mapped_program_is_probed[replaced-best]",
         "the_mapped_library_is_probed_after_an_upgrade[name]",
@@ -72,6 +77,7 @@ SHORT = {
         "longjmp_raises_and_later_rows_are_exact[0-uretprobe]",
         "the_exit_of_a_thread_or_the_process_raises[uretprobe-best]",
     ],
+    "numbering": ["a_nested_step_restores_the_outer_one[uretprobe]"],
     "privileges": [
         "the_named_capabilities_attach[own-auto-best]",
         "the_named_capabilities_attach[other-sites-best]",
@@ -97,6 +103,7 @@ SHORT = {
     "rings": ["a_ring_keeps_the_newest_calls[100]"],
     "run": ["the_first_and_last_calls_are_counted[uretprobe-gcc--O2]"],
     "sliding": ["a_program_built_with_cet[gcc-uretprobe]"],
+    "spans": ["a_span_crosses_threads_by_its_key[ret-uretprobe]"],
     "stopping": ["sigkill_of_uprof_restores_the_code[-uretprobe]"],
 }
 

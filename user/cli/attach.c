@@ -16,6 +16,7 @@ static const struct option_spec target_options[] = {
 static const struct option_group groups[] = {
 	{ "Target", target_options },
 	{ "Probes", probe_options },
+	{ "For the probe before them", sample_options },
 	{ "Capture", capture_options },
 	{ 0 },
 };
@@ -54,9 +55,12 @@ const struct command attach_command = {
 	.name = "attach",
 	.summary = "Time calls in running processes",
 	.usage = "(--pid PID | --binary FILE) -f [FILE:]PATTERN... [options]",
-	.examples = "  uprof attach --pid $(pidof redis-server) -f call -d 5s\n"
-		    "  uprof attach --pid 4242 --follow -f 'ngx_http_*_request'\n"
-		    "  uprof attach --binary ./server -f handle -o slow-morning\n",
+	.examples =
+		"  uprof attach --pid $(pidof redis-server) -f call -d 5s\n"
+		"  uprof attach --pid 4242 --follow -f 'ngx_http_*_request'\n"
+		"  uprof attach --pid 4242 -f libc:malloc -a size=arg0 --where 'arg0 > 4096'\n"
+		"  uprof attach --pid 4242 --span job --begin submit --key arg0 --end done --key arg1\n"
+		"  uprof attach --binary ./server -f handle -o slow-morning\n",
 	.groups = groups,
 	.run = attach,
 };

@@ -9,20 +9,13 @@
 
 #define DEFAULT_ROWS 16000
 #define DEFAULT_MEMORY_BYTES (256U << 20)
+#define DEFAULT_SLOWEST 100
+#define MAX_SLOWEST 100000
 #define MAX_ROWS (1ULL << 32)
 #define LEAST_BUFFER_BYTES (4U << 10)
 #define MOST_BUFFER_BYTES (1U << 30)
 
 #define IN_RECORD(field) offsetof(struct capture_settings, record.field)
-
-static int add_pattern(void *field, const char *value, struct error *err)
-{
-	struct capture_settings *settings = field;
-
-	return vec_push(&settings->requests, (struct probe_request){ .pattern = value })
-		       ? fail_no_memory(err)
-		       : 0;
-}
 
 static int set_returns(void *field, const char *value, struct error *err)
 {
@@ -35,6 +28,11 @@ static int set_returns(void *field, const char *value, struct error *err)
 static int set_rows(void *field, const char *value, struct error *err)
 {
 	return parse_count(value, 1, MAX_ROWS, field, err);
+}
+
+static int set_slowest(void *field, const char *value, struct error *err)
+{
+	return parse_count(value, 0, MAX_SLOWEST, field, err);
 }
 
 static int set_memory(void *field, const char *value, struct error *err)
@@ -57,14 +55,6 @@ static int set_buffer(void *field, const char *value, struct error *err)
 	return status;
 }
 
-const struct option_spec probe_options[] = {
-	{ "function", 'f', "[FILE:]PATTERN",
-	  "time a function: a name, a glob or 0xADDRESS; repeatable", add_pattern, 0 },
-	{ "returns", 0, "METHOD", "how returns are caught: auto, proven, uretprobe or sites",
-	  set_returns, 0 },
-	{ 0 },
-};
-
 const struct option_spec capture_options[] = {
 	{ "duration", 'd', "TIME", "stop after this long, such as 500ms, 10s or 2m",
 	  option_duration_ns, IN_RECORD(duration_ns) },
@@ -72,8 +62,14 @@ const struct option_spec capture_options[] = {
 	  IN_RECORD(output) },
 	{ "comment", 0, "TEXT", "a note to store in the capture", option_string,
 	  IN_RECORD(comment) },
+	{ "returns", 0, "METHOD", "how returns are caught: auto, proven, uretprobe or sites",
+	  set_returns, 0 },
+	{ "slower-than", 0, "TIME", "keep rows only for slower calls; count the rest",
+	  option_duration_ns, IN_RECORD(slower_than_ns) },
 	{ "rows", 0, "N", "newest rows kept for each function (default 16000)", set_rows,
 	  IN_RECORD(limits.rows) },
+	{ "keep-slowest", 0, "N", "slowest calls kept besides (default 100)", set_slowest,
+	  IN_RECORD(limits.slowest) },
 	{ "memory", 0, "SIZE", "cap on all those rows together (default 256M)", set_memory,
 	  IN_RECORD(limits.memory_bytes) },
 	{ "buffer", 0, "SIZE", "each CPU's kernel buffer (default 8M, less past 32 CPUs)",
@@ -87,7 +83,9 @@ int capture_settings_init(struct capture_settings *settings, int argc, char **ar
 	char **command_line = calloc(argc + 2, sizeof(*command_line));
 
 	*settings = (struct capture_settings){
-		.record.limits = { .rows = DEFAULT_ROWS, .memory_bytes = DEFAULT_MEMORY_BYTES },
+		.record.limits = { .rows = DEFAULT_ROWS,
+				   .memory_bytes = DEFAULT_MEMORY_BYTES,
+				   .slowest = DEFAULT_SLOWEST },
 		.record.command_line = command_line,
 	};
 	if (!command_line) {
@@ -102,7 +100,7 @@ int capture_settings_init(struct capture_settings *settings, int argc, char **ar
 void capture_settings_free(struct capture_settings *settings)
 {
 	free((void *)settings->record.command_line);
-	vec_free(&settings->requests);
+	vec_free(&settings->probes.requests);
 }
 
 int capture_settings_complete(const struct command *command, struct capture_settings *settings)
@@ -113,10 +111,10 @@ int capture_settings_complete(const struct command *command, struct capture_sett
 	struct error err;
 	int status;
 
-	if (!settings->requests.count)
-		return usage_error(command, "name a function with -f ('uprof list' shows them)");
-	syntax_only.requests = record->requests = settings->requests.items;
-	syntax_only.request_count = record->request_count = settings->requests.count;
+	if (probe_settings_complete(&settings->probes, &err))
+		return usage_error(command, "%s", err.message);
+	syntax_only.requests = record->requests = settings->probes.requests.items;
+	syntax_only.request_count = record->request_count = settings->probes.requests.count;
 	/* No one process can give evidence for all the users of a file. */
 	if (record->binary && !settings->returns_given)
 		record->returns = RETURNS_PROVEN;

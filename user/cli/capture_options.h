@@ -3,19 +3,18 @@
 
 #include <stdio.h>
 
-#include "base/vec.h"
 #include "cli/options.h"
+#include "cli/probe_options.h"
 #include "record/record.h"
 
 /* What `attach` and `run` share. */
 
 struct capture_settings {
+	struct probe_settings probes; /* first, as its options expect */
 	struct record_options record;
-	VEC(struct probe_request) requests;
 	bool returns_given;
 };
 
-extern const struct option_spec probe_options[];
 extern const struct option_spec capture_options[];
 
 /* `argv` is the command's own, and is kept for the capture. */

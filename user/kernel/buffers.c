@@ -20,7 +20,7 @@
 
 struct cursor {
 	uint64_t end_ns;
-	const struct record *record;
+	const struct record_head *record;
 	struct ring *ring;
 };
 
@@ -153,11 +153,15 @@ static void sift_down(struct cursor *heap, int count, int at)
 	heap[at] = moving;
 }
 
-static bool load_cursor(struct cursor *cursor)
+/* Behind a record that is still being written there may be any that ended after `passed_ns`. */
+static bool load_cursor(struct cursor *cursor, uint64_t passed_ns, uint64_t *until_ns)
 {
 	cursor->record = ring_peek(cursor->ring);
-	if (!cursor->record)
+	if (!cursor->record) {
+		if (!ring_is_empty(cursor->ring) && passed_ns < *until_ns)
+			*until_ns = passed_ns;
 		return false;
+	}
 	__builtin_prefetch((const char *)cursor->record + PREFETCH_BYTES);
 	cursor->end_ns = cursor->record->end_ns;
 	return true;
@@ -169,14 +173,14 @@ static void release_all(struct buffers *buffers)
 		ring_release(&buffers->rings[i]);
 }
 
-static int fill_heap(struct buffers *buffers)
+static int fill_heap(struct buffers *buffers, uint64_t *until_ns)
 {
 	int count = 0;
 
 	for (int i = 0; i < buffers->count; i++) {
 		ring_refresh(&buffers->rings[i]);
 		buffers->heap[count].ring = &buffers->rings[i];
-		count += load_cursor(&buffers->heap[count]);
+		count += load_cursor(&buffers->heap[count], 0, until_ns);
 	}
 	for (int i = count / 2 - 1; i >= 0; i--)
 		sift_down(buffers->heap, count, i);
@@ -187,12 +191,12 @@ void buffers_drain(struct buffers *buffers, uint64_t until_ns, record_handler *h
 		   void *context)
 {
 	struct cursor *first = buffers->heap;
-	int count = fill_heap(buffers);
+	int count = fill_heap(buffers, &until_ns);
 
 	for (size_t handled = 1; count && first->end_ns <= until_ns; handled++) {
 		handler(context, first->record);
-		ring_skip(first->ring, sizeof(struct record));
-		if (!load_cursor(first))
+		ring_skip(first->ring, first->record);
+		if (!load_cursor(first, first->end_ns, &until_ns))
 			*first = buffers->heap[--count];
 		sift_down(buffers->heap, count, 0);
 		if (handled % RECORDS_PER_RELEASE == 0)

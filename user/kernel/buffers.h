@@ -10,7 +10,7 @@
 /* The per-CPU ring buffers, read as one stream. */
 struct buffers;
 
-typedef void record_handler(void *context, const struct record *record);
+typedef void record_handler(void *context, const struct record_head *record);
 
 /* `bytes` is each buffer's size, rounded up to a power of two; 0 picks one for this machine. */
 int buffers_create(uint64_t bytes, struct buffers **created, struct error *err);

@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 /*
- * The head's page, the data, and one page of the mirror that the kernel keeps after the data for
+ * The head's page, the data, and two pages of the mirror that the kernel keeps after the data for
  * records that wrap. Mapping the whole mirror would count the buffer twice in our resident size.
  */
 static size_t readable_bytes(const struct ring *ring)
 {
-	return ring->bytes + 2 * (size_t)getpagesize();
+	size_t page = getpagesize();
+
+	return page + ring->bytes + (ring->bytes > page ? 2 * page : page);
 }
 
 int ring_map(struct ring *ring, int fd, size_t bytes)

@@ -20,7 +20,7 @@ struct ring {
 	unsigned long head; /* as of ring_refresh() */
 };
 
-/* Records must be smaller than a page. Returns 0 or a negative errno. */
+/* Records must be smaller than two pages. Returns 0 or a negative errno. */
 int ring_map(struct ring *ring, int fd, size_t bytes);
 void ring_unmap(struct ring *ring);
 
@@ -45,9 +45,12 @@ static inline const void *ring_peek(const struct ring *ring)
 	return header + BPF_RINGBUF_HDR_SZ;
 }
 
-static inline void ring_skip(struct ring *ring, size_t record_bytes)
+/* `record` is what ring_peek() gave. */
+static inline void ring_skip(struct ring *ring, const void *record)
 {
-	ring->tail += BPF_RINGBUF_HDR_SZ + record_bytes;
+	uint32_t bytes = *(const uint32_t *)((const char *)record - BPF_RINGBUF_HDR_SZ);
+
+	ring->tail += (BPF_RINGBUF_HDR_SZ + bytes + 7) & ~7UL;
 }
 
 /* Gives the space of skipped records back to the kernel. */

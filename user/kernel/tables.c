@@ -64,6 +64,23 @@ int tables_add_probed_code(struct tracer *tracer, const struct code_address *cod
 	return bpf_map_update_elem(map_fd(tracer, probed_code), code, &present, BPF_ANY);
 }
 
+int tables_store_operations(struct tracer *tracer, uint32_t first,
+			    const struct operation *operations, size_t count)
+{
+	int status = 0;
+
+	for (uint32_t index = first; index < first + count && !status; index++)
+		status = bpf_map_update_elem(map_fd(tracer, operations), &index,
+					     &operations[index - first], BPF_ANY);
+	return status;
+}
+
+int tables_set_program(struct tracer *tracer, uint32_t function,
+		       const struct function_program *program)
+{
+	return bpf_map_update_elem(map_fd(tracer, programs), &function, program, BPF_ANY);
+}
+
 typedef int entry_visitor(void *context, const void *key, const void *value);
 
 /* In batches, which unlike key-by-key walks do not start over when an entry is removed. */
@@ -104,28 +121,31 @@ int tables_list_processes(const struct tracer *tracer, pid_list *pids)
 	return visit_entries(tracer->bpf->maps.processes, collect_pid, pids);
 }
 
-struct entry_totals {
-	uint64_t *entries;
+struct count_totals {
+	struct call_counts *counts;
 	size_t count;
 	uint32_t stripe_length;
 };
 
-static int add_entry_count(void *context, const void *key, const void *value)
+static int add_counts(void *context, const void *key, const void *value)
 {
-	struct entry_totals *totals = context;
+	struct count_totals *totals = context;
 	uint32_t function = *(const uint32_t *)key % totals->stripe_length;
+	const struct call_counts *stripe = value;
 
-	if (function < totals->count)
-		totals->entries[function] += *(const uint64_t *)value;
+	if (function < totals->count) {
+		totals->counts[function].entered += stripe->entered;
+		totals->counts[function].filtered += stripe->filtered;
+	}
 	return 0;
 }
 
-int tables_read_entry_counts(const struct tracer *tracer, uint64_t *entries, size_t count)
+int tables_read_counts(const struct tracer *tracer, struct call_counts *counts, size_t count)
 {
-	struct entry_totals totals = { entries, count, tracer->options.function_capacity };
+	struct count_totals totals = { counts, count, tracer->options.function_capacity };
 
-	memset(entries, 0, count * sizeof(*entries));
-	return visit_entries(tracer->bpf->maps.entry_counts, add_entry_count, &totals);
+	memset(counts, 0, count * sizeof(*counts));
+	return visit_entries(tracer->bpf->maps.call_counts, add_counts, &totals);
 }
 
 static int collect_frame(void *frames, const void *key, const void *value)

@@ -41,8 +41,13 @@ int tables_add_indirect_jump(struct tracer *tracer, uint64_t cookie,
 			     const struct indirect_jump *jump);
 int tables_add_probed_code(struct tracer *tracer, const struct code_address *code);
 
-/* Fills in how often each of the first `count` functions was entered. */
-int tables_read_entry_counts(const struct tracer *tracer, uint64_t *entries, size_t count);
+int tables_store_operations(struct tracer *tracer, uint32_t first,
+			    const struct operation *operations, size_t count);
+int tables_set_program(struct tracer *tracer, uint32_t function,
+		       const struct function_program *program);
+
+/* For the first `count` functions. */
+int tables_read_counts(const struct tracer *tracer, struct call_counts *counts, size_t count);
 
 int tables_list_frames(const struct tracer *tracer, frame_list *frames);
 /* False if the kernel side closed it first. */

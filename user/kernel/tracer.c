@@ -79,6 +79,16 @@ static void preallocate_hashes(struct tracer_bpf *bpf)
 			bpf_map__set_map_flags(map, bpf_map__map_flags(map) & ~BPF_F_NO_PREALLOC);
 }
 
+static void size_sampling_maps(struct tracer_bpf *bpf, const struct tracer_options *options)
+{
+	struct bpf_map *maps[] = { bpf->maps.programs, bpf->maps.operations, bpf->maps.far_samples,
+				   bpf->maps.short_strings, bpf->maps.long_strings };
+
+	bpf_map__set_max_entries(bpf->maps.programs, options->function_capacity);
+	for (size_t i = 0; i < ARRAY_SIZE(maps) && !options->sampling; i++)
+		bpf_map__set_max_entries(maps[i], 1);
+}
+
 static int configure(struct tracer *tracer)
 {
 	const struct tracer_options *options = &tracer->options;
@@ -91,6 +101,8 @@ static int configure(struct tracer *tracer)
 	bpf->rodata->trace_every_process = options->every_process;
 	bpf->rodata->follow_children = options->follow_children;
 	bpf->rodata->seccomp_blocks_uretprobe = options->seccomp_blocks_uretprobe;
+	bpf->rodata->sampling = options->sampling;
+	bpf->rodata->slower_than_ns = options->slower_than_ns;
 	bpf->rodata->function_capacity = options->function_capacity;
 	bpf->rodata->counter_stripe_mask = tracer->counter_stripes - 1;
 	bpf->rodata->wakeup_mask = buffers_bytes_each(tracer->buffers) / WAKEUPS_PER_BUFFER - 1;
@@ -99,9 +111,10 @@ static int configure(struct tracer *tracer)
 	bpf->bss->controls.epoch = 1;
 
 	choose_probe_programs(bpf, options->link_kind);
+	size_sampling_maps(bpf, options);
 	if (!release_is_at_least(6, 1))
 		preallocate_hashes(bpf);
-	bpf_map__set_max_entries(bpf->maps.entry_counts,
+	bpf_map__set_max_entries(bpf->maps.call_counts,
 				 tracer->counter_stripes * options->function_capacity);
 	bpf_map__set_max_entries(bpf->maps.rings, cpus);
 	return bpf_map__set_inner_map_fd(bpf->maps.rings, buffers_fd_for_cpu(tracer->buffers, 0));
@@ -287,7 +300,7 @@ bool tracer_next_event(struct tracer *tracer, struct process_event *event)
 	if (!next)
 		return false;
 	*event = *next;
-	ring_skip(&tracer->events, sizeof(*next));
+	ring_skip(&tracer->events, next);
 	ring_release(&tracer->events);
 	return true;
 }

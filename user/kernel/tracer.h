@@ -17,6 +17,8 @@ struct tracer_options {
 	bool every_process;
 	bool follow_children;
 	bool seccomp_blocks_uretprobe;
+	bool sampling; /* some function will have a program */
+	uint64_t slower_than_ns;
 	uint32_t function_capacity;
 	uint64_t buffer_bytes; /* as for buffers_create() */
 };

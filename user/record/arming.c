@@ -35,6 +35,8 @@ static int choose_anchor(struct session *session, struct traced_process *process
 		return 0;
 	if (process_check_alive(session, process, err))
 		return -ESRCH;
+	if (!process->linked_ns)
+		process->linked_ns = process->anchor_seen_ns = monotonic_ns();
 	if (!tid)
 		tid = process_live_thread(process->pid, err);
 	if (tid < 0)
@@ -209,14 +211,14 @@ int arming_hook_loader(struct session *session, struct traced_process *process, 
 
 int arming_relink(struct session *session, struct traced_process *process, struct error *err)
 {
-	bool had_multi_links = false;
+	bool are_dead = process->anchor_has_exited;
 	descriptor_list old = { 0 };
 	int status = 0;
 
 	process->verdict.relinked_ns = UINT64_MAX;
 	tables_set_verdict(session->tracer, process->pid, &process->verdict);
 	vec_for_each(attachment, &process->attachments) {
-		had_multi_links |= attachment->kind != LINK_PERF_EVENT;
+		are_dead &= attachment->kind == LINK_PERF_EVENT;
 		vec_for_each(link, &attachment->links)
 			if (vec_push(&old, *link))
 				close(*link);
@@ -224,14 +226,17 @@ int arming_relink(struct session *session, struct traced_process *process, struc
 	}
 	arming_detach_all(session, process);
 	/*
-	 * A stale multi link would still run at the new breakpoints and count each call twice. A
-	 * stale perf event does not, and closing it first would hold up the new ones.
+	 * Old links would run at the new breakpoints and count each call twice. Only the perf
+	 * events of a thread that has exited do not, and closing those first would hold up the new
+	 * ones.
 	 */
-	if (had_multi_links) {
+	if (!are_dead) {
 		closer_submit(session->closer, &old);
 		closer_wait(session->closer);
 	}
 	process->verdict.anchor_tid = 0;
+	process->anchor_has_exited = false;
+	process->linked_ns = 0;
 	process->queue_position = 0;
 	status = arming_catch_up(session, process, err);
 	if (status >= 0)

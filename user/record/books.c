@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "record/spans.h"
 #include "record/target.h"
 
 /* An explanation may read DWARF, which is too slow for every idle match of a wide glob. */
@@ -35,6 +36,10 @@ static const struct loss_description loss_descriptions[LOSS_CAUSES] = {
 					"the call began before the probes were live, or in the parent of a fork" },
 	[LOSS_PROCESS_EVENT] = { "processEventLost",
 				 "processes came and went faster than uprof could follow; try --binary" },
+	[LOSS_FILTER_UNREAD] = { "whereUnread",
+				 "the memory that --where names could not be read, so the call was filtered out" },
+	[LOSS_MARK] = { "spanMarkLost",
+			"a span's begin or end found the buffer full; raise --buffer" },
 };
 
 uint64_t books_calls_lost(const struct session *session)
@@ -67,7 +72,8 @@ static char *explain_silence(const struct session *session, size_t function)
 		reason ? reason : "", reason && *reason ? "; or " : "");
 }
 
-static int describe_function(struct session *session, size_t index, uint64_t lost, bool explain)
+static int describe_function(struct session *session, size_t index, uint64_t lost,
+			     uint64_t filtered, bool explain)
 {
 	const struct planned_function *function = plan_function(session->plan, index);
 	const struct planned_file *file = plan_file(session->plan, function->file);
@@ -82,34 +88,38 @@ static int describe_function(struct session *session, size_t index, uint64_t los
 		.returns_reason = function->reason,
 		.cost = calibration_cost_of(&session->calibration, function),
 		.calls_lost = lost,
+		.calls_filtered = filtered,
 		.note = trouble ? trouble : silence,
 	};
 
-	return recording_describe_function(session->recording, index, &facts);
+	return recording_describe_function(session->recording, recorded_index(session, index),
+					   &facts);
 }
 
-/* Lost calls are found as entries less rows and open calls, so even an unknown cause shows. */
+/* Lost calls are found as entries less all that is accounted for, so even an unknown cause shows.
+ */
 static int describe_functions(struct session *session, uint64_t *all_lost)
 {
 	size_t count = session->functions.count, silent = 0;
-	auto_free uint64_t *entries = calloc(count + 1, sizeof(*entries));
-	int status = entries ? tables_read_entry_counts(session->tracer, entries, count) : -ENOMEM;
+	auto_free struct call_counts *counts = calloc(count + 1, sizeof(*counts));
+	int status = counts ? tables_read_counts(session->tracer, counts, count) : -ENOMEM;
 
 	for (size_t i = 0; i < count && !status; i++)
-		silent += !entries[i];
+		silent += !counts[i].entered;
 	for (size_t i = 0; i < count && !status; i++) {
-		uint64_t accounted = recording_calls_seen(session->recording, i) +
-				     session->functions.items[i].open_calls;
-		uint64_t lost = entries[i] > accounted ? entries[i] - accounted : 0;
+		uint64_t accounted =
+			recording_calls_seen(session->recording, recorded_index(session, i)) +
+			counts[i].filtered + session->functions.items[i].open_calls;
+		uint64_t lost = counts[i].entered > accounted ? counts[i].entered - accounted : 0;
 
 		*all_lost += lost;
-		status = describe_function(session, i, lost,
-					   !entries[i] && silent <= MAX_SILENCES_EXPLAINED);
-		if (!status && accounted > entries[i])
+		status = describe_function(session, i, lost, counts[i].filtered,
+					   !counts[i].entered && silent <= MAX_SILENCES_EXPLAINED);
+		if (!status && accounted > counts[i].entered)
 			status = recording_count_error(
 				session->recording, "rowWithoutEntry",
 				"there are more rows than entries, which is a fault in uprof; please report it",
-				accounted - entries[i]);
+				accounted - counts[i].entered);
 	}
 	return status;
 }
@@ -159,6 +169,8 @@ int books_close(struct session *session, struct error *err)
 
 	if (!status)
 		status = count_losses(session, all_lost);
+	if (!status)
+		status = spans_close_books(session);
 	if (status)
 		return fail(err, status, "cannot count the calls: %s", strerror(-status));
 	return add_sources(session, err);

@@ -71,10 +71,11 @@ static void add_sample(struct samples *samples, int64_t value)
 		samples->values[samples->count++] = value;
 }
 
-static void sample_row(void *samples, const struct record *record)
+static void sample_row(void *samples, const struct record_head *head)
 {
-	if (record->kind == RECORD_CALL)
-		add_sample(samples, (int64_t)(record->end_ns - record->start_ns));
+	if (head->kind == RECORD_CALL)
+		add_sample(samples,
+			   (int64_t)(head->end_ns - ((const struct call_record *)head)->start_ns));
 }
 
 static int compare_values(const void *left, const void *right)

@@ -3,6 +3,13 @@
 
 #include <string.h>
 
+#include "capture/sampled.h"
+#include "record/spans.h"
+#include "record/values.h"
+
+#define ROW_FLAGS \
+	(ROW_END_IS_UPPER_BOUND | ROW_ENDED_AT_TAIL_JUMP | ROW_PAIRING_UNCERTAIN | ROW_CPU_UNKNOWN)
+
 _Static_assert((int)CALL_END_IS_UPPER_BOUND == ROW_END_IS_UPPER_BOUND &&
 		       (int)CALL_ENDED_AT_TAIL_JUMP == ROW_ENDED_AT_TAIL_JUMP &&
 		       (int)CALL_PAIRING_UNCERTAIN == ROW_PAIRING_UNCERTAIN &&
@@ -19,48 +26,96 @@ void consumer_name_thread(struct session *session, pid_t tid, const char name[TA
 	recording_name_thread(session->recording, tid, terminated);
 }
 
-void consumer_add(struct session *session, const struct record *record)
+/* A record has only the low bits, and is never 2^32 iterations behind the count. */
+static int64_t iteration_of(const struct session *session, const struct record_head *head)
 {
-	const struct row row = {
-		.tid = record->tid,
-		.iteration = NO_ITERATION,
+	uint64_t count;
+
+	if (!(head->flags & CALL_IN_ITERATION))
+		return NO_ITERATION;
+	count = tracer_controls(session->tracer)->iterations;
+	return (int64_t)(count - (uint32_t)(count - head->iteration));
+}
+
+static inline struct row row_of(const struct session *session, const struct call_record *record)
+{
+	struct row row = {
+		.tid = record->head.tid,
+		.iteration = iteration_of(session, &record->head),
 		.start_ns = (int64_t)record->start_ns,
-		.end_ns = (int64_t)record->end_ns,
+		.end_ns = (int64_t)record->head.end_ns,
 		.start_cpu_ns = (int64_t)record->start_cpu_ns,
 		.end_cpu_ns = (int64_t)record->end_cpu_ns,
-		.raised = (record->flags & CALL_RAISED) != 0,
-		.pid = record->pid,
-		.depth = record->depth,
+		.raised = (record->head.flags & CALL_RAISED) != 0,
+		.pid = record->head.pid,
+		.depth = record->head.depth,
 		.runqueue_ns = (int64_t)record->runqueue_ns,
 		.blocked_ns = (int64_t)record->blocked_ns,
 		.return_value = (int64_t)record->return_value,
-		.flags = record->flags & ~CALL_RAISED,
+		.flags = record->head.flags & ROW_FLAGS,
 	};
 
-	recording_add_row(session->recording, record->function, &row);
+	/* The differences of two threads' clocks mean nothing. */
+	if (row.flags & ROW_CPU_UNKNOWN) {
+		row.end_cpu_ns = row.start_cpu_ns;
+		row.runqueue_ns = 0;
+		row.blocked_ns = 0;
+	}
+	return row;
+}
+
+static void add_row(struct session *session, const struct call_record *record,
+		    const struct values *values)
+{
+	size_t function = recorded_index(session, record->head.function);
+	struct row row = row_of(session, record);
+
+	if (values) {
+		row.flags |= values_unread_flags(values);
+		recording_add_sampled_row(session->recording, function, &row, values->items);
+	} else {
+		recording_add_row(session->recording, function, &row);
+	}
 	session->rows++;
 	if (row.end_ns > session->latest_ns)
 		session->latest_ns = row.end_ns;
 }
 
-static void consume(void *context, const struct record *record)
+void consumer_add(struct session *session, const struct call_record *record)
 {
-	struct record cleared;
+	size_t columns = session->functions.items[record->head.function].column_count;
+	struct values none;
 
-	if (record->kind == RECORD_THREAD_NAME) {
-		consumer_name_thread(context, (pid_t)record->tid, record->name);
-		return;
-	}
-	if (!(record->flags & CALL_CPU_UNKNOWN)) {
-		consumer_add(context, record);
-		return;
-	}
-	/* The differences of two threads' clocks mean nothing. */
-	cleared = *record;
-	cleared.end_cpu_ns = record->start_cpu_ns;
-	cleared.runqueue_ns = 0;
-	cleared.blocked_ns = 0;
-	consumer_add(context, &cleared);
+	if (columns)
+		none = (struct values){ .count = columns, .unread = ~0U };
+	add_row(session, record, columns ? &none : NULL);
+}
+
+static void consume_sampled(struct session *session, const struct sampled_record *record)
+{
+	const struct record_head *head = &record->call.head;
+	struct values values;
+
+	values_take(&session->staged_strings, record, &values);
+	if (head->kind == RECORD_MARK)
+		spans_add_mark(session, &record->call, iteration_of(session, head), &values);
+	else
+		add_row(session, &record->call, values.count ? &values : NULL);
+}
+
+static void consume(void *context, const struct record_head *head)
+{
+	struct session *session = context;
+
+	if (head->kind == RECORD_CALL)
+		consumer_add(session, (const struct call_record *)head);
+	else if (head->kind == RECORD_STRING)
+		values_stage_string(&session->staged_strings, (const struct string_record *)head);
+	else if (head->kind == RECORD_THREAD_NAME)
+		consumer_name_thread(session, (pid_t)head->tid,
+				     ((const struct name_record *)head)->name);
+	else
+		consume_sampled(session, (const struct sampled_record *)head);
 }
 
 void consumer_drain(struct session *session, uint64_t until_ns)

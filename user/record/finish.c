@@ -12,6 +12,7 @@
 #include "record/following.h"
 #include "record/open_calls.h"
 #include "record/processes.h"
+#include "record/spans.h"
 
 /* Detaching perf events takes about this many to a second. */
 #define SLOW_DETACH_LINKS 10
@@ -61,6 +62,7 @@ int record_finish(struct session *session, struct error *err)
 		.command_line = options->command_line,
 		.comment = options->comment,
 		.link_kind = link_kind_name(session->link_kind),
+		.slower_than_ns = options->slower_than_ns,
 		.started_ns = session->started_ns,
 		.finished_ns = session->finished_ns,
 		.started_realtime_ns = session->started_realtime_ns,
@@ -118,6 +120,8 @@ void record_free(struct session *session)
 	release_kernel_side(session);
 	capture_output_free(session->output);
 	recording_free(session->recording);
+	spans_free(session->spans);
+	vec_free(&session->staged_strings);
 	plan_free(session->plan);
 	vec_free(&session->processes);
 	vec_free(&session->functions);

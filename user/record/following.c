@@ -76,7 +76,8 @@ static int prepare_new_program(struct session *session, struct traced_process *p
 			       const struct process_event *event, struct error *err)
 {
 	bool is_held = event->flags & PROCESS_IS_HELD;
-	bool lost_anchor = process->main_thread_gone || (event->flags & PROCESS_CHANGED_LEADER);
+	bool lost_anchor = (process->main_thread_gone || (event->flags & PROCESS_CHANGED_LEADER)) &&
+			   process->linked_ns < (int64_t)event->time_ns;
 	int status = 0;
 
 	open_calls_end_process(session, process->pid, (int64_t)event->time_ns);
@@ -117,9 +118,12 @@ static int handle_lost_anchor(struct session *session, struct traced_process *pr
 			      const struct process_event *event, struct error *err)
 {
 	process->main_thread_gone |= event->other_id == event->pid;
-	if (event->other_id != process->verdict.anchor_tid)
+	if (event->other_id != process->verdict.anchor_tid ||
+	    process->linked_ns > (int64_t)event->time_ns)
 		return 0;
-	return relink(session, process, (int64_t)event->time_ns, "thread exit", err);
+	process->anchor_has_exited = true;
+	/* Before Linux 6.16 its events stop some time before its exit is announced. */
+	return relink(session, process, process->anchor_seen_ns, "thread exit", err);
 }
 
 static void handle_exit(struct session *session, pid_t pid, int64_t time_ns)
@@ -206,9 +210,12 @@ static int check_process(struct session *session, struct traced_process *process
 	bool seccomp_matters = !features_have(&session->features, FEATURE_URETPROBE_UNDER_SECCOMP);
 	struct process_traits traits = { 0 };
 	int64_t since_ns = process->checked_ns;
+	pid_t anchor_tid = (pid_t)process->verdict.anchor_tid;
 	bool has_multi_links = false;
 
 	process->checked_ns = monotonic_ns();
+	if (anchor_tid && process_live_thread(anchor_tid, err) == anchor_tid)
+		process->anchor_seen_ns = process->checked_ns;
 	vec_for_each(attachment, &process->attachments)
 		has_multi_links |= attachment->kind != LINK_PERF_EVENT;
 	/* Without its main thread, any change to these probes makes the kernel take them out. */

@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "record/programs.h"
+#include "record/spans.h"
 
 #define MAX_WARNINGS_SHOWN 20
 
@@ -91,12 +93,16 @@ static int add_function(struct session *session, struct error *err)
 {
 	size_t index = session->functions.count;
 	const struct planned_function *planned = plan_function(session->plan, index);
+	int status;
 
 	if (index >= session->function_capacity)
 		return fail(
 			err, -E2BIG,
 			"the patterns match more than the %u functions that there is room for; narrow them",
 			session->function_capacity);
+	status = spans_take_in_function(session, index, err);
+	if (status)
+		return status;
 	if (vec_reserve(&session->functions, index + 1) ||
 	    recording_add_function(session->recording, planned->label) ||
 	    vec_push(&session->functions, (struct traced_function){ 0 }) ||
@@ -104,7 +110,7 @@ static int add_function(struct session *session, struct error *err)
 		return fail_no_memory(err);
 	publish_entries(session, planned);
 	announce_warnings(session, planned);
-	return 0;
+	return programs_install(session, index, err);
 }
 
 int functions_update(struct session *session, struct error *err)

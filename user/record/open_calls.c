@@ -187,16 +187,19 @@ int open_calls_find_abandoned(struct session *session, struct intmap *abandoned)
 static void add_abandoned(struct session *session, const struct held_call *held, int64_t end_ns)
 {
 	const struct traced_process *process = processes_find(session, (pid_t)held->pid);
-	const struct record record = {
-		.pid = held->pid,
-		.tid = held->tid,
-		.function = held->call.function,
-		.depth = held->call.depth,
-		.flags = held->flags_if_left | CALL_END_IS_UPPER_BOUND | CALL_CPU_UNKNOWN,
+	const struct call_record record = {
+		.head = {
+			.end_ns = end_ns,
+			.pid = held->pid,
+			.tid = held->tid,
+			.function = held->call.function,
+			.depth = held->call.depth,
+			.iteration = held->call.iteration - 1,
+			.flags = held->flags_if_left | CALL_END_IS_UPPER_BOUND | CALL_CPU_UNKNOWN |
+				 (held->call.iteration ? CALL_IN_ITERATION : 0),
+		},
 		.start_ns = held->call.start.wall_ns,
-		.end_ns = end_ns,
 		.start_cpu_ns = held->call.start.cpu_ns,
-		.end_cpu_ns = held->call.start.cpu_ns,
 	};
 
 	if (process && record.start_ns < process->verdict.relinked_ns)
@@ -244,7 +247,8 @@ static int add_open(struct session *session, const struct held_call *held)
 	session->functions.items[held->call.function].open_calls++;
 	if (row.start_ns > session->latest_ns)
 		session->latest_ns = row.start_ns;
-	return recording_add_open_call(session->recording, held->call.function, &row);
+	return recording_add_open_call(session->recording,
+				       recorded_index(session, held->call.function), &row);
 }
 
 int open_calls_settle(struct session *session, const struct intmap *abandoned)

@@ -28,6 +28,8 @@ struct record_options {
 	size_t request_count;
 	enum return_policy returns;
 
+	int64_t slower_than_ns; /* 0 to keep every call */
+
 	struct recording_limits limits;
 	uint64_t buffer_bytes; /* for each CPU; 0 picks a size */
 	int64_t duration_ns;   /* 0 for no limit */

@@ -15,10 +15,12 @@
 #include "record/launch.h"
 #include "record/record.h"
 #include "record/signals.h"
+#include "record/values.h"
 
 struct traced_function {
 	enum return_method method; /* as last queued for arming */
 	uint32_t evidence_round;   /* as in union uretprobe_cookie */
+	uint32_t column_count;
 	uint64_t open_calls;
 	size_t queue_position; /* its latest */
 	const char *trouble;   /* why its probes do not work, or NULL */
@@ -40,8 +42,11 @@ struct traced_process {
 	struct process_verdict verdict;
 	int64_t blind_since_ns; /* or 0 */
 	const char *blind_cause;
-	int64_t extended_ns; /* when it last got probes for code found in another process */
-	int64_t checked_ns;  /* when it was last seen to need nothing */
+	int64_t extended_ns;	/* when it last got probes for code found in another process */
+	int64_t checked_ns;	/* when it was last seen to need nothing */
+	int64_t linked_ns;	/* when the thread that its links hang on was chosen, or 0 */
+	int64_t anchor_seen_ns; /* when that thread was last known to live */
+	bool anchor_has_exited;
 	bool main_thread_gone;
 	bool awaits_exec; /* after vfork, perf events would fire for it and for its parent */
 	bool is_mapped_as_planned; /* the plan has read its present mappings */
@@ -68,10 +73,15 @@ struct session {
 	struct calibration calibration;
 
 	uint32_t function_capacity;
-	VEC(struct traced_function) functions; /* numbered as in the plan and the recording */
+	VEC(struct traced_function) functions; /* numbered as in the plan */
 	/* Functions in the order they became due; one whose method changed comes again. */
 	VEC(size_t) arming_queue;
-	int64_t revoked_ns; /* when uretprobes on evidence were last given up */
+	int64_t revoked_ns;		      /* when uretprobes on evidence were last given up */
+	const struct sampling *last_sampling; /* whose operations were stored last */
+	size_t operations_stored;
+	struct spans *spans;
+	size_t span_count;
+	staged_strings staged_strings;
 	size_t skipped_announced;
 	size_t warnings_announced;
 
@@ -94,3 +104,9 @@ struct session {
 	int stop_signal;
 	size_t links_detaching;
 };
+
+/* In the recording the spans come first, as functions may be added at any time. */
+static inline size_t recorded_index(const struct session *session, size_t function)
+{
+	return session->span_count + function;
+}

@@ -13,9 +13,11 @@
 #include "record/following.h"
 #include "record/functions.h"
 #include "record/processes.h"
+#include "record/programs.h"
+#include "record/spans.h"
 #include "record/target.h"
 
-/* Room for matches in code that comes later. Each costs 8 bytes for each of up to 16 CPUs. */
+/* Room for matches in code that comes later. Each costs 16 bytes for each of up to 16 CPUs. */
 #define SPARE_FUNCTIONS 1024
 #define SPARE_FUNCTIONS_FOR_GLOBS 131072
 
@@ -24,7 +26,8 @@ static int check_patterns(const struct session *session, struct error *err)
 	int status = session->options->binary ? plan_check_patterns(session->plan, err)
 					      : plan_check_patterns_so_far(session->plan, err);
 
-	if (!status || !session->options->await_matches)
+	/* No later program would mend a wrong expression. */
+	if (!status || status == -EINVAL || !session->options->await_matches)
 		return status;
 	log_status("waiting for a program that has every function asked for");
 	log_debug("%s", err->message);
@@ -100,6 +103,8 @@ static int load(struct session *session, struct error *err)
 		.seccomp_blocks_uretprobe =
 			record_kernel_traits(&session->features).seccomp_blocks_uretprobe &&
 			options->returns != RETURNS_URETPROBE,
+		.sampling = programs_are_needed(options),
+		.slower_than_ns = options->slower_than_ns,
 		/* The last number is the calibration's. */
 		.function_capacity = capacity + 1,
 		.buffer_bytes = options->buffer_bytes,
@@ -112,7 +117,9 @@ static int load(struct session *session, struct error *err)
 	if (!session->closer || !session->recording)
 		return fail_no_memory(err);
 	raise_descriptor_limit();
-	status = tracer_open(&tracer_options, &session->tracer, err);
+	status = spans_create(session, err);
+	if (!status)
+		status = tracer_open(&tracer_options, &session->tracer, err);
 	return status ? status : calibration_measure(session, err);
 }
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "base/cleanup.h"
 #include "symbols/file.h"
@@ -75,10 +77,17 @@ static int open_by_name(pid_t tid, const struct mapping *mapping, bool *denied)
 		       : open_if_mapped(OUR_ROOT_WITHOUT_LINKS, mapping->path, mapping, denied);
 }
 
+static bool is_on_overlay(int fd)
+{
+	struct statfs system;
+
+	return !fstatfs(fd, &system) && system.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
 int mapping_open(const struct mappings *mappings, const struct mapping *mapping, struct error *err)
 {
 	pid_t tid = process_live_thread(mappings->pid, err);
-	bool denied = false;
+	bool denied = false, is_copied_up = false;
 	char link[96];
 
 	if (tid < 0)
@@ -93,6 +102,7 @@ int mapping_open(const struct mappings *mappings, const struct mapping *mapping,
 	if (direct >= 0 && is_mapped_file(direct, mapping))
 		return direct;
 	if (direct >= 0) {
+		is_copied_up = is_on_overlay(direct);
 		close(direct);
 		direct = -ENOENT;
 	}
@@ -114,6 +124,12 @@ int mapping_open(const struct mappings *mappings, const struct mapping *mapping,
 			    "mapped file, run as root or with CAP_CHECKPOINT_RESTORE and "
 			    "CAP_DAC_READ_SEARCH",
 			    mapping->path, mappings->pid);
+	if (is_copied_up)
+		return fail(
+			err, -ESTALE,
+			"overlayfs has copied %s up (after a write, chmod or touch) since process %d "
+			"mapped it, so it cannot be probed; restart the process",
+			mapping->path, mappings->pid);
 	if (direct == -ENOENT)
 		return fail(err, direct, "process %d no longer maps %s", mappings->pid,
 			    mapping->path);

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/vec.h"
+#include "cli/options.h"
+#include "plan/request.h"
+
+/* The options that say what to probe and what to sample there. Their order matters. */
+
+struct probe_settings {
+	VEC(struct probe_request) requests;
+	size_t current; /* the request that -a, --where and --key apply to */
+	size_t span;	/* the begin of the latest span; its end is the next */
+	bool has_span;
+};
+
+/* For settings that start with a `struct probe_settings`. */
+extern const struct option_spec probe_options[];
+extern const struct option_spec sample_options[];
+
+/* Checks that each span is whole, and gives both its ends the key if only one has it. */
+int probe_settings_complete(struct probe_settings *settings, struct error *err);
