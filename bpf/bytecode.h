@@ -50,8 +50,10 @@ enum operation_code {
 	OP_OR_ELSE,
 
 	/* End an expression. */
-	OP_STORE,	 /* in `slot`, which is marked unread if the expression is spoiled */
-	OP_STORE_STRING, /* the same, from an address and, if `number` is 1, a length */
+	OP_STORE, /* in `slot`, which is marked unread if the expression is spoiled */
+	/* With `number` 1, from an address and a length; else up to a NUL, or `value` bytes if not
+	 * 0. */
+	OP_STORE_STRING,
 	OP_KEEP_IF,	/* if it is 0 or spoiled, the call gets no row and is counted as filtered */
 	OP_SKIP_UNLESS, /* if it is 0 or spoiled, pass over `value` operations */
 

@@ -135,7 +135,7 @@ static __always_inline void store_text(struct sampler *sampler, struct call_samp
 	/* A negative length, as read() returns on failure, names no string. */
 	if (op->number && length < 0)
 		return;
-	if (store_string(samples, op->slot, address, length))
+	if (store_string(samples, op->slot, address, length, op->value))
 		samples->unread &= ~(1U << (op->slot & (MAX_SLOTS - 1)));
 }
 
@@ -152,6 +152,8 @@ static __always_inline void end_expression(struct sampler *sampler, struct call_
 	} else if (op->code == OP_STORE) {
 		if (is_read)
 			store(samples, op->slot, top);
+		else
+			samples->unread |= 1U << (op->slot & (MAX_SLOTS - 1));
 	} else if (op->code == OP_STORE_STRING) {
 		if (is_read)
 			store_text(sampler, samples, op, top);

@@ -98,8 +98,12 @@ static __always_inline __u64 string_key(__u64 id, __u64 slot)
 	return id | slot << ID_SLOT_SHIFT;
 }
 
-/* Reads a string into a slot. A negative `length` means up to its NUL. Returns false on failure. */
-__noinline int store_string(struct call_samples *samples, __u32 slot, __u64 address, __s64 length)
+/*
+ * Reads a string into a slot. A negative `length` means up to its NUL, and then `bound`, unless it
+ * is 0, is the size of the array that holds it. Returns false on failure.
+ */
+__noinline int store_string(struct call_samples *samples, __u32 slot, __u64 address, __s64 length,
+			    __u64 bound)
 {
 	/* Afresh, as before Linux 6.2 a map's value cannot be memory passed to a global function.
 	 */
@@ -111,10 +115,11 @@ __noinline int store_string(struct call_samples *samples, __u32 slot, __u64 addr
 		return false;
 	string = &sampler->string;
 	if (length < 0) {
-		length = bpf_probe_read_user_str(string->text, MAX_STRING_BYTES + 2,
-						 (void *)address) -
-			 1;
-		bytes = length;
+		bytes = bound && bound <= MAX_STRING_BYTES ? bound + 1 : MAX_STRING_BYTES + 2;
+		barrier_var(bytes);
+		if (bytes > MAX_STRING_BYTES + 2)
+			return false;
+		length = bpf_probe_read_user_str(string->text, bytes, (void *)address) - 1;
 	} else {
 		if (bytes > MAX_STRING_BYTES)
 			bytes = MAX_STRING_BYTES;

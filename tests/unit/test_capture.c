@@ -69,7 +69,8 @@ static int tear_down(void **state)
 
 static void start(struct bench *bench, uint64_t rows, uint64_t memory_bytes, int functions)
 {
-	bench->recording = recording_create(&(struct recording_limits){ rows, memory_bytes });
+	bench->recording = recording_create(
+		&(struct recording_limits){ .rows = rows, .memory_bytes = memory_bytes });
 	assert_non_null(bench->recording);
 	for (int i = 0; i < functions; i++) {
 		char label[16];
