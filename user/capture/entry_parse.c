@@ -37,7 +37,7 @@ static void read_books(const struct fields *entry, const struct capture *capture
 			      ring, seen);
 }
 
-static void read_open_calls(const struct fields *entry, struct captured_function *function)
+static int read_open_calls(const struct fields *entry, struct captured_function *function)
 {
 	const json_t *calls = field_array(entry, "openCalls", OPTIONAL);
 
@@ -45,11 +45,19 @@ static void read_open_calls(const struct fields *entry, struct captured_function
 		fields_reject(entry, "callsOpen", "differs from the length of openCalls");
 	for (size_t i = 0; i < json_array_size(calls); i++) {
 		struct fields call = field_item(entry, "openCalls", i);
-		int64_t start_ns = (int64_t)field_count(&call, "startMonoNs", REQUIRED);
+		const struct row row = {
+			.start_ns = (int64_t)field_count(&call, "startMonoNs", REQUIRED),
+			.tid = (int64_t)field_count(&call, "nativeTid", OPTIONAL),
+			.pid = (int64_t)field_count(&call, "pid", OPTIONAL),
+			.depth = (int64_t)field_count(&call, "depth", OPTIONAL),
+		};
 
-		if (!i || start_ns < function->oldest_open_ns)
-			function->oldest_open_ns = start_ns;
+		if (!i || row.start_ns < function->oldest_open_ns)
+			function->oldest_open_ns = row.start_ns;
+		if (vec_push(&function->open_calls, row))
+			return -ENOMEM;
 	}
+	return 0;
 }
 
 static void read_facts(const struct fields *entry, struct function_facts *facts)
@@ -226,9 +234,8 @@ int entry_parse(const struct fields *timing, const struct capture *capture,
 	struct fields statistics = field_object(&entry, "statistics", OPTIONAL);
 
 	read_books(&entry, capture, function);
-	read_open_calls(&entry, function);
 	read_facts(&entry, &function->facts);
-	if (read_samples(timing->parent, function))
+	if (read_open_calls(&entry, function) || read_samples(timing->parent, function))
 		return -ENOMEM;
 	read_width(&entry, timing->parent, capture, function);
 	read_file_entry(&entry, capture, function);

@@ -127,6 +127,7 @@ void capture_close(struct capture *capture)
 {
 	vec_for_each(function, &capture->functions) {
 		vec_free(&function->samples);
+		vec_free(&function->open_calls);
 		statistics_free(&function->statistics);
 	}
 	vec_for_each(string, &capture->strings)

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "export/tree_exports.h"
+#include "export/tree_notes.h"
+
+/* Calls the outermost functions, which gives them call counts and whole inclusive costs. */
+#define ROOT_NAME "(all)"
+#define UNKNOWN_FILE "???"
+
+struct callgrind {
+	FILE *to;
+	const struct call_tree *tree;
+	bool *is_named; /* by name number */
+	int status;
+};
+
+static void print_line(struct callgrind *out, const char *before, const char *text,
+		       const char *after)
+{
+	auto_free char *printable = text_printable(text);
+
+	if (printable)
+		fprintf(out->to, "%s%s%s\n", before, printable, after);
+	else
+		out->status = -ENOMEM;
+}
+
+static bool is_recursive(const struct call_node *nodes, const struct call_node *node)
+{
+	for (uint32_t at = node->parent; at != CALL_TREE_ROOT; at = nodes[at].parent)
+		if (nodes[at].function_id == node->function_id)
+			return true;
+	return false;
+}
+
+/* As in Valgrind, recursive calls are NAME'2, so that NAME's inclusive cost counts them once. */
+static void print_function(struct callgrind *out, const char *prefix, const struct call_node *node)
+{
+	bool recursive = is_recursive(out->tree->nodes.items, node);
+	size_t number = node->depth ? 2 + 2 * (size_t)node->function_id + recursive : 1;
+	const char *file = node->function ? node->function->facts.file : NULL;
+
+	fputs(prefix, out->to);
+	/* A leading bracket would be read as the number of a name. */
+	print_line(out, file && *file == '(' ? "ob=./" : "ob=", file ?: UNKNOWN_FILE, "");
+	fprintf(out->to, "%sfn=(%zu)", prefix, number);
+	if (out->is_named[number])
+		fputc('\n', out->to);
+	else
+		print_line(out, " ", node->depth ? call_node_name(node) : ROOT_NAME,
+			   recursive ? "'2" : "");
+	out->is_named[number] = true;
+}
+
+static void print_inclusive(struct callgrind *out, const char *lead, const struct call_node *node)
+{
+	fprintf(out->to, "%s %" PRId64 " %" PRId64 " %" PRId64 "\n", lead, node->wall.net_ns,
+		node->cpu.net_ns, node->wall.total_ns - node->wall.net_ns);
+}
+
+static void print_node(struct callgrind *out, const struct call_node *node)
+{
+	const struct call_node *nodes = out->tree->nodes.items;
+
+	fputc('\n', out->to);
+	print_function(out, "", node);
+	fprintf(out->to, "0 %" PRId64 " %" PRId64 " %" PRId64 "\n", path_self_ns(&node->wall),
+		path_self_ns(&node->cpu), node->wall.self_ns - path_self_ns(&node->wall));
+	for (uint32_t at = node->first_child; at; at = nodes[at].next_sibling) {
+		print_function(out, "c", &nodes[at]);
+		/* After "calls=0", readers take the next line for the caller's own cost. */
+		fprintf(out->to, "calls=%" PRIu64 " 0\n", nodes[at].calls ?: 1);
+		print_inclusive(out, "0", &nodes[at]);
+	}
+}
+
+static void print_header(struct callgrind *out, const struct capture *capture)
+{
+	struct tree_notes notes;
+
+	fputs("# callgrind format\nversion: 1\ncreator: uprof " UPROF_VERSION "\n", out->to);
+	fprintf(out->to, "pid: %" PRId64 "\n", capture->pid);
+	if (capture->program)
+		print_line(out, "cmd: ", capture->program, "");
+	if (capture->comment && *capture->comment)
+		print_line(out, "desc: Comment: ", capture->comment, "");
+	tree_notes_of(out->tree, &notes);
+	for (size_t i = 0; i < notes.count; i++)
+		print_line(out, "desc: Coverage: ", notes.items[i].text, "");
+	fputs("positions: line\n"
+	      "event: Wall : Wall time (ns)\n"
+	      "event: CPU : CPU time (ns)\n"
+	      "event: Probe : Probe cost taken out of wall time (ns)\n"
+	      "events: Wall CPU Probe\n",
+	      out->to);
+	print_inclusive(out, "summary:", &out->tree->nodes.items[CALL_TREE_ROOT]);
+	fputs("\nfl=" UNKNOWN_FILE "\n", out->to);
+}
+
+int callgrind_export(FILE *to, const struct capture *capture, const struct call_tree *tree)
+{
+	auto_free bool *is_named = calloc(2 + 2 * tree->functions.count, sizeof(*is_named));
+	struct callgrind out = { .to = to, .tree = tree, .is_named = is_named };
+
+	if (!is_named)
+		return -ENOMEM;
+	print_header(&out, capture);
+	for (size_t i = 0; i < tree->nodes.count && !ferror(to); i++)
+		print_node(&out, &tree->nodes.items[i]);
+	print_inclusive(&out, "\ntotals:", &tree->nodes.items[CALL_TREE_ROOT]);
+	return ferror(to) ? -errno : out.status;
+}

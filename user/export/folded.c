@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "export/tree_exports.h"
+
+typedef VEC(char) text_buffer;
+
+static int append_frame(text_buffer *path, const struct call_node *node)
+{
+	auto_free char *name = text_printable(call_node_name(node));
+	int status = name ? 0 : -ENOMEM;
+
+	if (!status && node->depth > 1)
+		status = vec_push(path, ';');
+	/* The format has no escape for its separator. */
+	for (const char *at = name; !status && *at; at++)
+		status = vec_push(path, *at == ';' ? ':' : *at);
+	return status;
+}
+
+int folded_export(FILE *to, const struct capture *capture, const struct call_tree *tree)
+{
+	size_t length_at_depth[CALL_TREE_MOST_DEPTH + 1] = { 0 };
+	auto_vec text_buffer path = { 0 };
+
+	(void)capture;
+	for (uint32_t at = CALL_TREE_ROOT; (at = call_tree_next(tree, at)) && !ferror(to);) {
+		const struct call_node *node = &tree->nodes.items[at];
+
+		path.count = length_at_depth[node->depth - 1];
+		if (append_frame(&path, node))
+			return -ENOMEM;
+		length_at_depth[node->depth] = path.count;
+		if (node->calls)
+			fprintf(to, "%.*s %" PRId64 "\n", (int)path.count, path.items,
+				path_self_ns(&node->wall));
+	}
+	return ferror(to) ? -errno : 0;
+}

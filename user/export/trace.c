@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: MIT
+#include "export/trace.h"
+
+#include <string.h>
+
+#include "analysis/nesting.h"
+#include "base/cleanup.h"
+#include "base/intmap.h"
+#include "capture/format.h"
+#include "export/json_stream.h"
+
+struct trace {
+	FILE *to;
+	const struct capture *capture;
+	struct intmap named_threads;
+	struct intmap named_processes;
+	int64_t events;
+	bool has_argument;
+};
+
+/* Exact, so that rounding cannot push a call outside its parent. */
+static void put_microseconds(FILE *to, const char *before, int64_t later_ns, int64_t earlier_ns)
+{
+	bool is_negative = later_ns < earlier_ns;
+	uint64_t ns =
+		is_negative ? (uint64_t)earlier_ns - later_ns : (uint64_t)later_ns - earlier_ns;
+	const char fraction[] = { '.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10),
+				  (char)('0' + ns % 10), '\0' };
+
+	fputs_unlocked(before, to);
+	json_put_number(to, is_negative ? "-" : "", (int64_t)(ns / 1000));
+	fputs_unlocked(fraction, to);
+}
+
+static void begin_event(struct trace *trace, const char *name, const char *category, char phase,
+			const struct row *row, int64_t at_ns)
+{
+	FILE *to = trace->to;
+
+	fputs_unlocked(trace->events++ ? ",\n{\"name\":" : "\n{\"name\":", to);
+	json_put_text(to, name);
+	fputs_unlocked(",\"cat\":\"", to);
+	fputs_unlocked(category, to);
+	fputs_unlocked("\",\"ph\":\"", to);
+	fputc_unlocked(phase, to);
+	json_put_number(
+		to, "\",\"pid\":", trace->capture->from_observer ? trace->capture->pid : row->pid);
+	json_put_number(to, ",\"tid\":", row->tid);
+	put_microseconds(to, ",\"ts\":", at_ns, trace->capture->started_ns);
+}
+
+static void put_name(struct trace *trace, const char *what, const struct row *row, const char *name)
+{
+	if (!name)
+		return;
+	begin_event(trace, what, "__metadata", 'M', row, trace->capture->started_ns);
+	fputs(",\"args\":{\"name\":", trace->to);
+	json_put_text(trace->to, name);
+	fputs("}}", trace->to);
+}
+
+static int name_thread(struct trace *trace, const struct row *row)
+{
+	const struct capture *capture = trace->capture;
+	const char *leader = capture_thread_name(capture, row->pid);
+
+	put_name(trace, "thread_name", row, capture_thread_name(capture, row->tid));
+	if (!intmap_get(&trace->named_processes, row->pid, NULL))
+		put_name(trace, "process_name", row,
+			 leader && row->pid != capture->pid ? leader : capture->program);
+	return intmap_put(&trace->named_processes, row->pid, 0)
+		       ?: intmap_put(&trace->named_threads, thread_key(row), 0);
+}
+
+static FILE *begin_argument(struct trace *trace, const char *name)
+{
+	if (trace->has_argument)
+		fputc_unlocked(',', trace->to);
+	trace->has_argument = true;
+	json_put_text(trace->to, name);
+	return trace->to;
+}
+
+static bool has_sample(const struct captured_function *function, const char *name)
+{
+	vec_for_each(sample, &function->samples)
+		if (!strcmp(sample->name, name))
+			return true;
+	return false;
+}
+
+/* A sample keeps its name, and ours gives way with a prefix that no sample can have. */
+static FILE *begin_own(struct trace *trace, const struct nested_call *call, const char *name)
+{
+	char prefixed[64];
+
+	if (!has_sample(call->function, name))
+		return begin_argument(trace, name);
+	snprintf(prefixed, sizeof(prefixed), "uprof %s", name);
+	return begin_argument(trace, prefixed);
+}
+
+static void put_arguments(struct trace *trace, const struct nested_call *call)
+{
+	const struct row *row = &call->row->base;
+	bool is_ours = !trace->capture->from_observer;
+
+	fputs_unlocked(",\"args\":{", trace->to);
+	trace->has_argument = false;
+	for (size_t i = 0; !call->is_open && i < call->function->samples.count; i++) {
+		fputc_unlocked(':', begin_argument(trace, call->function->samples.items[i].name));
+		json_put_sample(trace->to, trace->capture, call->function, call->row, i);
+	}
+	if (row->iteration >= 0)
+		json_put_number(begin_own(trace, call, "iteration"), ":", row->iteration);
+	if (row_knows_cpu(row))
+		json_put_number(begin_own(trace, call, "cpuNs"), ":",
+				row->end_cpu_ns - row->start_cpu_ns);
+	if (row_knows_cpu(row) && row->runqueue_ns)
+		json_put_number(begin_own(trace, call, "runqueueNs"), ":", row->runqueue_ns);
+	if (row_knows_cpu(row) && row->blocked_ns)
+		json_put_number(begin_own(trace, call, "blockedNs"), ":", row->blocked_ns);
+	if (is_ours && !call->is_open && call->placement != PLACED_APART &&
+	    row_knows_return_value(row))
+		json_put_exact(begin_own(trace, call, "returnValue"), ":", row->return_value);
+	if (row->raised)
+		json_put_bool(begin_own(trace, call, "raised"), ":", true);
+	if (call->is_open)
+		json_put_bool(begin_own(trace, call, "open"), ":", true);
+	if (call->placement == PLACED_BELOW_GAP || call->placement == PLACED_AMBIGUOUS)
+		json_put_bool(begin_own(trace, call, "callerUnknown"), ":", true);
+	for (int bit = 0; bit < ROW_FLAG_COUNT; bit++)
+		if (row->flags & ~ROW_CPU_UNKNOWN & 1 << bit)
+			json_put_bool(begin_own(trace, call, row_flag_names[bit]), ":", true);
+	fputs_unlocked("}}", trace->to);
+}
+
+static void put_async(struct trace *trace, const struct nested_call *call)
+{
+	const char *category = call->placement == PLACED_APART ? "span" : "overlapping";
+	const struct row *row = &call->row->base;
+	int64_t id = trace->events;
+
+	begin_event(trace, call->function->label, category, 'b', row, row->start_ns);
+	json_put_number(trace->to, ",\"id\":", id);
+	put_arguments(trace, call);
+	begin_event(trace, call->function->label, category, 'e', row, row->end_ns);
+	json_put_number(trace->to, ",\"id\":", id);
+	fputs_unlocked(",\"args\":{}}", trace->to);
+}
+
+static int fail_to_write(struct error *err)
+{
+	return fail(err, -errno, "cannot write the trace");
+}
+
+static int put_call(void *context, const struct nested_call *call, struct call_mark *mark,
+		    struct error *err)
+{
+	struct trace *trace = context;
+	const struct row *row = &call->row->base;
+
+	if (!intmap_get(&trace->named_threads, thread_key(row), NULL) && name_thread(trace, row))
+		return fail_no_memory(err);
+	mark->path = trace->events;
+	if (call->is_stacked) {
+		begin_event(trace, call->function->label, "call", 'X', row, row->start_ns);
+		put_microseconds(trace->to, ",\"dur\":", row->end_ns, row->start_ns);
+		put_arguments(trace, call);
+	} else {
+		put_async(trace, call);
+	}
+	return ferror_unlocked(trace->to) ? fail_to_write(err) : 0;
+}
+
+/* Before this mark, a call may seem to have no children only because their rows are gone. */
+static void mark_window(struct trace *trace, const struct whole_window *window)
+{
+	const struct row process = { .pid = trace->capture->pid, .tid = trace->capture->pid };
+
+	if (!window->limit)
+		return;
+	begin_event(trace, "rows before this are incomplete", "uprof", 'I', &process,
+		    window->from_ns);
+	fputs(",\"s\":\"g\",\"args\":{\"ring\":", trace->to);
+	json_put_text(trace->to, window->limit->label);
+	fputs("}}", trace->to);
+}
+
+static void put_metadata(FILE *to, const struct capture *capture)
+{
+	fputs("\n],\"displayTimeUnit\":\"ns\",\"metadata\":{\"program\":", to);
+	json_put_text(to, capture->program);
+	fputs(",\"host\":", to);
+	json_put_text(to, capture->host);
+	fputs(",\"comment\":", to);
+	json_put_text(to, capture->comment);
+	fputs(",\"startedAt\":", to);
+	json_put_text(to, capture->started_at);
+	json_put_exact(to, ",\"startedMonoNs\":", capture->started_ns);
+	fputs("}}\n", to);
+}
+
+int trace_export(FILE *to, const struct capture *capture, struct error *err)
+{
+	struct trace trace = { .to = to, .capture = capture };
+	struct whole_window window;
+	int status = whole_window_find(capture, &window, err);
+
+	if (status)
+		return status;
+	fputs("{\"traceEvents\":[", to);
+	mark_window(&trace, &window);
+	status = nesting_walk(capture, put_call, &trace, err);
+	intmap_free(&trace.named_threads);
+	intmap_free(&trace.named_processes);
+	if (status)
+		return status;
+	put_metadata(to, capture);
+	return ferror(to) ? fail_to_write(err) : 0;
+}

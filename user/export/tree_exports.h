@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/call_tree.h"
+
+/*
+ * Formats that hold self time by call path, less the probe's cost. `capture` gives the names and
+ * the comment. Each returns 0 or a negative errno, and may leave a failed write to ferror().
+ */
+int pprof_export(FILE *to, const struct capture *capture, const struct call_tree *by_thread);
+int folded_export(FILE *to, const struct capture *capture, const struct call_tree *tree);
+int callgrind_export(FILE *to, const struct capture *capture, const struct call_tree *tree);
