@@ -33,6 +33,7 @@ test  g++                    has_command g++
 test  golang-go              has_command go
 test  libcap2-bin            has_command capsh
 test  libcmocka-dev          has_header cmocka.h
+test  libdebuginfod1         has_package libdebuginfod1
 test  lld                    has_command ld.lld
 test  llvm                   has_command llvm-objcopy
 test  mold                   has_command mold
