@@ -119,7 +119,9 @@ __noinline int store_string(struct call_samples *samples, __u32 slot, __u64 addr
 		barrier_var(bytes);
 		if (bytes > MAX_STRING_BYTES + 2)
 			return false;
-		length = bpf_probe_read_user_str(string->text, bytes, (void *)address) - 1;
+		length = bpf_probe_read_user_str(string->text, bytes, (void *)address);
+		/* It counts the NUL, except that older kernels return 0 for an empty string. */
+		length -= length > 0;
 	} else {
 		if (bytes > MAX_STRING_BYTES)
 			bytes = MAX_STRING_BYTES;
