@@ -180,6 +180,12 @@ def test_what_could_mislead_gives_no_verdict(lab, scale, before, after, words):
     assert found["verdict"] == "cannot tell" and words in notes(found)
 
 
+def test_the_same_filter_on_both_sides_is_comparable(lab):
+    kept = {"where": "arg0 > 1", "callsFiltered": 900}
+    found = lab.one(lambda: lab.function(**kept), lambda: lab.function(1.1, **kept))
+    assert found["verdict"] == "slower" and "passed --where" in notes(found)
+
+
 def test_names_match_across_builds(lab):
     def build(program, library, clone, twin, rust, overload, build_id):
         return lambda: {

@@ -81,9 +81,23 @@ static void note_conditions(const struct captured_function *function, struct evi
 	evidence->untimed += (double)statistics->calls - timed + (double)function->facts.calls_lost;
 	evidence->cost_in_rows_ns += timed * (double)(cost->in_row_ns ?: cost->per_call_ns);
 	evidence->dearest_probe_ns = fmax(evidence->dearest_probe_ns, (double)cost->per_call_ns);
-	caveats[CAVEAT_FILTERED] |= function->calls_filtered > 0;
 	caveats[CAVEAT_RETAINED_ONLY] |= !function_covers_all_calls(function);
 	caveats[CAVEAT_NEAR_COST] |= is_near_probe_cost(function);
+}
+
+/* Calls chosen by their duration say nothing of a change in it. */
+static void note_filters(struct group group, bool *caveats)
+{
+	const char *where = group.items->function->where;
+	bool filtered = false;
+	bool alike = where;
+
+	for (const struct sighting *at = group.items; at < group.items + group.count; at++) {
+		filtered |= at->function->calls_filtered > 0;
+		alike &= same_text(at->function->where, where) && !at->capture->slower_than_ns;
+	}
+	caveats[CAVEAT_FILTERED] = filtered && !alike;
+	caveats[CAVEAT_SAME_FILTER] = filtered && alike;
 }
 
 /* Each capture is one run, in which functions of one name are pooled. */
@@ -177,6 +191,7 @@ static int compare_group(struct comparison *comparison, struct group group, size
 	};
 	int status = gather(group, sides, function.caveats);
 
+	note_filters(group, function.caveats);
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		function.calls[side] = (uint64_t)fmin(sides[side].timed, (double)INT64_MAX);
 		function.captures[side] = sides[side].mean.count;
