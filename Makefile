@@ -66,6 +66,9 @@ $(BUILD)/skeletons/%.skel.h: $(BUILD)/bpf/%.bpf.o
 # -MMD leaves out system headers, which is what the skeletons are, to keep their warnings out.
 $(filter $(BUILD)/user/kernel/%,$(OBJECTS)): $(SKELETONS)
 
+# The assembler embeds these, unseen by -MMD.
+$(BUILD)/user/export/html.o: $(wildcard user/export/html/*)
+
 $(BUILD)/examples/%: examples/%.c | $(BUILD)/packages.checked
 	$(call step,CC)
 	$(Q)$(CC) -std=gnu11 $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $<

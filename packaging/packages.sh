@@ -27,6 +27,8 @@ build nettle-dev             has_header nettle/sha2.h
 build zlib1g-dev             has_header zlib.h
 test  binutils-gold          has_command ld.gold
 test  busybox-static         has_package busybox-static
+test  chromium               has_browser chromium
+test  chromium-driver        has_browser chromedriver
 test  default-jdk-headless   has_command javac
 test  e2fsprogs              has_command mke2fs
 test  g++                    has_command g++
@@ -57,6 +59,7 @@ bench time                   has_file /usr/bin/time
 lint  black                  has_module black
 lint  clang-format           has_command clang-format
 lint  clang-tidy             has_command clang-tidy
+lint  eslint                 has_command eslint
 lint  flake8                 has_module flake8
 lint  g++                    has_command g++
 lint  golang-go              has_command gofmt
@@ -69,6 +72,11 @@ EOF
 
 has_command() {
 	command -v "$1"
+}
+
+# Ubuntu has Chromium only as a snap, so the browser tests are skipped there if it is absent.
+has_browser() {
+	has_command "$1" || grep -qsi ubuntu /etc/os-release
 }
 
 has_file() {

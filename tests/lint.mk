@@ -1,5 +1,5 @@
 # `make lint` runs every check, and `make lint-NAME` one of them. `make format` fixes the layout.
-LINTS := includes format shell python werror tidy
+LINTS := includes format shell python javascript werror tidy
 
 find_sources = $(sort $(shell find $(wildcard .ci bpf examples packaging tests user vmlinux) \
 				   $(foreach end,$(1),-name '*.$(end)' -o) -false))
@@ -39,6 +39,11 @@ lint-python:
 	$(Q)$(PYTHON) -m flake8 $(PYTHON_FILES)
 	$(Q)MYPYPATH=tests/e2e $(PYTHON) -m mypy --strict --no-error-summary \
 		--cache-dir $(BUILD)/mypy $(TYPED_PYTHON)
+
+# Only the distribution's own node knows where its eslint keeps its modules.
+lint-javascript:
+	$(Q)NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix --no-eslintrc \
+		--config user/export/html/.eslintrc.json user/export/html/*.js
 
 # This gives gcc's warnings; clang's come with clang-tidy.
 lint-werror:

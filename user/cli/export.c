@@ -8,8 +8,9 @@
 #include "cli/commands.h"
 #include "export/csv.h"
 #include "export/destination.h"
+#include "export/html.h"
 
-#define FORMAT_NAMES "csv"
+#define FORMAT_NAMES "csv|html"
 #define BUFFER_BYTES (64 * 1024)
 
 struct format {
@@ -19,6 +20,7 @@ struct format {
 
 static const struct format formats[] = {
 	{ "csv", csv_export },
+	{ "html", html_export },
 };
 
 struct export_settings {

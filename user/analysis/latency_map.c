@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/latency_map.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/cleanup.h"
+
+/* Finer bins would show the edges of the capture's own buckets as ripples. */
+#define MOST_PER_OCTAVE 8
+
+static int absolute_bin(double ns, int per_octave)
+{
+	return (int)(log2(fmax(ns, 1)) * per_octave);
+}
+
+static int bin_of_bucket(const struct log_bins *bins, unsigned int bucket)
+{
+	double middle = ((double)bucket_start(bucket) + (double)bucket_start(bucket + 1) - 1) / 2;
+	int bin = absolute_bin(middle, bins->per_octave) - bins->first;
+
+	return MIN(MAX(bin, 0), bins->count - 1);
+}
+
+struct log_bins log_bins_of(const struct distribution *wall)
+{
+	struct log_bins bins = { .per_octave = MOST_PER_OCTAVE };
+	uint64_t calls;
+
+	for (; wall->count; bins.per_octave--) {
+		bins.first = absolute_bin((double)wall->min, bins.per_octave);
+		bins.count = absolute_bin((double)wall->max, bins.per_octave) - bins.first + 1;
+		if (bins.count <= MAP_MOST_BINS)
+			break;
+	}
+	for (unsigned int bucket = 0; (calls = distribution_next_bucket(wall, &bucket)); bucket++)
+		bins.calls[bin_of_bucket(&bins, bucket)] += calls;
+	return bins;
+}
+
+static int compare_outliers(const void *left, const void *right)
+{
+	int64_t a = row_wall_ns(&((const struct outlier *)left)->row);
+	int64_t b = row_wall_ns(&((const struct outlier *)right)->row);
+
+	return (a < b) - (a > b);
+}
+
+struct search {
+	const struct capture *capture;
+	const struct captured_function *function;
+	struct outliers *found;
+	struct outlier *fastest;
+};
+
+static void offer(struct search *search, const struct stored_row *row)
+{
+	struct outliers *found = search->found;
+	bool is_full = found->count == MAP_SLOWEST;
+	struct outlier *place;
+
+	if (is_full && row_wall_ns(&row->base) <= row_wall_ns(&search->fastest->row))
+		return;
+	place = is_full ? search->fastest : &found->items[found->count++];
+	place->row = row->base;
+	for (size_t i = 0; i < MIN(search->function->samples.count, ROW_SAMPLE_FLAG_COUNT); i++)
+		place->samples[i] = row_sample(search->capture, search->function, row, i);
+	for (size_t i = 0; i < found->count; i++)
+		if (compare_outliers(&found->items[i], search->fastest) > 0)
+			search->fastest = &found->items[i];
+}
+
+int outliers_find(const struct capture *capture, const struct captured_function *function,
+		  struct outliers *outliers, struct error *err)
+{
+	auto_cleanup(row_stream_close) struct row_stream stream = { 0 };
+	struct search search = { capture, function, outliers, outliers->items };
+	uint64_t dropped = function->calls_seen - function->rows_retained;
+	int status = row_stream_open(&stream, capture, function, err);
+	struct stored_row row;
+
+	if (status)
+		return status;
+	*outliers = (struct outliers){
+		.cover_all_calls = function->slowest_rows >= MIN(dropped, MAP_SLOWEST),
+		.first_end_ns = INT64_MAX,
+	};
+	for (size_t i = 0; i < function->slowest_rows; i++) {
+		row = slowest_row(capture, function, i);
+		if (row_knows_wall(&row.base))
+			offer(&search, &row);
+	}
+	while ((status = row_stream_next(&stream, &row, err)) > 0) {
+		if (!row_knows_wall(&row.base))
+			continue;
+		outliers->first_end_ns = MIN(outliers->first_end_ns, row.base.end_ns);
+		outliers->last_end_ns = MAX(outliers->last_end_ns, row.base.end_ns);
+		offer(&search, &row);
+	}
+	qsort(outliers->items, outliers->count, sizeof(struct outlier), compare_outliers);
+	return status;
+}
+
+int latency_map_fill(const struct capture *capture, const struct captured_function *function,
+		     const struct log_bins *bins, struct latency_map *map, struct error *err)
+{
+	auto_cleanup(row_stream_close) struct row_stream stream = { 0 };
+	double columns_per_ns = (double)map->columns / ((double)(map->to_ns - map->from_ns) + 1);
+	uint8_t bin_by_bucket[BUCKET_COUNT];
+	int status = row_stream_open(&stream, capture, function, err);
+	struct stored_row row;
+
+	if (status)
+		return status;
+	for (unsigned int bucket = 0; bucket < BUCKET_COUNT; bucket++)
+		bin_by_bucket[bucket] = (uint8_t)bin_of_bucket(bins, bucket);
+	while ((status = row_stream_next(&stream, &row, err)) > 0) {
+		size_t column;
+
+		if (!row_knows_wall(&row.base) || row.base.end_ns < map->from_ns)
+			continue;
+		column = (size_t)((double)(row.base.end_ns - map->from_ns) * columns_per_ns);
+		column = MIN(column, map->columns - 1);
+		map->calls[column][bin_by_bucket[bucket_of(row_wall_ns(&row.base))]]++;
+	}
+	return status;
+}

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+#include "export/html.h"
+
+#include <nettle/base64.h>
+#include <nettle/sha2.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "export/html_data.h"
+#include "export/json_inert.h"
+
+/* Defines `name` as the files' contents, joined and terminated. The Makefile tracks them. */
+#define EMBED(name, files)                                                          \
+	__asm__(".pushsection .rodata\n" #name ":\n" files ".byte 0\n.popsection"); \
+	extern const char name[] __attribute__((visibility("hidden")))
+#define ASSET(file) ".incbin \"user/export/html/" file "\"\n"
+
+EMBED(html_template, ASSET("page.html"));
+EMBED(html_style, ASSET("page.css"));
+EMBED(html_script,
+      ASSET("common.js") ASSET("tables.js") ASSET("charts.js") ASSET("flame.js") ASSET("main.js"));
+
+/* The page's security policy lets only the style and script with these hashes run. */
+static void print_hash(FILE *to, const char *text)
+{
+	char encoded[BASE64_ENCODE_RAW_LENGTH(SHA256_DIGEST_SIZE)];
+	uint8_t digest[SHA256_DIGEST_SIZE];
+	struct sha256_ctx hash;
+
+	sha256_init(&hash);
+	sha256_update(&hash, strlen(text), (const uint8_t *)text);
+	sha256_digest(&hash, sizeof(digest), digest);
+	base64_encode_raw(encoded, sizeof(digest), digest);
+	fprintf(to, "sha256-%.*s", (int)sizeof(encoded), encoded);
+}
+
+static int fill_slot(FILE *to, const char *slot, json_t *data)
+{
+	if (text_starts_with(slot, "{{style-hash}}"))
+		print_hash(to, html_style);
+	else if (text_starts_with(slot, "{{script-hash}}"))
+		print_hash(to, html_script);
+	else if (text_starts_with(slot, "{{style}}"))
+		fputs(html_style, to);
+	else if (text_starts_with(slot, "{{script}}"))
+		fputs(html_script, to);
+	else
+		return json_print_inert(to, json_incref(data), JSON_COMPACT);
+	return 0;
+}
+
+int html_export(FILE *to, const struct capture *capture, struct error *err)
+{
+	const char *rest = html_template;
+	json_auto_t *data = NULL;
+	int status = html_data_build(capture, &data, err);
+
+	if (status)
+		return status;
+	for (const char *slot; (slot = strstr(rest, "{{")); rest = strchr(slot, '}') + 2) {
+		fwrite(rest, 1, slot - rest, to);
+		if (fill_slot(to, slot, data))
+			return fail_no_memory(err);
+	}
+	fputs(rest, to);
+	return ferror(to) ? -(errno ?: EIO) : 0;
+}

@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: MIT
+#include "export/html_data.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "analysis/latency_map.h"
+#include "base/text.h"
+#include "capture/json_values.h"
+#include "export/json_inert.h"
+#include "export/text_report.h"
+
+/* Functions below these, by total time, get less detail, to keep the page small. */
+#define DETAILED_FUNCTIONS 30
+#define BRIEF_COLUMNS 16
+#define BRIEF_SLOWEST 3
+#define ARGUMENT_WIDTH 300
+
+struct subject {
+	const struct capture *capture;
+	const struct captured_function *function;
+	const struct outliers *outliers;
+	bool is_detailed;
+	int64_t ranking_floor_ns; /* a call this slow is among the slowest of all functions */
+};
+
+static json_t *whole(double value)
+{
+	return json_figure(round(value));
+}
+
+static json_t *printable(const char *text)
+{
+	auto_free char *escaped = text_printable(text ?: "");
+
+	return json_string(escaped);
+}
+
+static json_t *since_start(const struct capture *capture, int64_t ns)
+{
+	return whole((double)ns - (double)capture->started_ns);
+}
+
+static json_t *split_json(const struct call_statistics *statistics)
+{
+	struct time_split split = time_split_of(statistics);
+	const struct json_member members[] = {
+		{ "cpu", whole(split.cpu) },
+		{ "runqueue", whole(split.runqueue) },
+		{ "blocked", whole(split.blocked) },
+		{ "other", whole(split.other) },
+	};
+
+	return json_from_members(members);
+}
+
+static json_t *call_split_json(const struct row *row)
+{
+	if (!row_knows_cpu(row))
+		return json_null();
+	return split_json(&(struct call_statistics){
+		.cpu.total = row->end_cpu_ns - row->start_cpu_ns,
+		.split_wall = row_wall_ns(row),
+		.runqueue = MAX(row->runqueue_ns, 0),
+		.blocked = MAX(row->blocked_ns, 0),
+	});
+}
+
+static json_t *sample_json(const struct sample_column *column, const struct sample *sample)
+{
+	if (!sample->known)
+		return json_null();
+	if (sample->string)
+		return json_text(phrase_name(sample->string->text, ARGUMENT_WIDTH).text);
+	if (column->type == SAMPLE_KIND_UNSIGNED)
+		return json_sprintf("%" PRIu64, (uint64_t)sample->number);
+	return json_sprintf("%" PRId64, sample->number);
+}
+
+static json_t *arguments_json(const struct captured_function *function, const struct outlier *call)
+{
+	json_t *array = json_array();
+	int failed = 0;
+
+	for (size_t i = 0; i < MIN(function->samples.count, ARRAY_SIZE(call->samples)); i++) {
+		const struct sample_column *column = &function->samples.items[i];
+
+		failed |= json_array_append_new(array,
+						json_pack("[oo]", printable(column->name),
+							  sample_json(column, &call->samples[i])));
+	}
+	return json_unless_failed(array, failed);
+}
+
+static json_t *call_json(const struct subject *subject, const struct outlier *call)
+{
+	const struct row *row = &call->row;
+	const struct json_member members[] = {
+		{ "wallNs", whole((double)row_wall_ns(row)) },
+		{ "endNs", since_start(subject->capture, row->end_ns) },
+		{ "split", call_split_json(row) },
+		{ "iteration", whole(row->iteration < 0 ? NAN : (double)row->iteration) },
+		{ "tid", whole((double)row->tid) },
+		{ "raised", json_boolean(row->raised) },
+		{ "args", arguments_json(subject->function, call) },
+	};
+
+	return json_from_members(members);
+}
+
+static json_t *slowest_json(const struct subject *subject)
+{
+	json_t *array = json_array();
+	int failed = 0;
+
+	for (size_t i = 0; i < subject->outliers->count; i++) {
+		const struct outlier *call = &subject->outliers->items[i];
+
+		if (subject->is_detailed || i < BRIEF_SLOWEST ||
+		    row_wall_ns(&call->row) >= subject->ranking_floor_ns)
+			failed |= json_array_append_new(array, call_json(subject, call));
+	}
+	return json_unless_failed(array, failed);
+}
+
+static json_t *wall_json(const struct distribution *wall)
+{
+	const struct json_member members[] = {
+		{ "total", whole(figure_of(wall, FIGURE_TOTAL)) },
+		{ "mean", whole(figure_of(wall, FIGURE_MEAN)) },
+		{ "p50", whole(figure_of(wall, FIGURE_P50)) },
+		{ "p90", whole(figure_of(wall, FIGURE_P90)) },
+		{ "p99", whole(figure_of(wall, FIGURE_P99)) },
+		{ "p99.9", whole(figure_of(wall, FIGURE_P999)) },
+		{ "max", whole(figure_of(wall, FIGURE_MAX)) },
+	};
+
+	return json_from_members(members);
+}
+
+static json_t *bins_json(const struct log_bins *bins)
+{
+	json_t *counts;
+	int failed = 0;
+
+	if (!bins->count)
+		return json_null();
+	counts = json_array();
+	for (int i = 0; i < bins->count; i++)
+		failed |= json_array_append_new(counts, whole((double)bins->calls[i]));
+	return json_pack("{sisiso}", "first", bins->first, "perOctave", bins->per_octave, "counts",
+			 json_unless_failed(counts, failed));
+}
+
+static json_t *column_json(const uint64_t calls[MAP_MOST_BINS])
+{
+	json_t *pairs = json_array();
+	int failed = 0;
+
+	for (int bin = 0; bin < MAP_MOST_BINS; bin++) {
+		if (!calls[bin])
+			continue;
+		failed |= json_array_append_new(pairs, json_integer(bin));
+		failed |= json_array_append_new(pairs, whole((double)calls[bin]));
+	}
+	return json_unless_failed(pairs, failed);
+}
+
+static json_t *timeline_json(const struct capture *capture, const struct latency_map *map)
+{
+	json_t *columns;
+	int failed = 0;
+
+	if (!map->columns)
+		return json_null();
+	columns = json_array();
+	for (size_t i = 0; i < map->columns; i++)
+		failed |= json_array_append_new(columns, column_json(map->calls[i]));
+	return json_pack("{sososo}", "fromNs", since_start(capture, map->from_ns), "toNs",
+			 whole((double)map->to_ns - (double)capture->started_ns + 1), "columns",
+			 json_unless_failed(columns, failed));
+}
+
+static json_t *function_json(const struct subject *subject, const struct log_bins *bins,
+			     const struct latency_map *map)
+{
+	const struct captured_function *function = subject->function;
+	const struct call_statistics *statistics = &function->statistics;
+	const struct json_member members[] = {
+		{ "name", printable(function->label) },
+		{ "file", printable(function->facts.file) },
+		{ "where", printable(function->where) },
+		{ "returns", printable(function->facts.returns) },
+		{ "calls", whole((double)function->calls_seen) },
+		{ "rows", whole((double)function->rows_retained) },
+		{ "raised", whole((double)statistics->raised) },
+		{ "filtered", whole((double)function->calls_filtered) },
+		{ "lost", whole((double)function->facts.calls_lost) },
+		{ "open", whole((double)function->calls_open) },
+		{ "costNs",
+		  whole(function->facts.cost.per_call_ns ? (double)function->facts.cost.per_call_ns
+							 : NAN) },
+		{ "nearCost", json_boolean(is_near_probe_cost(function)) },
+		{ "coversAll", json_boolean(function_covers_all_calls(function)) },
+		{ "wall", wall_json(&statistics->wall) },
+		{ "split", statistics->cpu.count ? split_json(statistics) : json_null() },
+		{ "bins", bins_json(bins) },
+		{ "timeline", timeline_json(subject->capture, map) },
+		{ "slowest", slowest_json(subject) },
+		{ "slowestCoversAll", json_boolean(subject->outliers->cover_all_calls) },
+	};
+
+	return json_from_members(members);
+}
+
+static int append_function(json_t *array, const struct subject *subject, struct error *err)
+{
+	struct log_bins bins = log_bins_of(&subject->function->statistics.wall);
+	struct latency_map map = {
+		.from_ns = subject->outliers->first_end_ns,
+		.to_ns = subject->outliers->last_end_ns,
+	};
+
+	if (bins.count && map.from_ns <= map.to_ns) {
+		int status;
+
+		map.columns = subject->is_detailed ? MAP_MOST_COLUMNS : BRIEF_COLUMNS;
+		status = latency_map_fill(subject->capture, subject->function, &bins, &map, err);
+		if (status)
+			return status;
+	}
+	return json_array_append_new(array, function_json(subject, &bins, &map))
+		       ? fail_no_memory(err)
+		       : 0;
+}
+
+static int64_t ranking_floor_ns(const struct outliers *all, size_t count)
+{
+	int64_t slowest[MAP_SLOWEST + 1] = { 0 };
+
+	for (const struct outliers *outliers = all; outliers < all + count; outliers++) {
+		for (size_t i = 0; i < outliers->count; i++) {
+			int64_t wall_ns = row_wall_ns(&outliers->items[i].row);
+			size_t place = MAP_SLOWEST;
+
+			for (; place && slowest[place - 1] < wall_ns; place--)
+				slowest[place] = slowest[place - 1];
+			slowest[place] = wall_ns;
+		}
+	}
+	return slowest[MAP_SLOWEST - 1];
+}
+
+static int append_functions(json_t *array, const struct profile *profile, struct error *err)
+{
+	auto_free struct outliers *outliers = calloc(profile->entered + 1, sizeof(*outliers));
+	struct subject subject = { .capture = profile->capture };
+	int status = outliers ? 0 : fail_no_memory(err);
+
+	for (size_t i = 0; !status && i < profile->entered; i++)
+		status = outliers_find(profile->capture, profile->functions[i], &outliers[i], err);
+	if (status)
+		return status;
+	subject.ranking_floor_ns = ranking_floor_ns(outliers, profile->entered);
+	for (size_t i = 0; !status && i < profile->entered; i++) {
+		subject.function = profile->functions[i];
+		subject.outliers = &outliers[i];
+		subject.is_detailed = i < DETAILED_FUNCTIONS;
+		status = append_function(array, &subject, err);
+	}
+	return status;
+}
+
+/* The notes of `uprof report`, one a line. */
+static json_t *notes_json(const struct profile *profile)
+{
+	auto_free char *text = NULL;
+	size_t length;
+	struct page page = { .to = open_memstream(&text, &length), .width = INT_MAX };
+
+	if (!page.to)
+		return NULL;
+	text_print_notes(&page, profile);
+	return fclose(page.to) ? NULL : json_text(text);
+}
+
+static json_t *data_json(const struct profile *profile, json_t *functions, json_t *flame)
+{
+	const struct capture *capture = profile->capture;
+	const struct json_member members[] = {
+		{ "program", printable(capture->program) },
+		{ "pid", whole((double)capture->pid) },
+		{ "host", printable(capture->host) },
+		{ "startedAt", printable(capture->started_at) },
+		{ "comment", json_text(capture->comment ?: "") },
+		{ "windowNs", since_start(capture, capture->finished_ns) },
+		{ "splitsWaits", json_boolean(capture_splits_waits(capture)) },
+		{ "slowestShown", json_integer(MAP_SLOWEST) },
+		{ "notes", notes_json(profile) },
+		{ "functions", json_incref(functions) },
+		{ "flame", json_incref(flame) },
+	};
+
+	return json_from_members(members);
+}
+
+int html_data_build(const struct capture *capture, json_t **data, struct error *err)
+{
+	auto_cleanup(profile_free) struct profile profile = { 0 };
+	json_auto_t *functions = json_array();
+	json_auto_t *flame = NULL;
+	int status;
+
+	if (!functions || profile_build(capture, &profile))
+		return fail_no_memory(err);
+	status = append_functions(functions, &profile, err)
+			 ?: html_flame_build(capture, &flame, err);
+	if (status)
+		return status;
+	*data = data_json(&profile, functions, flame);
+	return *data ? 0 : fail_no_memory(err);
+}
