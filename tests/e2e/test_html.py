@@ -145,6 +145,13 @@ def test_the_page_names_nothing_outside_itself(uprof, nested):
     assert not re.search(r"://|\b(src|href)=|url\(|@import", source)
 
 
+def test_the_export_does_not_claim_to_leave_calls_out(uprof, tmp_path):
+    wrapped = {"f": function([call(1000)] * 20, ring=5)}
+    capture = made.write_capture(tmp_path / "capture", wrapped)
+    result = uprof("export", capture, "--format", "html")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_a_phone_in_the_dark(show, nested):
     page = show(nested, width=360, scheme="dark")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
