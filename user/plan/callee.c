@@ -23,10 +23,16 @@ static const char not_located[] =
 struct witnesses {
 	const struct signatures *signatures;
 	const struct signature *signature;
-	const struct parameter *parameters;
 	enum convention convention;
 	bool is_clone;
 };
+
+static const struct parameter *parameter_at(const struct witnesses *witnesses, size_t index)
+{
+	size_t first = witnesses->signature->first_parameter;
+
+	return &witnesses->signatures->parameters.items[first + index];
+}
 
 /* Only these may define assembly with the register convention. */
 static bool is_go_runtime(const char *name)
@@ -135,7 +141,7 @@ static bool apply_system_v(const struct witnesses *witnesses, struct callee *cal
 	if (assign_result(&assignment, callee->result.type, &callee->result.location))
 		callee->result.refusal = NULL;
 	for (size_t i = 0; i < callee->arguments.count; i++) {
-		const struct parameter *parameter = &witnesses->parameters[i];
+		const struct parameter *parameter = parameter_at(witnesses, i);
 		struct argument *argument = &callee->arguments.items[i];
 
 		/* LLVM drops parameters of a local function without renaming it. */
@@ -251,14 +257,12 @@ int callee_describe(struct callee *callee, const struct symbol *symbol,
 	};
 	bool abi_holds;
 
-	if (signature->parameter_count)
-		witnesses.parameters = &signatures->parameters.items[signature->first_parameter];
 	callee->no_signature = NULL;
 	callee->signatures = signatures;
 	callee->result = (struct argument){ "ret", signatures_type(signatures, signature->result),
 					    .refusal = "how it is returned is not known" };
 	for (uint32_t i = 0; i < signature->parameter_count; i++) {
-		const struct parameter *parameter = &witnesses.parameters[i];
+		const struct parameter *parameter = parameter_at(&witnesses, i);
 
 		if (vec_push(&callee->arguments,
 			     (struct argument){ signatures_name(signatures, parameter->name),
@@ -268,7 +272,7 @@ int callee_describe(struct callee *callee, const struct symbol *symbol,
 	}
 	abi_holds = signature->language == LANGUAGE_C_FAMILY && apply_system_v(&witnesses, callee);
 	for (size_t i = 0; i < callee->arguments.count; i++)
-		choose_witness(&witnesses, &witnesses.parameters[i], abi_holds,
+		choose_witness(&witnesses, parameter_at(&witnesses, i), abi_holds,
 			       &callee->arguments.items[i]);
 	if (signature->language == LANGUAGE_GO)
 		refuse_go_spills(&witnesses, callee);

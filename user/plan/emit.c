@@ -81,7 +81,7 @@ static bool move_to_slot(struct compiler *compiler, size_t start, kept_list *kep
 
 	for (size_t i = start; i < compiler->code.count; i++)
 		emit_to(compiler, &fresh.code, compiler->code.items[i]);
-	earlier = fresh.code.items ? find_kept(kept, &fresh.code) : NULL;
+	earlier = fresh.code.count ? find_kept(kept, &fresh.code) : NULL;
 	compiler->code.count = start;
 	emit(compiler, OP_SLOT, .slot = earlier ? earlier->slot : slot);
 	if (earlier || vec_push(kept, fresh)) {
