@@ -12,7 +12,7 @@ from types import ModuleType
 
 from harness import BUILD, Processes, Unavailable, missing_privileges
 from harness.environment import sudo_user_keeps
-from measures import call_cost, fast_share, flat_out, many_functions, memory
+from measures import arguments, call_cost, fast_share, flat_out, many_functions, memory
 from measures import planning, redis, sliding, switches
 from results import Results
 from session import CPUS, Session
@@ -21,6 +21,7 @@ MEASURES = {
     module.__name__.split(".")[-1]: module
     for module in (
         call_cost,
+        arguments,
         sliding,
         many_functions,
         flat_out,

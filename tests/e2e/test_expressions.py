@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Expressions have the values that the targets in targets/expressions print for them."""
+"""Expressions have the values that the programs in targets/expressions print."""
 
 import json
 import shutil

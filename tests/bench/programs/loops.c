@@ -80,6 +80,18 @@ static void time_test(long ns, long unused)
 	time_calls(starts_with_test, ns);
 }
 
+static long pass_a_string(long i)
+{
+	static char text[] = "SELECT name FROM users WHERE id";
+
+	return starts_with_push((long)text) - (long)text + i;
+}
+
+static void time_string(long ns, long unused)
+{
+	time_calls(pass_a_string, ns);
+}
+
 static void repeat(long count, long unused)
 {
 	long start_ns = now();
@@ -161,13 +173,10 @@ static void time_switches(long ns, long cpu)
 int main(void)
 {
 	static const struct command commands[] = {
-		{ "push", time_push },
-		{ "endbr64", time_endbr64 },
-		{ "test", time_test },
-		{ "repeat", repeat },
-		{ "numbered", call_each_numbered },
-		{ "flat_out", flat_out },
-		{ "switches", time_switches },
+		{ "push", time_push },	  { "endbr64", time_endbr64 },
+		{ "test", time_test },	  { "string", time_string },
+		{ "repeat", repeat },	  { "numbered", call_each_numbered },
+		{ "flat_out", flat_out }, { "switches", time_switches },
 	};
 
 	return SERVE(commands);
