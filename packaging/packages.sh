@@ -40,6 +40,7 @@ test  lld                    has_command ld.lld
 test  llvm                   has_command llvm-objcopy
 test  mold                   has_command mold
 test  nodejs                 has_command node
+test  npm                    has_command npm
 test  python3-greenlet       has_module greenlet
 test  python3-pytest         has_module pytest
 test  python3-pytest-timeout has_module pytest_timeout

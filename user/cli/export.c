@@ -26,6 +26,7 @@ struct format {
 	bool lists_open_calls;
 	bool by_thread;
 	bool is_binary;
+	bool lacks_comment;
 };
 
 static const struct format formats[] = {
@@ -33,7 +34,7 @@ static const struct format formats[] = {
 	{ "html", .write = html_export },
 	{ "trace", .write = trace_export, .lists_rows = true, .lists_open_calls = true },
 	{ "pprof", .write_tree = pprof_export, .by_thread = true, .is_binary = true },
-	{ "folded", .write_tree = folded_export },
+	{ "folded", .write_tree = folded_export, .lacks_comment = true },
 	{ "callgrind", .write_tree = callgrind_export },
 };
 
@@ -152,6 +153,8 @@ static int run_export(int argc, char **argv)
 	if (capture_open(operands.words[0], CHECK_EVERYTHING, &capture, &err) ||
 	    write_export(&capture, &settings, &tree, &err))
 		return report_failure(&err);
+	if (settings.format->lacks_comment && capture.comment && *capture.comment)
+		log_status("Comment: %s", capture.comment);
 	if (settings.format->lists_rows)
 		say_what_is_missing(&capture, settings.format->lists_open_calls);
 	if (settings.format->write_tree)

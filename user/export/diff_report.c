@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "capture/json_values.h"
-#include "export/json_inert.h"
+#include "export/json_parts.h"
 #include "export/page.h"
 
 #define QUOTED(token) #token
@@ -189,8 +189,8 @@ void diff_print_text(FILE *to, const struct comparison *comparison)
 
 static json_t *interval_json(const struct change *change)
 {
-	return json_pack("[oo]", json_figure(change->low_percent),
-			 json_figure(change->high_percent));
+	return json_pack("[oo]", json_plain_figure(change->low_percent),
+			 json_plain_figure(change->high_percent));
 }
 
 static json_t *side_json(const struct compared_function *function, enum diff_side side)
@@ -199,8 +199,9 @@ static json_t *side_json(const struct compared_function *function, enum diff_sid
 	const struct json_member members[] = {
 		{ "captures", json_exact(function->captures[side]) },
 		{ "calls", json_exact(function->calls[side]) },
-		{ "typicalNs", json_figure(side == SIDE_BASE ? typical->before : typical->after) },
-		{ "meanNs", json_figure(side == SIDE_BASE ? mean->before : mean->after) },
+		{ "typicalNs",
+		  json_plain_figure(side == SIDE_BASE ? typical->before : typical->after) },
+		{ "meanNs", json_plain_figure(side == SIDE_BASE ? mean->before : mean->after) },
 	};
 
 	return json_from_members(members);
@@ -223,11 +224,11 @@ static json_t *function_json(const struct compared_function *function)
 	const struct json_member members[] = {
 		{ "name", json_text(function->name) },
 		{ "file", json_text(function->file) },
-		{ "changePercent", json_figure(change->percent) },
+		{ "changePercent", json_plain_figure(change->percent) },
 		{ "interval", interval_json(change) },
 		{ "verdict", json_string(verdict_name(function->verdict)) },
 		{ "confidencePercent",
-		  json_figure(change->noise_is_measured ? 100 - FALSE_ALARM_PERCENT : NAN) },
+		  json_plain_figure(change->noise_is_measured ? 100 - FALSE_ALARM_PERCENT : NAN) },
 		{ "statistic", json_string(change == &function->mean ? "mean" : "typical") },
 		{ "base", side_json(function, SIDE_BASE) },
 		{ "new", side_json(function, SIDE_NEW) },
@@ -261,8 +262,7 @@ int diff_print_json(FILE *to, const struct comparison *comparison)
 							"file", json_text(function->file)));
 	for (size_t i = 0; i < remarks.count; i++)
 		failed |= json_array_append_new(notes, json_text(remarks.items[i].text));
-	if (json_print_inert(to, json_unless_failed(json_from_members(members), failed),
-			     JSON_INDENT(2)))
+	if (json_print_indented(to, json_unless_failed(json_from_members(members), failed)))
 		return -ENOMEM;
 	fputc('\n', to);
 	return 0;

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "export/html_data.h"
-#include "export/json_inert.h"
+#include "export/json_parts.h"
 
 /* Defines `name` as the files' contents, joined and terminated. The Makefile tracks them. */
 #define EMBED(name, files)                                                          \
@@ -45,7 +45,7 @@ static int fill_slot(FILE *to, const char *slot, json_t *data)
 	else if (text_starts_with(slot, "{{script}}"))
 		fputs(html_script, to);
 	else
-		return json_print_inert(to, json_incref(data), JSON_COMPACT);
+		return json_print_in_script(to, json_incref(data));
 	return 0;
 }
 

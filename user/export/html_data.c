@@ -9,7 +9,7 @@
 #include "analysis/latency_map.h"
 #include "base/text.h"
 #include "capture/json_values.h"
-#include "export/json_inert.h"
+#include "export/json_parts.h"
 #include "export/text_report.h"
 
 /* Functions below these, by total time, get less detail, to keep the page small. */
@@ -28,7 +28,7 @@ struct subject {
 
 static json_t *whole(double value)
 {
-	return json_figure(round(value));
+	return json_plain_figure(round(value));
 }
 
 static json_t *printable(const char *text)

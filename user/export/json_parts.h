@@ -9,7 +9,7 @@
 
 /* What the JSON of all views shares. Values are new references, or NULL when memory runs out. */
 
-/* Null for NAN. */
+/* Null unless finite. */
 json_t *json_plain_figure(double value);
 json_t *json_figure_if(bool known, double value);
 
@@ -19,6 +19,9 @@ json_t *json_distribution(const struct distribution *distribution);
 
 /* Prints `before` and then `value`, which it takes, with no control code. */
 int json_print_value(FILE *to, const char *before, json_t *value);
+/* The same over several lines, and with no `<`, for an HTML script element. */
+int json_print_indented(FILE *to, json_t *value);
+int json_print_in_script(FILE *to, json_t *value);
 
 /* Opens a view's object with `capture`, `captures` and `coverage`. A comma must come next. */
 int json_print_head(FILE *to, const struct capture_set *set, enum basis basis);

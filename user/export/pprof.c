@@ -73,7 +73,7 @@ static void add_sample(struct pprof_writer *writer, const struct capture *captur
 {
 	auto_free char *thread = printable(writer, capture_thread_name(capture, node->tid));
 	const struct pprof_label labels[] = {
-		{ "pid", NULL, node->pid },
+		{ "pid", NULL, capture->from_observer ? capture->pid : node->pid },
 		{ "tid", NULL, node->tid },
 		{ "thread", thread, 0 },
 	};

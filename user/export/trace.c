@@ -173,16 +173,33 @@ static int put_call(void *context, const struct nested_call *call, struct call_m
 	return ferror_unlocked(trace->to) ? fail_to_write(err) : 0;
 }
 
-/* Before this mark, a call may seem to have no children only because their rows are gone. */
-static void mark_window(struct trace *trace, const struct whole_window *window)
+/* A line across all tracks. The caller adds `args` and closes the event. */
+static void begin_mark(struct trace *trace, const char *text, int64_t at_ns)
 {
 	const struct row process = { .pid = trace->capture->pid, .tid = trace->capture->pid };
 
+	begin_event(trace, text, "uprof", 'I', &process, at_ns);
+	fputs(",\"s\":\"g\",\"args\":", trace->to);
+}
+
+/* Viewers keep the file's metadata out of sight. */
+static void mark_comment(struct trace *trace)
+{
+	const char *comment = trace->capture->comment;
+
+	if (!comment || !*comment)
+		return;
+	begin_mark(trace, comment, trace->capture->started_ns);
+	fputs("{}}", trace->to);
+}
+
+/* Before this mark, a call may seem to have no children only because their rows are gone. */
+static void mark_window(struct trace *trace, const struct whole_window *window)
+{
 	if (!window->limit)
 		return;
-	begin_event(trace, "rows before this are incomplete", "uprof", 'I', &process,
-		    window->from_ns);
-	fputs(",\"s\":\"g\",\"args\":{\"ring\":", trace->to);
+	begin_mark(trace, "rows before this are incomplete", window->from_ns);
+	fputs("{\"ring\":", trace->to);
 	json_put_text(trace->to, window->limit->label);
 	fputs("}}", trace->to);
 }
@@ -210,6 +227,7 @@ int trace_export(FILE *to, const struct capture *capture, struct error *err)
 	if (status)
 		return status;
 	fputs("{\"traceEvents\":[", to);
+	mark_comment(&trace);
 	mark_window(&trace, &window);
 	status = nesting_walk(capture, put_call, &trace, err);
 	intmap_free(&trace.named_threads);
