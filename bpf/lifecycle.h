@@ -29,10 +29,10 @@ static __always_inline void announce(__u32 kind, __u32 flags, __u32 pid, __u32 o
 		count_loss(LOSS_PROCESS_EVENT);
 }
 
-/* With a second thread, a stop could fail its system call; with a handler, SIGCONT would show. */
+/* A stop could fail a second thread's system call, and would show to a debugger or a handler. */
 static __always_inline bool can_hold_unnoticed(struct task_struct *task)
 {
-	return task->signal->live.counter == 1 &&
+	return task->signal->live.counter == 1 && !task->ptrace &&
 	       !BPF_CORE_READ(task, sighand, action[SIGCONT - 1].sa.sa_handler);
 }
 

@@ -136,6 +136,7 @@ struct bpf_local_storage {
 
 struct task_struct {
 	unsigned int __state;
+	unsigned int ptrace;
 	struct sched_entity se;
 	struct sched_info sched_info;
 	struct mm_struct *mm;

@@ -12,8 +12,9 @@
 #include "kernel/tracer_private.h"
 #include "kernel/uprobes.h"
 
-/* CPUs beyond these share entry counters, which bounds their memory. */
+/* Past either limit, CPUs share the counters of calls. */
 #define MAX_COUNTER_STRIPES 16
+#define MAX_COUNTER_BYTES (4U << 20)
 #define WAKEUPS_PER_BUFFER 8
 #define CLOCK_SAMPLES 3
 
@@ -93,10 +94,13 @@ static int configure(struct tracer *tracer)
 {
 	const struct tracer_options *options = &tracer->options;
 	int cpus = buffers_cpu_slots(tracer->buffers);
+	size_t stripe_bytes = options->function_capacity * sizeof(struct call_counts);
 	struct tracer_bpf *bpf = tracer->bpf;
 
 	tracer->counter_stripes = 1;
-	while (tracer->counter_stripes < MAX_COUNTER_STRIPES && (int)tracer->counter_stripes < cpus)
+	while (tracer->counter_stripes < MAX_COUNTER_STRIPES &&
+	       (int)tracer->counter_stripes < cpus &&
+	       2 * stripe_bytes * tracer->counter_stripes <= MAX_COUNTER_BYTES)
 		tracer->counter_stripes *= 2;
 	bpf->rodata->trace_every_process = options->every_process;
 	bpf->rodata->follow_children = options->follow_children;

@@ -3,31 +3,13 @@
 
 #include <poll.h>
 
-#include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/log.h"
 #include "record/arming.h"
 #include "record/open_calls.h"
 #include "record/processes.h"
-#include "record/target.h"
-#include "symbols/process.h"
+#include "record/upkeep.h"
 
-/* Cleaning locks the address space of every user of the file, so a fork storm must not drive it. */
-#define CLEANING_INTERVAL_NS (100 * NS_PER_MS)
-#define CHECK_INTERVAL_NS (250 * NS_PER_MS)
 #define EVENTS_PER_TURN 64
-
-static int relink(struct session *session, struct traced_process *process, int64_t since_ns,
-		  const char *cause, struct error *err)
-{
-	int status;
-
-	process_go_blind(process, since_ns, cause);
-	status = arming_relink(session, process, err);
-	if (!status)
-		process_regain_sight(session, process, monotonic_ns());
-	return status;
-}
 
 static int arm_child(struct session *session, struct traced_process *child, struct error *err)
 {
@@ -86,8 +68,8 @@ static int prepare_new_program(struct session *session, struct traced_process *p
 	process->is_mapped_as_planned = false;
 	process->knows_loader = false;
 	if (lost_anchor)
-		status = relink(session, process, is_held ? 0 : (int64_t)event->time_ns, "exec",
-				err);
+		status = process_relink(session, process, is_held ? 0 : (int64_t)event->time_ns,
+					"exec", err);
 	if (!status)
 		status = arming_hook_loader(session, process, err);
 	return status > 0 ? is_held && process->has_interpreter : status;
@@ -123,20 +105,7 @@ static int handle_lost_anchor(struct session *session, struct traced_process *pr
 		return 0;
 	process->anchor_has_exited = true;
 	/* Before Linux 6.16 its events stop some time before its exit is announced. */
-	return relink(session, process, process->anchor_seen_ns, "thread exit", err);
-}
-
-static void handle_exit(struct session *session, pid_t pid, int64_t time_ns)
-{
-	struct traced_process *process = processes_find(session, pid);
-
-	open_calls_end_process(session, pid, time_ns);
-	if (process)
-		processes_remove(session, process, time_ns);
-	/* Following goes on while any descendant lives, but a command's status is due at its end.
-	 */
-	if (session->options->command ? pid == session->target_pid : !session->processes.count)
-		session->target_has_ended = true;
+	return process_relink(session, process, process->anchor_seen_ns, "thread exit", err);
 }
 
 static int handle_event(struct session *session, const struct process_event *event,
@@ -148,7 +117,7 @@ static int handle_event(struct session *session, const struct process_event *eve
 	case PROCESS_FORKED:
 		return handle_fork(session, event, err);
 	case PROCESS_EXITED:
-		handle_exit(session, (pid_t)event->pid, (int64_t)event->time_ns);
+		processes_note_exit(session, (pid_t)event->pid, (int64_t)event->time_ns);
 		return 0;
 	case PROCESS_LOST_ANCHOR:
 		return process ? handle_lost_anchor(session, process, event, err) : 0;
@@ -160,33 +129,6 @@ static int handle_event(struct session *session, const struct process_event *eve
 	}
 }
 
-/* Trouble with one process costs that process, as a blind interval, and not the capture. */
-static int contain_failure(struct session *session, pid_t pid, int status, const struct error *err)
-{
-	struct traced_process *process = processes_find(session, pid);
-
-	if (status >= 0 || status == -ESRCH || status == -ENOMEM || !process)
-		return status == -ENOMEM ? status : 0;
-	if (!process->has_dead_probes)
-		log_warning("process %d is not fully traced: %s", pid, err->message);
-	process->has_dead_probes = true;
-	process_regain_sight(session, process, monotonic_ns());
-	return 0;
-}
-
-static void clean_children_if_due(struct session *session)
-{
-	const struct traced_process *target = processes_find(session, session->target_pid);
-	int64_t now_ns = monotonic_ns();
-
-	if (!session->children_need_cleaning || !target || !closer_is_idle(session->closer) ||
-	    now_ns - session->cleaned_ns < CLEANING_INTERVAL_NS)
-		return;
-	session->children_need_cleaning = false;
-	session->cleaned_ns = now_ns;
-	arming_clean_children(session, target);
-}
-
 int following_handle_events(struct session *session, struct error *err)
 {
 	struct process_event event;
@@ -196,89 +138,12 @@ int following_handle_events(struct session *session, struct error *err)
 	for (int i = 0; i < EVENTS_PER_TURN && !status; i++) {
 		if (!tracer_next_event(session->tracer, &event))
 			break;
-		status = contain_failure(session, (pid_t)event.pid,
-					 handle_event(session, &event, err), err);
+		status = processes_contain_failure(session, (pid_t)event.pid,
+						   handle_event(session, &event, err), err);
 		if (event.flags & PROCESS_IS_HELD)
 			launch_resume(&session->launch);
 	}
-	clean_children_if_due(session);
-	return status;
-}
-
-static int check_process(struct session *session, struct traced_process *process, struct error *err)
-{
-	bool seccomp_matters = !features_have(&session->features, FEATURE_URETPROBE_UNDER_SECCOMP);
-	struct process_traits traits = { 0 };
-	int64_t since_ns = process->checked_ns;
-	pid_t anchor_tid = (pid_t)process->verdict.anchor_tid;
-	bool has_multi_links = false;
-
-	process->checked_ns = monotonic_ns();
-	if (anchor_tid && process_live_thread(anchor_tid, err) == anchor_tid)
-		process->anchor_seen_ns = process->checked_ns;
-	vec_for_each(attachment, &process->attachments)
-		has_multi_links |= attachment->kind != LINK_PERF_EVENT;
-	/* Without its main thread, any change to these probes makes the kernel take them out. */
-	if (process->main_thread_gone && has_multi_links && !arming_is_in_place(session, process))
-		return relink(session, process, since_ns, "thread exit", err);
-	if (seccomp_matters && !process->has_seccomp_filter &&
-	    !process_read_traits(process->pid, &traits, err))
-		process->has_seccomp_filter = traits.seccomp;
-	if (!traits.seccomp && (process->has_hook || !process->has_interpreter))
-		return 0;
-	return process_take_in_code(session, process, since_ns, "library load", err);
-}
-
-/* After lost events, the kernel side's table of processes is the truth. */
-static int recover_from_lost_events(struct session *session, struct error *err)
-{
-	const char *cause = "lost process events";
-	int64_t since_ns = session->events_whole_ns;
-	auto_vec pid_list pids = { 0 };
-	int status = 0;
-
-	for (size_t i = session->processes.count; i-- > 0;)
-		if (!tables_have_process(session->tracer, session->processes.items[i]->pid))
-			handle_exit(session, session->processes.items[i]->pid, monotonic_ns());
-	if (tables_list_processes(session->tracer, &pids))
-		return fail_no_memory(err);
-	for (size_t i = 0; i < pids.count && !status; i++) {
-		struct traced_process *process = processes_find(session, pids.items[i]);
-
-		process = process ? process : processes_add(session, pids.items[i]);
-		if (!process)
-			return fail_no_memory(err);
-		session->target_has_ended &= session->options->command != NULL;
-		process->knows_loader = false;
-		status = arming_hook_loader(session, process, err);
-		if (status >= 0)
-			status = process_take_in_code(session, process, since_ns, cause, err);
-		status = contain_failure(session, process->pid, status, err);
-	}
-	session->children_need_cleaning = !session->options->follow;
-	return status;
-}
-
-int following_check(struct session *session, struct error *err)
-{
-	uint64_t lost_events = tracer_controls(session->tracer)->losses[LOSS_PROCESS_EVENT];
-	int64_t now_ns = monotonic_ns();
-	int status = 0;
-
-	if (session->options->binary)
-		return 0;
-	if (lost_events != session->lost_events_handled)
-		status = recover_from_lost_events(session, err);
-	session->lost_events_handled = lost_events;
-	session->events_whole_ns = now_ns;
-	for (size_t i = 0; i < session->processes.count && !status; i++) {
-		struct traced_process *process = session->processes.items[i];
-
-		if (now_ns - process->checked_ns >= CHECK_INTERVAL_NS && !process->awaits_exec)
-			status = contain_failure(session, process->pid,
-						 check_process(session, process, err), err);
-	}
-	clean_children_if_due(session);
+	upkeep_clean_children(session);
 	return status;
 }
 
@@ -307,45 +172,6 @@ void following_stop(struct session *session)
 			 event.other_id == process->verdict.anchor_tid)
 			process_go_blind(process, (int64_t)event.time_ns, "change at the end");
 	}
-}
-
-static int adopt_one(struct session *session, pid_t pid, struct error *err)
-{
-	auto_close int pidfd = target_open(pid, err);
-	struct traced_process *process;
-	int status;
-
-	if (pidfd < 0)
-		return pidfd;
-	process = processes_add(session, pid);
-	if (!process || tables_add_process(session->tracer, pid, false))
-		return fail_no_memory(err);
-	/* From here on the kernel side would see it exit. */
-	status = target_has_exited(pidfd) ? fail(err, -ESRCH, "process %d has ended", pid)
-					  : arming_hook_loader(session, process, err);
-	if (status >= 0)
-		status = process_take_in_code(session, process, 0, NULL, err);
-	if (status == -ESRCH) {
-		tables_remove_process(session->tracer, pid);
-		processes_remove(session, process, 0);
-	}
-	return status;
-}
-
-int following_adopt(struct session *session, pid_t pid, struct error *err)
-{
-	auto_vec pid_list children = { 0 };
-	int status = adopt_one(session, pid, err);
-
-	if (status || !session->options->follow)
-		return status;
-	/* Its later children are announced, so none falls between the two. */
-	if (target_list_children(pid, &children))
-		return fail_no_memory(err);
-	for (size_t i = 0; i < children.count && !status; i++)
-		status = contain_failure(session, children.items[i],
-					 following_adopt(session, children.items[i], err), err);
-	return status;
 }
 
 int following_await_command(struct session *session, bool *is_held, struct error *err)

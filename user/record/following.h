@@ -8,14 +8,8 @@
 /* Handles what the kernel side has announced. */
 int following_handle_events(struct session *session, struct error *err);
 
-/* Looks for what nothing announces. Call it every few tens of milliseconds. */
-int following_check(struct session *session, struct error *err);
-
 /* Once disarmed: accounts for the changes not yet handled, and never holds the command again. */
 void following_stop(struct session *session);
-
-/* Takes in a process that was running before uprof, with its descendants if those are followed. */
-int following_adopt(struct session *session, pid_t pid, struct error *err);
 
 /* Returns with the command stopped before its first instruction of its own, and its code planned.
  */

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -19,6 +20,9 @@
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
 #define STATUS_SIGNALLED 128
+
+#define STOP_POLL_NS (50 * NS_PER_US)
+#define STOP_WAIT_NS (100 * NS_PER_MS)
 
 struct failure {
 	int error_number;
@@ -115,13 +119,22 @@ int launch_release(struct launch *launch, struct error *err)
 				    : "check that it is a program that this user may execute");
 }
 
+/*
+ * The kernel side may deliver its SIGSTOP late, and a SIGCONT before it would be in vain. But
+ * someone else's SIGCONT may have ended the stop already, so the wait is bounded.
+ */
 void launch_resume(const struct launch *launch)
 {
-	siginfo_t info;
+	const struct timespec pause = { .tv_nsec = STOP_POLL_NS };
 
-	/* The kernel side may deliver its SIGSTOP late, and a SIGCONT before it would be in vain.
-	 */
-	waitid(P_PID, launch->pid, &info, WSTOPPED | WEXITED | WNOWAIT);
+	for (int waited = 0; waited < STOP_WAIT_NS; waited += STOP_POLL_NS) {
+		siginfo_t info = { 0 };
+
+		if (waitid(P_PID, launch->pid, &info, WSTOPPED | WEXITED | WNOWAIT | WNOHANG) ||
+		    info.si_pid)
+			break;
+		nanosleep(&pause, NULL);
+	}
 	kill(launch->pid, SIGCONT);
 }
 

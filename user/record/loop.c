@@ -12,6 +12,7 @@
 #include "record/books.h"
 #include "record/consumer.h"
 #include "record/following.h"
+#include "record/upkeep.h"
 
 #define TICK_NS (50 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
@@ -102,7 +103,7 @@ int record_until_stopped(struct session *session, struct error *err)
 		tick_ns = now_ns + TICK_NS;
 		tracer_sync_clocks(session->tracer);
 		show_progress(session, &progress, now_ns);
-		status = following_check(session, err);
+		status = upkeep_run(session, err);
 	}
 	log_clear_live();
 	return status;

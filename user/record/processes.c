@@ -2,8 +2,10 @@
 #include "record/processes.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "record/arming.h"
 #include "record/functions.h"
+#include "record/open_calls.h"
 
 struct traced_process *processes_find(const struct session *session, pid_t pid)
 {
@@ -155,4 +157,43 @@ int process_take_in_code(struct session *session, struct traced_process *process
 	if (revoked)
 		closer_wait(session->closer);
 	return others ? others : status < 0 ? status : 0;
+}
+
+int process_relink(struct session *session, struct traced_process *process, int64_t since_ns,
+		   const char *cause, struct error *err)
+{
+	int status;
+
+	process_go_blind(process, since_ns, cause);
+	status = arming_relink(session, process, err);
+	if (!status)
+		process_regain_sight(session, process, monotonic_ns());
+	return status;
+}
+
+void processes_note_exit(struct session *session, pid_t pid, int64_t time_ns)
+{
+	struct traced_process *process = processes_find(session, pid);
+
+	open_calls_end_process(session, pid, time_ns);
+	if (process)
+		processes_remove(session, process, time_ns);
+	/* Following goes on while any descendant lives, but a command's status is due at its end.
+	 */
+	if (session->options->command ? pid == session->target_pid : !session->processes.count)
+		session->target_has_ended = true;
+}
+
+int processes_contain_failure(struct session *session, pid_t pid, int status,
+			      const struct error *err)
+{
+	struct traced_process *process = processes_find(session, pid);
+
+	if (status >= 0 || status == -ESRCH || status == -ENOMEM || !process)
+		return status == -ENOMEM ? status : 0;
+	if (!process->has_dead_probes)
+		log_warning("process %d is not fully traced: %s", pid, err->message);
+	process->has_dead_probes = true;
+	process_regain_sight(session, process, monotonic_ns());
+	return 0;
 }

@@ -27,3 +27,17 @@ void process_regain_sight(struct session *session, struct traced_process *proces
  */
 int process_take_in_code(struct session *session, struct traced_process *process,
 			 int64_t changed_ns, const char *cause, struct error *err);
+
+/* Replaces its links, blind from `since_ns` on unless that is 0. */
+int process_relink(struct session *session, struct traced_process *process, int64_t since_ns,
+		   const char *cause, struct error *err);
+
+/* Ends its calls, removes it, and notes whether that was the end of the target. */
+void processes_note_exit(struct session *session, pid_t pid, int64_t time_ns);
+
+/*
+ * Trouble with one process costs that process, as a warning and a blind interval, and not the
+ * capture. Returns `status` only if it is fatal, else 0.
+ */
+int processes_contain_failure(struct session *session, pid_t pid, int status,
+			      const struct error *err);

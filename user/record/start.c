@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "record/adoption.h"
 #include "record/arming.h"
 #include "record/following.h"
 #include "record/functions.h"
@@ -17,7 +18,7 @@
 #include "record/spans.h"
 #include "record/target.h"
 
-/* Room for matches in code that comes later. Each costs 16 bytes for each of up to 16 CPUs. */
+/* Room for matches in code that comes later. */
 #define SPARE_FUNCTIONS 1024
 #define SPARE_FUNCTIONS_FOR_GLOBS 131072
 
@@ -144,7 +145,7 @@ static int attach_to_process(struct session *session, int pidfd, struct error *e
 	session->target_pid = pid;
 	/* If the pid has changed hands since it was planned, the pidfd tells. */
 	if (!target_has_exited(pidfd))
-		status = following_adopt(session, pid, err);
+		status = adoption_adopt(session, pid, err);
 	if (status == -ESRCH || (!status && target_has_exited(pidfd)))
 		return fail(
 			err, -ESRCH,
