@@ -30,6 +30,7 @@ enum exit_kind {
 	EXIT_TAIL_JUMP_TO_PROBED,
 	EXIT_INDIRECT_JUMP,
 	EXIT_LOOP_BACK,
+	EXIT_TAIL_JUMP_TO_ITSELF, /* through a pointer, which makes it a new call */
 };
 
 /* A cookie tells a program all about its probe, so that the hot path needs no look-up. */
@@ -72,7 +73,8 @@ struct indirect_jump {
 	__u64 address;	  /* all addresses here are the file's own */
 	__u64 body[2][2]; /* start and end of the main part, then of the cold part */
 	__s64 displacement;
-	__u32 file;
+	__u32 file : 31;
+	__u32 may_loop : 1; /* its table of labels has the entry */
 	__u8 base;
 	__u8 index;
 	__u8 scale;
@@ -228,7 +230,8 @@ struct site_frame {
 	__u64 return_address;
 	__u32 registers; /* a hash of the callee-saved ones, which are the same at every exit */
 	__u32 tid;
-	__u32 levels_below;
+	__u16 levels_below;
+	__u16 jumped_to_itself;
 	__u8 state;
 	__u8 uncertain;
 	__u8 displaced_another;

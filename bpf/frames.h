@@ -20,6 +20,9 @@
 /* With coroutines, frames further apart than this are taken to be on different stacks. */
 #define SAME_STACK_BYTES 16000
 
+/* The red zone, the saved context and the oldest kind of floating-point state. */
+#define LEAST_SIGNAL_FRAME_BYTES 1024
+
 /* The slot of a thread that is ending: above every frame. */
 #define SLOT_OUTERMOST (~0ULL)
 
@@ -55,10 +58,8 @@ static __always_inline bool is_overwritten(__u64 address, __u64 return_address)
 
 /* Calls under a uretprobe */
 
-static __always_inline struct pending_return *innermost_pending(struct thread *thread)
+static __always_inline struct pending_return *pending_at(struct thread *thread, __u64 index)
 {
-	__u64 index = thread->pending_count - 1ULL;
-
 	barrier_var(index);
 	if (index >= MAX_PENDING_RETURNS)
 		return NULL;
@@ -67,14 +68,47 @@ static __always_inline struct pending_return *innermost_pending(struct thread *t
 	return &thread->pending[index];
 }
 
+static __always_inline struct pending_return *innermost_pending(struct thread *thread)
+{
+	return pending_at(thread, thread->pending_count - 1ULL);
+}
+
+/* A live call's slot holds the trampoline. */
+static __always_inline bool has_lost_trampoline(const struct pending_return *pending)
+{
+	return is_overwritten(pending->slot, uretprobe_trampoline(bpf_get_current_task_btf()));
+}
+
+/*
+ * The trampoline itself writes over the slot, a few instructions before the return is reported. A
+ * signal can come in between, so the slot proves nothing to code that may be a handler.
+ */
+static __always_inline bool may_be_in_handler(__u64 frame_slot, __u64 slot)
+{
+	return frame_slot - slot >= LEAST_SIGNAL_FRAME_BYTES;
+}
+
 static __always_inline bool is_pending_over(const struct pending_return *pending, __u64 slot,
 					    bool is_entry)
 {
 	if (is_left_behind(pending->slot, slot))
 		return true;
-	/* A live call's slot holds the trampoline, which itself writes over it at the return. */
-	return is_entry &&
-	       is_overwritten(pending->slot, uretprobe_trampoline(bpf_get_current_task_btf()));
+	return is_entry && !may_be_in_handler(pending->slot, slot) && has_lost_trampoline(pending);
+}
+
+/* The depth inside the innermost pending call that is still running. */
+__noinline int depth_inside_pending(struct thread *thread)
+{
+	for (__u32 outward = 1; thread && outward <= MAX_PENDING_RETURNS; outward++) {
+		const struct pending_return *pending =
+			pending_at(thread, thread->pending_count - outward);
+
+		if (!pending)
+			break;
+		if (!has_lost_trampoline(pending))
+			return (int)pending->call.depth + 1;
+	}
+	return 0;
 }
 
 __noinline int unwind_one_pending(struct thread *thread, __u64 slot, int is_entry)
@@ -250,7 +284,9 @@ static __always_inline enum frame_fate judge_frame(const struct site_frame *fram
 	if (place->stack_mode == STACK_MODE_PLAIN &&
 	    (place->key.goroutine ? slot < here : is_left_behind(slot, here)))
 		return FATE_LEFT;
-	if (is_overwritten(slot + place->stack_top, frame->return_address))
+	/* Its tail callee may be under a uretprobe, whose trampoline writes over the slot. */
+	if (!(frame->state == FRAME_CONTINUED && may_be_in_handler(slot, here)) &&
+	    is_overwritten(slot + place->stack_top, frame->return_address))
 		return place->stack_mode == STACK_MODE_COPIED ? FATE_APART : FATE_LEFT;
 	if (place->stack_mode != STACK_MODE_PLAIN && slot - here > SAME_STACK_BYTES)
 		return FATE_APART;

@@ -88,7 +88,7 @@ static __always_inline bool is_tail_call(const struct site_frame *older,
 	    newer->return_address == uretprobe_trampoline(bpf_get_current_task_btf()))
 		return true;
 	if (older->return_address != newer->return_address ||
-	    older->call.function == newer->call.function)
+	    (older->call.function == newer->call.function) != older->jumped_to_itself)
 		return false;
 	return older->state == FRAME_JUMPED ||
 	       (older->shares_code && older->registers == newer->registers);
@@ -169,9 +169,8 @@ __noinline int open_frame(struct thread *thread, struct place *place, __u64 cook
 static __always_inline void take_entry(const struct pt_regs *regs, struct thread *thread,
 				       struct place *place, union site_cookie cookie)
 {
-	struct pending_return *pending;
+	__u32 depth, among_pending;
 	struct site_frame *frame;
-	__u32 depth;
 
 	if (resumes_loop(thread, place))
 		return;
@@ -179,9 +178,9 @@ static __always_inline void take_entry(const struct pt_regs *regs, struct thread
 	if (!cookie.on_goroutine)
 		unwind_pending(thread, slot_address(place), true);
 	depth = unwind_frames(thread, place);
-	pending = innermost_pending(thread);
-	if (pending && !cookie.on_goroutine && pending->call.depth >= depth)
-		depth = pending->call.depth + 1;
+	among_pending = cookie.on_goroutine ? 0 : depth_inside_pending(thread);
+	if (among_pending > depth)
+		depth = among_pending;
 	if (!open_frame(thread, place, cookie.bits, (int)depth))
 		return;
 	frame = bpf_map_lookup_elem(&site_frames, &place->key);
@@ -220,7 +219,9 @@ __noinline int take_exit(struct thread *thread, struct place *place, __u32 kind,
 		frame->state = FRAME_LOOPING;
 		return 0;
 	}
-	if (kind == EXIT_TAIL_JUMP_TO_PROBED && frame->levels_below < MAX_TAIL_CALLS) {
+	if ((kind == EXIT_TAIL_JUMP_TO_PROBED || kind == EXIT_TAIL_JUMP_TO_ITSELF) &&
+	    frame->levels_below < MAX_TAIL_CALLS) {
+		frame->jumped_to_itself = kind == EXIT_TAIL_JUMP_TO_ITSELF;
 		frame->state = FRAME_JUMPED;
 		return 0;
 	}
@@ -247,7 +248,7 @@ static __noinline enum exit_kind classify_indirect_jump(const struct pt_regs *re
 	target.file = jump->file;
 	target.address = jump_target(regs, jump) - instruction_pointer(regs) + jump->address;
 	if (target.address == jump->body[0][0])
-		return EXIT_LOOP_BACK;
+		return jump->may_loop ? EXIT_LOOP_BACK : EXIT_TAIL_JUMP_TO_ITSELF;
 	for (int part = 0; part < 2; part++)
 		if (target.address >= jump->body[part][0] && target.address < jump->body[part][1])
 			return EXIT_NONE;

@@ -94,15 +94,19 @@ static __always_inline __u32 settle_depth(struct task_struct *task, struct threa
 					  __u64 slot)
 {
 	struct pending_return *pending = innermost_pending(thread);
-	__u32 depth = 0;
+	__u32 among_frames, among_pending;
 
-	if (thread->innermost.slot || (pending && is_pending_over(pending, slot, true))) {
-		advance_clocks(task, thread, now_ns(), false);
-		unwind_pending(thread, slot, true);
-		depth = enter_among_frames(thread, slot);
-		pending = innermost_pending(thread);
+	if (!thread->innermost.slot) {
+		if (!pending)
+			return 0;
+		if (!is_left_behind(pending->slot, slot) && !has_lost_trampoline(pending))
+			return pending->call.depth + 1;
 	}
-	return pending && pending->call.depth >= depth ? pending->call.depth + 1 : depth;
+	advance_clocks(task, thread, now_ns(), false);
+	unwind_pending(thread, slot, true);
+	among_frames = enter_among_frames(thread, slot);
+	among_pending = depth_inside_pending(thread);
+	return among_frames > among_pending ? among_frames : among_pending;
 }
 
 /* Reasons, known only now, not to replace this call's return address. */
@@ -156,7 +160,7 @@ static __always_inline int enter(struct pt_regs *regs, bool may_decline)
 	pending->call.function = cookie.function;
 	pending->call.depth = depth;
 	sample_entry(regs, thread, &pending->call, slot, index);
-	read_clocks_last(task, thread, !depth);
+	read_clocks_last(task, thread, !depth && !index);
 	pending->call.start = thread->clocks;
 	barrier();
 	thread->pending_count++;

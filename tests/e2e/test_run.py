@@ -163,3 +163,10 @@ def test_the_command_runs_as_another_user(uprof, public_dir):
     assert "0" not in status["Groups"]
     assert int(status["CapPrm"][0], 16) == 0
     assert tracer.finish().exact_calls("leaf") == 10
+
+
+def test_descendants_that_outlive_the_command_are_named(uprof, tmp_path):
+    script = "exec 3<&0; read line <&3 & kill -TRAP $$"
+    tracer = uprof.run("-f", "libc:getppid", "--", "sh", "-c", script)
+    assert "1 of its descendants" in tracer.process.expect_stderr("uprof: warning")
+    assert "SIGTRAP" in tracer.process.expect_stderr("uprof: warning")

@@ -45,7 +45,7 @@ struct captured_function {
 	uint64_t calls_filtered;
 	uint64_t calls_open;
 	VEC(struct row) open_calls; /* with only tid, pid, depth and start_ns */
-	int64_t oldest_open_ns; /* the start of the longest open call, or 0 */
+	int64_t oldest_open_ns;	    /* the start of the longest open call, or 0 */
 	uint64_t rows_retained;
 	uint64_t ring_rows;
 	size_t columns;

@@ -220,6 +220,9 @@ int option_pid(void *field, const char *value, struct error *err)
 {
 	uint64_t pid;
 
+	if (*(pid_t *)field)
+		return fail(err, -EINVAL,
+			    "it takes one process; add --follow for its children, or use --binary");
 	if (parse_count(value, 1, INT_MAX, &pid, err))
 		return fail(err, -EINVAL,
 			    "'%s' is not a process id; give one number, as ps shows it", value);

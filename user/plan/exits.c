@@ -56,6 +56,7 @@ static int add_indirect_jump(struct placer *placer, const struct body_instructio
 		.role = SITE_INDIRECT_JUMP,
 		.condition = at->decoded.condition,
 		.target = at->decoded.indirect,
+		.may_loop = at->loops_to_entry,
 		.body = { body->parts.items[0], cold_range(body, at->decoded.address) },
 	};
 

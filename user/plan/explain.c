@@ -73,11 +73,10 @@ static void study_failure(const struct plan *plan, const struct pattern *pattern
 	}
 }
 
-static int fail_for_file(const struct plan *plan, const struct pattern *pattern, struct error *err)
+/* Loaded files whose names are near `file`, or NULL. */
+static char *files_near(const struct plan *plan, const char *file)
 {
-	const struct reading *reading = &pattern->readings.items[0];
-	auto_cleanup(suggestions_free) struct suggestions near = { .wanted = reading->file };
-	auto_free char *names = NULL;
+	auto_cleanup(suggestions_free) struct suggestions near = { .wanted = file };
 
 	vec_for_each(module, &plan->inventory.modules) {
 		auto_free char *stem =
@@ -86,7 +85,14 @@ static int fail_for_file(const struct plan *plan, const struct pattern *pattern,
 		if (stem && (*module)->in_use)
 			suggestions_offer(&near, stem);
 	}
-	names = suggestions_text(&near);
+	return suggestions_text(&near);
+}
+
+static int fail_for_file(const struct plan *plan, const struct pattern *pattern, struct error *err)
+{
+	const struct reading *reading = &pattern->readings.items[0];
+	auto_free char *names = files_near(plan, reading->file);
+
 	return fail(
 		err, -ENOENT,
 		"no file named '%s' is loaded%s%s%s; if it is loaded later, name it by its path, "
@@ -125,27 +131,32 @@ static int fail_for_pattern(const struct plan *plan, const struct pattern *patte
 	if (names)
 		return fail(err, -ENOENT, "%s; did you mean %s?", err->message, names);
 	if (failure.stripped)
-		return fail(err, -ENOENT,
-			    "%s; %s is stripped, so install its debug symbols or give an address "
-			    "('uprof list' shows the names that it has)",
-			    err->message, module_name(failure.stripped));
+		return fail(
+			err, -ENOENT,
+			"%s; %s is stripped, so install its debug symbols or give an address. If it "
+			"is in a library that is not loaded yet, name that too, as in libx.so:%s",
+			err->message, module_name(failure.stripped), reading->name);
 	return fail(err, -ENOENT,
 		    "%s; 'uprof list' shows the names, and a library that is loaded later can be "
 		    "named by path, as in /path/to/library.so:%s",
 		    err->message, reading->name);
 }
 
-/* Only a name with ".so" is waited for: any other is as likely a slip for a file that is loaded. */
+/* Without ".so", a name that is near a loaded file's is more likely a slip. */
 static bool awaits_library(const struct plan *plan, const struct pattern *pattern)
 {
 	const struct reading *reading = &pattern->readings.items[0];
+	auto_free char *near = NULL;
 
-	if (!reading->file || pattern_path(pattern) || !strstr(reading->file, ".so"))
+	if (!reading->file || pattern_path(pattern))
 		return false;
 	vec_for_each(module, &plan->inventory.modules)
 		if (reading_searches(pattern, reading, *module))
 			return false;
-	return true;
+	if (strstr(reading->file, ".so"))
+		return true;
+	near = files_near(plan, reading->file);
+	return !near && text_starts_with(reading->file, "lib");
 }
 
 static int check_patterns(const struct plan *plan, bool may_wait, struct error *err)
@@ -219,5 +230,5 @@ char *plan_explain_silence(const struct plan *plan, size_t function)
 		return strdup("it is an old version of the symbol, which only old programs call");
 	if (inlining_warning(silent))
 		return text_format("it is %s", inlining_warning(silent));
-	return strdup("it was not called, or its callers have it inlined");
+	return strdup("no call began while it was traced, or its callers have it inlined");
 }

@@ -40,6 +40,7 @@ struct site {
 
 	/* SITE_INDIRECT_JUMP */
 	struct branch_target target;
+	bool may_loop; /* the entry is one of its labels; otherwise a jump there is a new call */
 	struct address_range
 		body[2]; /* the main part, which starts at the entry, and a cold part */
 };

@@ -70,6 +70,10 @@ int record_finish(struct session *session, struct error *err)
 	};
 
 	following_stop(session);
+	if (options->command && session->target_has_ended && session->processes.count)
+		log_warning(
+			"the command has ended, but %zu of its descendants run on and are no longer traced; keep a daemon in the foreground, or attach to it",
+			session->processes.count);
 	session->links_detaching = start_detaching(session);
 	if (status)
 		return fail(err, status, "cannot list the calls that are still open: %s",
@@ -104,13 +108,22 @@ static void release_kernel_side(struct session *session)
 
 int record_wait_for_command(struct session *session)
 {
+	int status;
+
 	if (!session)
 		return -1;
 	if (session->signals.to_pass_on && session->launch.pid)
 		kill(session->launch.pid, session->signals.to_pass_on);
 	session->signals.to_pass_on = 0;
 	release_kernel_side(session);
-	return launch_wait(&session->launch, &session->signals);
+	status = launch_wait(&session->launch, &session->signals);
+	if (session->launch.killed_by == SIGTRAP)
+		log_warning(
+			"the command died of SIGTRAP. A program that copies its own code, as to huge pages, copies the probes too; turn that off, or attach after it has started");
+	else if (session->launch.killed_by && session->launch.killed_by != session->stop_signal)
+		log_status("the command died of signal %d (%s)", session->launch.killed_by,
+			   strsignal(session->launch.killed_by));
+	return status;
 }
 
 void record_free(struct session *session)

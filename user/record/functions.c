@@ -115,6 +115,7 @@ static int add_function(struct session *session, struct error *err)
 
 int functions_update(struct session *session, struct error *err)
 {
+	size_t known = session->functions.count;
 	int revoked = requeue_revoked(session, err);
 
 	tracer_controls(session->tracer)->stack_mode = plan_stack_use(session->plan);
@@ -125,6 +126,10 @@ int functions_update(struct session *session, struct error *err)
 		if (status)
 			return status;
 	}
+	if (session->is_armed && session->functions.count > known)
+		log_status("new code in the target: probing %zu more, from %s on",
+			   session->functions.count - known,
+			   plan_function(session->plan, known)->label);
 	return revoked;
 }
 

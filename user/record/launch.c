@@ -162,9 +162,11 @@ int launch_wait(struct launch *launch, struct signals *signals)
 		poll(waits, ARRAY_SIZE(waits), -1);
 		signals_take(signals);
 	}
-	if (launch->pid && waitpid(launch->pid, &status, 0) == launch->pid)
-		launch->status = WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status)
-						     : WEXITSTATUS(status);
+	if (launch->pid && waitpid(launch->pid, &status, 0) == launch->pid) {
+		launch->killed_by = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+		launch->status = launch->killed_by ? STATUS_SIGNALLED + launch->killed_by
+						   : WEXITSTATUS(status);
+	}
 	launch->pid = 0;
 	return launch->status;
 }

@@ -9,9 +9,10 @@
 
 /* The command of `uprof run`: forked early, and let exec once the BPF programs are watching. */
 struct launch {
-	pid_t pid;   /* 0 if there is none, or once it has been reaped */
-	int channel; /* a byte out lets it go; a failure comes back */
-	int status;  /* as a shell gives it, once reaped; -1 if uprof did not let it run */
+	pid_t pid;     /* 0 if there is none, or once it has been reaped */
+	int channel;   /* a byte out lets it go; a failure comes back */
+	int status;    /* as a shell gives it, once reaped; -1 if uprof did not let it run */
+	int killed_by; /* a signal, or 0 */
 	const char *name;
 };
 

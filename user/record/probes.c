@@ -51,6 +51,7 @@ static int publish_indirect_jump(struct session *session, const struct role *rol
 			  { site->body[1].start, site->body[1].end } },
 		.displacement = site->target.displacement,
 		.file = plan_function(session->plan, role->function)->file,
+		.may_loop = site->may_loop,
 		.base = site->target.base,
 		.index = site->target.index,
 		.scale = site->target.scale,

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+/* Calls that are hard to pair: under a storm of signals, and chained through a pointer. */
+#include <signal.h>
+#include <sys/time.h>
+
+#include "serve.h"
+
+static volatile sig_atomic_t signals_handled;
+
+PROBED long busy(long i)
+{
+	return opaque(i + 1);
+}
+
+PROBED long in_handler(long i)
+{
+	return opaque(i + 2);
+}
+
+long count_down(long left);
+static long (*volatile next)(long) = count_down;
+
+PROBED long count_down(long left)
+{
+	return left > 1 ? next(left - 1) : opaque(7);
+}
+
+static void on_alarm(int unused)
+{
+	signals_handled = in_handler(signals_handled) - 1;
+}
+
+static void storm(long calls, long period_us)
+{
+	struct itimerval timer = { { 0, period_us }, { 0, period_us } };
+
+	signal(SIGALRM, on_alarm);
+	setitimer(ITIMER_REAL, &timer, NULL);
+	for (long i = 0; i < calls; i++)
+		REQUIRE(busy(i) == i + 1);
+	signal(SIGALRM, SIG_IGN);
+	printf("%d\n", signals_handled);
+}
+
+static void chain(long calls, long unused)
+{
+	REQUIRE(count_down(calls) == 7);
+}
+
+int main(void)
+{
+	static const struct command commands[] = { { "storm", storm }, { "chain", chain } };
+
+	return SERVE(commands);
+}
