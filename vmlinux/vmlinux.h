@@ -126,6 +126,10 @@ struct sighand_struct {
 	struct k_sigaction action[64];
 };
 
+typedef struct {
+	unsigned long sig[1];
+} sigset_t;
+
 struct seccomp {
 	int mode;
 };
@@ -147,6 +151,7 @@ struct task_struct {
 	char comm[16];
 	struct signal_struct *signal;
 	struct sighand_struct *sighand;
+	sigset_t blocked;
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
 	struct seccomp seccomp;

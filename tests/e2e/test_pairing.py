@@ -3,6 +3,7 @@
 
 import pytest
 from core import command, each_method, functions, start
+from harness import build
 
 pytestmark = [pytest.mark.bpf, each_method]
 
@@ -25,3 +26,13 @@ def test_a_tail_call_to_itself_through_a_pointer_is_a_call(spawn, uprof, returns
     rows = tracer.stop().rows("count_down")
     found = [(row.depth, row.returnValue, row.flags) for row in rows]
     assert found == [(depth, 7, 0) for depth in range(9, -1, -1)]
+
+
+def test_a_switch_with_a_section_for_each_block(spawn, uprof, returns):
+    flags = ["-O2", "-fbasic-block-sections=all"]
+    target = spawn(build("interrupted.c", compiler="clang", flags=flags))
+    target.expect("ready")
+    tracer = uprof.attach(target, "-f", "choose", "--returns", returns)
+    expected = [int(line) for line in command(target, "choose 12")]
+    rows = tracer.stop().rows("choose")
+    assert [(row.returnValue, row.flags) for row in rows] == [(n, 0) for n in expected]

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Calls that are hard to pair: under a storm of signals, and chained through a pointer. */
+/* Calls that are hard to pair: among signals, chained through a pointer, or with many exits. */
 #include <signal.h>
 #include <sys/time.h>
 
@@ -23,6 +23,30 @@ static long (*volatile next)(long) = count_down;
 PROBED long count_down(long left)
 {
 	return left > 1 ? next(left - 1) : opaque(7);
+}
+
+PROBED long choose(long i)
+{
+	switch (i % 6) {
+	case 0:
+		return busy(i) + 1;
+	case 1:
+		return in_handler(i) * 3;
+	case 2:
+		return busy(i + 4) - 9;
+	case 3:
+		return in_handler(i - 1) ^ 5;
+	case 4:
+		return busy(7) * i;
+	default:
+		return 0;
+	}
+}
+
+static void choose_each(long count, long unused)
+{
+	for (long i = 0; i < count; i++)
+		printf("%ld\n", choose(i));
 }
 
 static void on_alarm(int unused)
@@ -49,7 +73,11 @@ static void chain(long calls, long unused)
 
 int main(void)
 {
-	static const struct command commands[] = { { "storm", storm }, { "chain", chain } };
+	static const struct command commands[] = {
+		{ "storm", storm },
+		{ "chain", chain },
+		{ "choose", choose_each },
+	};
 
 	return SERVE(commands);
 }

@@ -51,6 +51,14 @@ static bool is_cold_label(const struct walk *walk, const struct value *table, ui
 	       instruction.address == label;
 }
 
+/* With a section for each basic block, every case is in a part of its own. */
+static bool is_in_own_named_part(const struct walk *walk, uint64_t label)
+{
+	const struct symbol *symbol = symbols_containing(walk->code->symbols, label);
+
+	return symbol && symbol->parent && symbol->parent->address == walk->body->entry;
+}
+
 static enum label_kind judge_label(const struct walk *walk, const struct value *table,
 				   uint64_t label)
 {
@@ -82,7 +90,8 @@ static size_t count_entries(const struct walk *walk, const struct value *table)
 		kind = judge_label(walk, table, label);
 		if (kind == LABEL_INVALID)
 			break;
-		stays_inside |= kind == LABEL_INSIDE && label != walk->body->entry;
+		stays_inside |= kind == LABEL_INSIDE ? label != walk->body->entry
+						     : is_in_own_named_part(walk, label);
 	}
 	return stays_inside && count >= table->count ? count : 0;
 }

@@ -65,6 +65,10 @@ static char *explain_silence(const struct session *session, size_t function)
 {
 	auto_free char *reason = plan_explain_silence(session->plan, function);
 
+	if (session->was_ever_blind)
+		return text_format(
+			"%s%sits calls fell in a blind interval, which --binary has none of",
+			reason ? reason : "", reason && *reason ? "; or " : "");
 	if (!has_untraced_children(session))
 		return take_pointer(reason);
 	return text_format(

@@ -92,7 +92,13 @@ const char *record_output_path(const struct session *session)
 
 int record_check_patterns(const struct session *session, struct error *err)
 {
-	return plan_check_patterns(session->plan, err);
+	int status = plan_check_patterns(session->plan, err);
+
+	if (status != -ENOENT || !session->was_ever_blind)
+		return status;
+	return fail(
+		err, status,
+		"a pattern matched in no program that lived long enough for uprof to read it; name the file, as in -f ./program:function, or trace it with 'uprof attach --binary'");
 }
 
 static void release_kernel_side(struct session *session)

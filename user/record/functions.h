@@ -4,7 +4,7 @@
 #include "record/session.h"
 
 #define TROUBLE_NO_BREAKPOINT \
-	"not traced: its breakpoint did not appear in the process. That happens when overlayfs has copied the file up (after a write, chmod or touch) since it was mapped; restart the process"
+	"not traced: its breakpoint did not appear in the process. That happens when overlayfs has copied the file up (after a write, chmod or touch) since it was mapped, and then a restart helps; or when the program has copied its own code, as to huge pages"
 
 /*
  * Catches up with the plan: adds its new functions to the recording and the arming queue, and

@@ -43,8 +43,10 @@ static void record_blind_interval(struct session *session, struct traced_process
 		return;
 	if (blind.start_ns < session->started_ns)
 		blind.start_ns = session->started_ns;
-	if (blind.end_ns > blind.start_ns)
-		recording_add_blind_interval(session->recording, &blind);
+	if (blind.end_ns <= blind.start_ns)
+		return;
+	recording_add_blind_interval(session->recording, &blind);
+	session->was_ever_blind = true;
 }
 
 void processes_remove(struct session *session, struct traced_process *process, int64_t end_ns)

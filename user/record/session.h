@@ -89,6 +89,7 @@ struct session {
 	pid_t target_pid;
 	char program[64];
 	bool target_has_ended;
+	bool was_ever_blind;
 	bool saw_untraced_children;
 	bool children_need_cleaning;
 	int64_t cleaned_ns;

@@ -31,10 +31,14 @@ static bool is_linker_label(const char *name)
 static bool is_function(const struct object *object, const Elf64_Sym *entry, const char *name)
 {
 	int type = ELF64_ST_TYPE(entry->st_info);
+	/* clang gives no type to the parts that it splits from a function. */
+	bool is_part = type == STT_NOTYPE && entry->st_size &&
+		       strnlen(name, MAX_NAME_BYTES) < MAX_NAME_BYTES && name_parent_length(name);
 
-	return (type == STT_FUNC || type == STT_GNU_IFUNC) && entry->st_shndx != SHN_UNDEF &&
-	       object_code_at(object, entry->st_value) && name[0] && name[0] != '@' &&
-	       strnlen(name, MAX_NAME_BYTES) < MAX_NAME_BYTES && !is_linker_label(name);
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || is_part) &&
+	       entry->st_shndx != SHN_UNDEF && object_code_at(object, entry->st_value) && name[0] &&
+	       name[0] != '@' && strnlen(name, MAX_NAME_BYTES) < MAX_NAME_BYTES &&
+	       !is_linker_label(name);
 }
 
 /* A .symtab spells versions into the name. Go's names may hold a module's @version. */
