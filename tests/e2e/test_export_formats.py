@@ -140,6 +140,19 @@ def test_pprof_has_self_time_by_path_and_thread(export, server):
     assert "Type: wall" in read.pprof(profile, "-top")
 
 
+def test_pprof_counts_calls_that_change_threads_once(uprof, write, tmp_path):
+    moved = {"flags": made.CPU_UNKNOWN}
+    tasks = [at(1000, 8000, **moved), at(2000, 9000, nativeTid=44, **moved)]
+    capture = write({"task": function(tasks), "f": function([at(3000, 7000, 1)])})
+    result = uprof("export", capture, "--format", "pprof", "-o", "moved")
+    assert read.pprof_sums(tmp_path / "moved", "wall") == {
+        "task": 10000,
+        "task;f": 4000,
+    }
+    assert not any(sample.labels for sample in read.pprof_samples(tmp_path / "moved"))
+    assert "no thread labels" in result.stderr
+
+
 def test_pprof_is_not_written_to_a_terminal(uprof, server):
     with_keyboard, terminal = pty.openpty()
     with open(with_keyboard, "rb"), open(terminal, "wb") as screen:

@@ -96,6 +96,25 @@ static void say_what_tree_covers(const struct call_tree *tree)
 		log_status("%s", notes.items[i].text);
 }
 
+/*
+ * Where calls move between threads, as goroutines do, keeping threads apart turns callers on the
+ * same path into rivals, and their callees' time would count twice.
+ */
+static int build_tree(struct call_tree *tree, const struct capture *capture, bool by_thread,
+		      struct error *err)
+{
+	int status;
+
+	*tree = (struct call_tree){ .by_thread = by_thread };
+	status = call_tree_add(tree, capture, err);
+	if (status || !by_thread || !tree->coverage.calls_ambiguous)
+		return status;
+	call_tree_free(tree);
+	*tree = (struct call_tree){ 0 };
+	log_status("Some calls overlap or change threads, so the profile has no thread labels.");
+	return call_tree_add(tree, capture, err);
+}
+
 /* Leaves in `tree` what a format of call paths was written from. */
 static int write_format(FILE *to, const struct format *format, const struct capture *capture,
 			struct call_tree *tree, struct error *err)
@@ -104,8 +123,7 @@ static int write_format(FILE *to, const struct format *format, const struct capt
 
 	if (format->write)
 		return format->write(to, capture, err);
-	tree->by_thread = format->by_thread;
-	status = call_tree_add(tree, capture, err);
+	status = build_tree(tree, capture, format->by_thread, err);
 	if (status)
 		return status;
 	status = format->write_tree(to, capture, tree);

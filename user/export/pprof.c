@@ -83,33 +83,34 @@ static void add_sample(struct pprof_writer *writer, const struct capture *captur
 		path_self_ns(&node->cpu),
 		path_self_ns(&node->wall),
 	};
+	size_t label_count = tree->by_thread ? ARRAY_SIZE(labels) - !thread : 0;
 	uint64_t stack[CALL_TREE_MOST_DEPTH];
 	size_t depth = 0;
 
 	for (; node->depth; node = &tree->nodes.items[node->parent])
 		stack[depth++] = locations[node->function_id];
 	pprof_add_sample(writer, &(struct pprof_sample){ stack, depth, values, ARRAY_SIZE(values),
-							 labels, ARRAY_SIZE(labels) - !thread });
+							 labels, label_count });
 }
 
-int pprof_export(FILE *to, const struct capture *capture, const struct call_tree *by_thread)
+int pprof_export(FILE *to, const struct capture *capture, const struct call_tree *tree)
 {
-	const struct captured_function **functions = by_thread->functions.items;
-	auto_free uint64_t *locations = calloc(by_thread->functions.count, sizeof(*locations));
+	const struct captured_function **functions = tree->functions.items;
+	auto_free uint64_t *locations = calloc(tree->functions.count, sizeof(*locations));
 	struct pprof_writer writer;
 
 	if (!locations)
 		return -ENOMEM;
 	pprof_open(&writer, to);
-	describe(&writer, capture, by_thread);
-	for (size_t i = 0; i < by_thread->functions.count; i++)
+	describe(&writer, capture, tree);
+	for (size_t i = 0; i < tree->functions.count; i++)
 		if (is_in_program(capture, functions[i]))
 			locations[i] = add_location(&writer, functions[i]);
-	vec_for_each(node, &by_thread->nodes) {
+	vec_for_each(node, &tree->nodes) {
 		if (node->depth && !locations[node->function_id])
 			locations[node->function_id] = add_location(&writer, node->function);
 		if (node->calls)
-			add_sample(&writer, capture, by_thread, node, locations);
+			add_sample(&writer, capture, tree, node, locations);
 	}
 	return pprof_finish(&writer);
 }

@@ -8,7 +8,8 @@
 /*
  * Formats that hold self time by call path, less the probe's cost. `capture` gives the names and
  * the comment. Each returns 0 or a negative errno, and may leave a failed write to ferror().
+ * Only pprof takes a tree by thread, and then labels its samples.
  */
-int pprof_export(FILE *to, const struct capture *capture, const struct call_tree *by_thread);
+int pprof_export(FILE *to, const struct capture *capture, const struct call_tree *tree);
 int folded_export(FILE *to, const struct capture *capture, const struct call_tree *tree);
 int callgrind_export(FILE *to, const struct capture *capture, const struct call_tree *tree);

@@ -43,7 +43,7 @@ function start() {
     byId("facts").textContent = joinKnown(
       fn.file.split("/").pop(),
       fn.where && `only where ${fn.where}`,
-      fn.returns && `returns by ${fn.returns}`,
+      fn.returns && (fn.returns === "span" ? "a span" : `returns by ${fn.returns}`),
       fn.costNs && `probe cost about ${duration(fn.costNs)} a call`);
     byId("facts").title = fn.file;
     drawCharts();
