@@ -165,6 +165,16 @@ int timeline_open(struct timeline *timeline, const struct capture *capture, stru
 	return status;
 }
 
+int timeline_open_ring(struct timeline *timeline, const struct capture *capture,
+		       const struct captured_function *function, struct error *err)
+{
+	*timeline = (struct timeline){ .capture = capture };
+	if (vec_reserve(&timeline->lanes, 1) || vec_reserve(&timeline->heap, 1))
+		return fail_no_memory(err);
+	return function->rows_retained ? add_ring(timeline, function, function->rows_retained, err)
+				       : 0;
+}
+
 void timeline_close(struct timeline *timeline)
 {
 	vec_for_each(lane, &timeline->lanes) {
@@ -203,7 +213,7 @@ int whole_window_find(const struct capture *capture, struct whole_window *window
 	*window = (struct whole_window){ .from_ns = INT64_MIN };
 	vec_for_each(function, &capture->functions) {
 		auto_cleanup(row_stream_close) struct row_stream stream = { 0 };
-		struct stored_row oldest;
+		struct stored_row oldest = { 0 };
 		int status;
 
 		if (function->kind == KIND_SPAN || !function->rows_retained ||

@@ -23,6 +23,9 @@ struct timed_call {
 
 /* The caller closes `timeline`, after failure too. */
 int timeline_open(struct timeline *timeline, const struct capture *capture, struct error *err);
+/* The same for the retained rows of one function alone. */
+int timeline_open_ring(struct timeline *timeline, const struct capture *capture,
+		       const struct captured_function *function, struct error *err);
 void timeline_close(struct timeline *timeline);
 
 /* Returns 1 with a call that is valid until the next, 0 at the end, or a negative errno. */

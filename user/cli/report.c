@@ -1,12 +1,23 @@
 // SPDX-License-Identifier: MIT
 #include "base/cleanup.h"
 #include "cli/commands.h"
+#include "export/iterations_report.h"
 #include "export/json_report.h"
 #include "export/text_report.h"
+#include "export/tree_report.h"
+
+struct chosen_iteration {
+	bool is_given;
+	uint64_t number;
+};
 
 struct report_settings {
 	bool json;
 	struct name_patterns functions;
+	bool tree;
+	bool iterations;
+	int64_t deadline_ns;
+	struct chosen_iteration iteration;
 };
 
 struct view {
@@ -32,7 +43,28 @@ static const struct option_spec output_options[] = {
 	{ 0 },
 };
 
+static int option_iteration(void *field, const char *value, struct error *err)
+{
+	struct chosen_iteration *iteration = field;
+
+	iteration->is_given = true;
+	return parse_count(value, 0, INT64_MAX, &iteration->number, err);
+}
+
+static const struct option_spec structure_options[] = {
+	{ "tree", 0, NULL, "total and self time by call path", option_bool,
+	  offsetof(struct report_settings, tree) },
+	{ "iterations", 0, NULL, "the turns of a --step or --cycle: durations, jitter and phases",
+	  option_bool, offsetof(struct report_settings, iterations) },
+	{ "deadline", 0, "TIME", "with --iterations, count the turns that took longer",
+	  option_duration_ns, offsetof(struct report_settings, deadline_ns) },
+	{ "iteration", 0, "N", "one turn's calls in order, with their arguments", option_iteration,
+	  offsetof(struct report_settings, iteration) },
+	{ 0 },
+};
+
 static const struct option_group groups[] = {
+	{ "Views of paths and iterations", structure_options },
 	{ "Output", output_options },
 	{ 0 },
 };
@@ -55,9 +87,57 @@ static int print_functions(const struct capture_set *set, const struct report_se
 	return 0;
 }
 
+static bool asks_tree(const struct report_settings *settings)
+{
+	return settings->tree;
+}
+
+static int print_tree(const struct capture_set *set, const struct report_settings *settings,
+		      struct error *err)
+{
+	return tree_report_print(stdout, set, settings->json, err);
+}
+
+static bool asks_iterations(const struct report_settings *settings)
+{
+	return settings->iterations;
+}
+
+static int print_iterations(const struct capture_set *set, const struct report_settings *settings,
+			    struct error *err)
+{
+	auto_cleanup(loops_free) struct loops loops = { 0 };
+	struct page page = page_for(stdout);
+	int status = loops_build(&loops, set, settings->deadline_ns, err);
+
+	if (status)
+		return status;
+	status = settings->json ? json_print_iterations(stdout, &loops)
+				: text_print_iterations(&page, &loops);
+	return status ? fail_no_memory(err) : 0;
+}
+
+static bool asks_iteration(const struct report_settings *settings)
+{
+	return settings->iteration.is_given;
+}
+
+static int print_iteration(const struct capture_set *set, const struct report_settings *settings,
+			   struct error *err)
+{
+	auto_cleanup(loops_free) struct loops loops = { 0 };
+
+	return loops_find_turns(&loops, set, err)
+		       ?: turn_report_print(stdout, &loops, (int64_t)settings->iteration.number,
+					    settings->json, err);
+}
+
 /* The first is shown unless another is asked for. */
 static const struct view views[] = {
 	{ NULL, NULL, print_functions },
+	{ "--tree", asks_tree, print_tree },
+	{ "--iterations", asks_iterations, print_iterations },
+	{ "--iteration", asks_iteration, print_iteration },
 };
 
 static int report(const struct operands *operands, const struct report_settings *settings)
@@ -68,6 +148,8 @@ static int report(const struct operands *operands, const struct report_settings 
 
 	if (!operands->count)
 		return usage_error(&report_command, "give a capture: its folder or its JSON file");
+	if (settings->deadline_ns && !settings->iterations)
+		return usage_error(&report_command, "--deadline judges turns; add --iterations");
 	for (const struct view *other = views + 1; other < views + ARRAY_SIZE(views); other++) {
 		if (!other->is_asked(settings))
 			continue;

@@ -39,8 +39,9 @@ void tree_notes_of(const struct call_tree *tree, struct tree_notes *notes)
 
 	notes->count = 0;
 	note_window(new_note(notes), coverage);
-	note_count(notes, coverage->calls_missing, "call",
-		   "lost or filtered out: such time stays in the caller's self time.");
+	note_count(
+		notes, coverage->calls_missing, "call",
+		"lost or filtered out: such time, probe cost included, stays in the caller's self time.");
 	note_count(notes, coverage->blind_intervals, "blind interval",
 		   "in which calls were missed: such time stays in the caller's self time.");
 	note_count(notes, coverage->calls_open, "call",

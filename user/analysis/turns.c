@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/turns.h"
+
+#include <sys/param.h>
+
+#include "base/cleanup.h"
+#include "base/intmap.h"
+
+#define DEPTH_BITS 10
+
+static int add_openings(struct turns *turns, uint32_t index, struct error *err)
+{
+	const struct captured_function *function = &turns->capture->functions.items[index];
+	auto_cleanup(row_stream_close) struct row_stream stream = { 0 };
+	int status = row_stream_open(&stream, turns->capture, function, err);
+	struct stored_row stored;
+
+	if (status)
+		return status;
+	while ((status = row_stream_next(&stream, &stored, err)) > 0) {
+		const struct row *row = &stored.base;
+		bool is_timed = function->kind != KIND_CYCLE && row_knows_wall(row);
+		struct turn turn = {
+			.number = row->iteration,
+			.start_ns = row->start_ns,
+			.duration_ns = is_timed ? row_wall_ns(row) : TIME_UNKNOWN,
+			.period_ns = TIME_UNKNOWN,
+			.pid = (int32_t)row->pid,
+			.tid = (int32_t)row->tid,
+			.opener = index,
+			.depth = (uint32_t)row->depth,
+		};
+
+		if (turn.number >= 0 && turn.start_ns >= 0 && vec_push(&turns->all, turn))
+			return fail_no_memory(err);
+	}
+	return status;
+}
+
+/* Of rows with one number, the outermost comes first. */
+static int compare_turns(const void *one, const void *other)
+{
+	const struct turn *a = one;
+	const struct turn *b = other;
+
+	if (a->number != b->number)
+		return a->number < b->number ? -1 : 1;
+	if (a->start_ns != b->start_ns)
+		return a->start_ns < b->start_ns ? -1 : 1;
+	return (a->duration_ns < b->duration_ns) - (a->duration_ns > b->duration_ns);
+}
+
+static void sort_turns(struct turns *turns)
+{
+	for (size_t i = 1; i < turns->all.count; i++) {
+		if (compare_turns(&turns->all.items[i - 1], &turns->all.items[i]) > 0) {
+			qsort(turns->all.items, turns->all.count, sizeof(struct turn),
+			      compare_turns);
+			return;
+		}
+	}
+}
+
+/* Where steps are not marked, they are the functions that come first in every iteration of theirs.
+ */
+static int keep_outermost(struct turns *turns)
+{
+	auto_free bool *is_inner = calloc(turns->capture->functions.count + 1, sizeof(*is_inner));
+	struct turn *all = turns->all.items;
+	int64_t previous = -1;
+	size_t kept = 0;
+
+	if (!is_inner)
+		return -ENOMEM;
+	for (size_t i = 1; turns->capture->from_observer && i < turns->all.count; i++)
+		is_inner[all[i].opener] |= all[i].number == all[i - 1].number;
+	for (size_t i = 0; i < turns->all.count; i++) {
+		bool is_first = all[i].number != previous;
+
+		previous = all[i].number;
+		if (is_first && !is_inner[all[i].opener])
+			all[kept++] = all[i];
+	}
+	turns->all.count = kept;
+	return 0;
+}
+
+/* A number missing between the two may be a turn of this thread, which would be the true next. */
+static void end_period(struct turn *turn, const struct turn *next, bool is_cycle)
+{
+	if (next->number - turn->number != next - turn || next->start_ns < turn->start_ns)
+		return;
+	turn->period_ns = next->start_ns - turn->start_ns;
+	if (is_cycle)
+		turn->duration_ns = turn->period_ns;
+}
+
+/* On one thread, any cycle follows any other; a step follows one of its function and depth. */
+static int find_periods(struct turns *turns)
+{
+	auto_cleanup(intmap_free) struct intmap threads = { 0 };
+	auto_cleanup(intmap_free) struct intmap latest = { 0 };
+
+	vec_for_each(turn, &turns->all) {
+		bool is_cycle = turn_opener(turns, turn)->kind == KIND_CYCLE;
+		uint64_t ids = (uint64_t)turn->pid << 32 | (uint32_t)turn->tid;
+		uint64_t key = threads.count;
+		uint64_t previous;
+
+		if (!intmap_get(&threads, ids, &key) && intmap_put(&threads, ids, key))
+			return -ENOMEM;
+		key <<= 32;
+		if (!is_cycle)
+			key |= (turn->opener + 1) << DEPTH_BITS | turn->depth % (1U << DEPTH_BITS);
+		if (intmap_get(&latest, key, &previous))
+			end_period(&turns->all.items[previous], turn, is_cycle);
+		if (intmap_put(&latest, key, turn - turns->all.items))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int turns_find(struct turns *turns, const struct capture *capture, struct error *err)
+{
+	int status;
+
+	*turns = (struct turns){ .capture = capture };
+	status = whole_window_find(capture, &turns->window, err);
+	for (uint32_t i = 0; !status && i < capture->functions.count; i++)
+		if (capture->from_observer || opens_turns(&capture->functions.items[i]))
+			status = add_openings(turns, i, err);
+	if (status)
+		return status;
+	sort_turns(turns);
+	if (keep_outermost(turns) || find_periods(turns) ||
+	    vec_push(&turns->phases, (struct phase){ 0 }))
+		return fail_no_memory(err);
+	return 0;
+}
+
+static int compare_number(const void *number, const void *turn)
+{
+	int64_t wanted = *(const int64_t *)number;
+	int64_t found = ((const struct turn *)turn)->number;
+
+	return (wanted > found) - (wanted < found);
+}
+
+struct turn *turn_numbered(const struct turns *turns, int64_t number)
+{
+	struct turn *all = turns->all.items;
+	size_t count = turns->all.count;
+	uint64_t after;
+	uint64_t before;
+	size_t first;
+
+	if (!count || number < all[0].number || number > all[count - 1].number)
+		return NULL;
+	/* Few numbers are missing as a rule, which leaves few places to search. */
+	before = number - all[0].number;
+	after = all[count - 1].number - number;
+	first = count - 1 - MIN(after, count - 1);
+	return bsearch(&number, all + first, MIN(before, count - 1) - first + 1, sizeof(*all),
+		       compare_number);
+}
+
+/* Rows come one function at a time and the latest end first, so a call precedes those inside it. */
+static int add_to_phase(struct turns *turns, struct turn *turn, uint32_t function,
+			const struct row *row)
+{
+	struct phase *phase = &turns->phases.items[turn->first_phase];
+
+	if (!turn->first_phase || phase->function != function) {
+		struct phase empty = { .counted_from_ns = INT64_MAX,
+				       .function = function,
+				       .next = turn->first_phase };
+
+		if (turns->phases.count == UINT32_MAX || vec_push(&turns->phases, empty))
+			return -ENOMEM;
+		turn->first_phase = turns->phases.count - 1;
+		phase = &turns->phases.items[turn->first_phase];
+	}
+	phase->calls++;
+	if (!row_knows_wall(row)) {
+		phase->calls_untimed++;
+	} else if (row->start_ns < phase->counted_from_ns) {
+		phase->wall_ns += MIN(row->end_ns, phase->counted_from_ns) - row->start_ns;
+		phase->counted_from_ns = row->start_ns;
+	}
+	return 0;
+}
+
+static int add_row(struct turns *turns, uint32_t index, const struct timed_call *call)
+{
+	const struct probe_cost *cost = &call->function->facts.cost;
+	const struct row *row = &call->row.base;
+	struct turn *turn = turn_numbered(turns, row->iteration);
+	bool is_the_turn;
+
+	if (!turn) {
+		turns->rows_outside += row->iteration < 0;
+		turns->rows_without_turn += row->iteration >= 0;
+		return 0;
+	}
+	is_the_turn = turn->opener == index && call->function->kind != KIND_CYCLE;
+	if (__builtin_add_overflow(turn->probe_cost_ns,
+				   is_the_turn ? cost->in_row_ns : cost->per_call_ns,
+				   &turn->probe_cost_ns))
+		turn->probe_cost_ns = INT64_MAX;
+	if (is_the_turn || call->function->merged_index == NOT_SELECTED)
+		return 0;
+	return add_to_phase(turns, turn, index, row);
+}
+
+static int add_ring(struct turns *turns, uint32_t index, struct error *err)
+{
+	auto_cleanup(timeline_close) struct timeline timeline = { 0 };
+	int status = timeline_open_ring(&timeline, turns->capture,
+					&turns->capture->functions.items[index], err);
+	const struct timed_call *call;
+
+	while (!status && (status = timeline_next(&timeline, &call, err)) > 0)
+		status = add_row(turns, index, call) ? fail_no_memory(err) : 0;
+	return status;
+}
+
+int turns_add_phases(struct turns *turns, struct error *err)
+{
+	int status = 0;
+
+	/* A span outlives its turn, so it is no phase of it. */
+	for (uint32_t i = turns->capture->functions.count; !status && i--;)
+		if (turns->capture->functions.items[i].kind != KIND_SPAN)
+			status = add_ring(turns, i, err);
+	return status;
+}
+
+void turns_free(struct turns *turns)
+{
+	vec_free(&turns->all);
+	vec_free(&turns->phases);
+}
