@@ -24,11 +24,11 @@ def truth_of(program):
     return truth
 
 
-def check(uprof, program, *options, pattern="{}"):
+def check(uprof, program, *options, scope=""):
     """Samples all that the program prints, and returns the stderr of the run."""
     truth = truth_of(program)
     for function, values in truth.items():
-        options += ("-f", pattern.format(function))
+        options += ("-f", scope + function)
         for number, expression in enumerate(values):
             options += ("-a", f"c{number}={expression}")
     tracer = uprof.run(*options, "--", program)
@@ -60,6 +60,11 @@ def test_parameters_and_fields(uprof, compiler, level, version, returns):
     check(uprof, program, "--returns", returns)
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_parameter_after_a_dropped_one(uprof, compiler):
+    check(uprof, build("expressions/dropped.c", compiler=compiler, flags=["-flto"]))
+
+
 def test_a_separate_debug_file(uprof, tmp_path):
     program = shutil.copy(build("expressions/typed.c"), tmp_path)
     debug = f"{program}.debug"
@@ -74,7 +79,7 @@ def test_a_separate_debug_file(uprof, tmp_path):
 def test_classes(uprof, compiler, level):
     flags = [level, *["-fstandalone-debug"] * (compiler == "clang")]
     program = build("expressions/classes.cc", compiler=compiler, flags=flags)
-    check(uprof, program, pattern="Account::{}")
+    check(uprof, program, scope="*::")
 
 
 def test_rust(uprof):

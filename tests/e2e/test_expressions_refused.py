@@ -77,6 +77,16 @@ def test_unoptimised_rust_does_not_say_where_parameters_arrive(uprof):
     assert_run_refuses(uprof, program, "place", "§count", "use argN")
 
 
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [("gcc", ["-fno-var-tracking"]), ("clang", ["-fpatchable-function-entry=5"])],
+)
+def test_a_parameter_that_moved_up_unrecorded(uprof, compiler, flags):
+    flags = ["-flto", *flags]
+    program = build("expressions/dropped.c", compiler=compiler, flags=flags)
+    assert_run_refuses(uprof, program, "shifted", "§kept", "does not say where it is")
+
+
 def test_a_name_without_dwarf(uprof):
     program = build("expressions/typed.c", flags=["-g0"])
     assert_run_refuses(uprof, program, "fields", "§order->flags", "need DWARF")
@@ -100,14 +110,14 @@ def test_damaged_dwarf(uprof, tmp_path):
     probes = ["-f", "by_value", "-a", "x=mixed.count + large.words[1] + ret.words[0]"]
     probes += ["-f", "fields", "-a", "x=order->next->path[1].y + order->level + absent"]
     messages = set()
-    for seed in range(24):
+    for seed in range(100):
         chance, data = random.Random(seed), bytearray(original)
         table = tables[names[seed % len(names)]]
-        for _ in range(1 + seed):
+        for _ in range(1 + seed // 4):
             data[table.offset + chance.randrange(table.size)] = chance.randrange(256)
         program = copy(source, tmp_path / str(seed) / "app")
         program.write_bytes(data)
-        result = uprof("run", "-o", "out", *probes, "--", program)
-        assert (result.returncode, result.stdout) == (RUN_FAILED, ""), (seed, result)
+        result = uprof("attach", "--binary", program, "-o", "out", *probes)
+        assert (result.returncode, result.stdout) == (1, ""), (seed, result)
         messages.add(result.stderr.splitlines()[-3])
     assert any("need DWARF" in message for message in messages), messages

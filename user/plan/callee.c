@@ -25,6 +25,7 @@ struct witnesses {
 	const struct signature *signature;
 	enum convention convention;
 	bool is_clone;
+	bool is_local; /* by its symbol, which link-time optimisation may have made so */
 };
 
 static const struct parameter *parameter_at(const struct witnesses *witnesses, size_t index)
@@ -107,16 +108,20 @@ static bool dwarf_is_firm(const struct witnesses *witnesses, const struct parame
 	for (uint32_t i = 0; i < location->count; i++)
 		if (!is_possible_at_entry(witnesses, &location->pieces[i]))
 			return false;
-	/* Unoptimised, gcc names the register to which a `register` parameter will be moved. */
-	return parameter->whereabouts == WHEREABOUTS_AT_ENTRY || !witnesses->signature->by_gcc ||
-	       witnesses->is_clone || !has_piece(location, PIECE_REGISTER);
+	if (parameter->whereabouts == WHEREABOUTS_AT_ENTRY || !witnesses->signature->by_gcc ||
+	    !has_piece(location, PIECE_REGISTER))
+		return true;
+	/* Unoptimised or untracked, gcc names the register to which it will move the parameter. */
+	return witnesses->is_clone && !witnesses->signature->is_untracked;
 }
 
 static bool contradicts(const struct location *dwarf, const struct location *abi)
 {
 	const struct piece *said = &dwarf->pieces[0], *due = &abi->pieces[0];
 
-	if (said->kind == PIECE_MISSING || said->kind == PIECE_CONSTANT)
+	/* An empty struct is not passed, yet gcc gives it a place on the stack. */
+	if (said->kind == PIECE_MISSING || said->kind == PIECE_CONSTANT ||
+	    due->kind == PIECE_MISSING)
 		return false;
 	if (said->kind != due->kind || dwarf->is_address != abi->is_address)
 		return true;
@@ -145,7 +150,7 @@ static bool apply_system_v(const struct witnesses *witnesses, struct callee *cal
 		struct argument *argument = &callee->arguments.items[i];
 
 		/* LLVM drops parameters of a local function without renaming it. */
-		if (!signature->by_gcc && !signature->is_external && may_not_be_passed(parameter))
+		if (!signature->by_gcc && witnesses->is_local && may_not_be_passed(parameter))
 			assignment.is_lost = true;
 		if (!assign_parameter(&assignment, argument->type, &argument->location))
 			continue;
@@ -168,7 +173,9 @@ static void choose_witness(const struct witnesses *witnesses, const struct param
 	/* LLVM's callers leave garbage in an argument that the function never reads. */
 	if (parameter->whereabouts == WHEREABOUTS_NONE ||
 	    (signature->is_external && !witnesses->is_clone && may_not_be_passed(parameter))) {
-		argument->refusal = optimised_out;
+		/* Go passes every parameter, but its DWARF leaves some without a place. */
+		argument->refusal =
+			signature->language == LANGUAGE_GO ? not_located : optimised_out;
 	} else if (dwarf_is_firm(witnesses, parameter)) {
 		argument->location = parameter->location;
 		argument->refusal = NULL;
@@ -254,6 +261,7 @@ int callee_describe(struct callee *callee, const struct symbol *symbol,
 		.signature = signature,
 		.convention = callee->convention,
 		.is_clone = is_clone(symbol),
+		.is_local = !signature->is_external || !symbol || symbol->binding == BINDING_LOCAL,
 	};
 	bool abi_holds;
 

@@ -5,6 +5,7 @@
 #include "symbols/signature_scan.h"
 
 #define RETURN_ADDRESS_BYTES 8
+#define LARGEST_ONE_BYTE_LEB128 127
 
 struct reading {
 	const Dwarf_Op *next;
@@ -28,13 +29,26 @@ bool die_constant(Dwarf_Die *die, int64_t *value)
 	return true;
 }
 
+/* Go writes expressions as blocks, which libdw refuses in DWARF 4. Short ones are encoded alike. */
+static bool find_expression(Dwarf_Die *die, unsigned int name, Dwarf_Attribute *attribute)
+{
+	Dwarf_Block block;
+
+	if (!dwarf_attr(die, name, attribute))
+		return false;
+	if (attribute->form == DW_FORM_block1 && !dwarf_formblock(attribute, &block) &&
+	    block.length <= LARGEST_ONE_BYTE_LEB128)
+		attribute->form = DW_FORM_exprloc;
+	return true;
+}
+
 static bool frame_is_cfa(Dwarf_Die *function)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Op *operations;
 	size_t count;
 
-	return dwarf_attr(function, DW_AT_frame_base, &attribute) &&
+	return find_expression(function, DW_AT_frame_base, &attribute) &&
 	       !dwarf_getlocation(&attribute, &operations, &count) && count == 1 &&
 	       operations->atom == DW_OP_call_frame_cfa;
 }
@@ -131,7 +145,7 @@ void scan_location(Dwarf_Die *function, Dwarf_Die *die, uint64_t entry, uint64_t
 		parameter->whereabouts = WHEREABOUTS_THROUGHOUT;
 		parameter->location = location;
 	}
-	if (!dwarf_attr(die, DW_AT_location, &attribute))
+	if (!find_expression(die, DW_AT_location, &attribute))
 		return;
 	while ((at = dwarf_getlocations(&attribute, at, &base, &start, &end, &operations, &count)) >
 	       0) {

@@ -105,12 +105,18 @@ static enum source_language language_of(Dwarf_Die *unit)
 	}
 }
 
-static bool is_by_gcc(Dwarf_Die *unit)
+static const char *producer_of(Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;
-	const char *producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute));
 
-	return producer && text_starts_with(producer, "GNU ");
+	return dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) ?: "";
+}
+
+/* gcc lists its options after its name. */
+static bool is_untracked(const char *producer)
+{
+	return strstr(producer, " -fno-var-tracking ") ||
+	       text_ends_with(producer, " -fno-var-tracking");
 }
 
 static void add_function(struct search *search, Dwarf_Die *function, uint64_t address)
@@ -118,13 +124,15 @@ static void add_function(struct search *search, Dwarf_Die *function, uint64_t ad
 	struct signature_scan *scan = &search->scan;
 	auto_vec die_list declared = { 0 };
 	auto_vec die_list instances = { 0 };
+	const char *producer = producer_of(&search->unit);
 	Dwarf_Die origin = origin_of(*function);
 	struct signature signature = {
 		.address = address,
 		.first_parameter = scan->found.parameters.count,
 		.result = scan_type_of(scan, function, true),
 		.language = language_of(&search->unit),
-		.by_gcc = is_by_gcc(&search->unit),
+		.by_gcc = text_starts_with(producer, "GNU "),
+		.is_untracked = is_untracked(producer),
 		.is_external = die_flag(function, DW_AT_external),
 		.has_own_convention = die_number(function, DW_AT_calling_convention,
 						 DW_CC_normal) != DW_CC_normal,

@@ -118,6 +118,7 @@ struct signature {
 	uint32_t result;
 	enum source_language language;
 	uint32_t by_gcc;
+	uint32_t is_untracked; /* optimised, yet each variable is given one place */
 	uint32_t is_external;
 	uint32_t has_own_convention;
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Expressions on C++ classes. Each function is called once. */
+#include <memory>
 #include <string>
 
 #include "truth.h"
@@ -45,7 +46,34 @@ PROBED std::string Account::describe(const Counted &other, std::string prefix,
 	return prefix;
 }
 
+struct Empty {
+};
+
+struct Pair {
+	static long instances;
+	int first;
+	unsigned int second : 4;
+};
+
+struct Gauge {
+	long level;
+
+	Gauge(Empty empty, Pair pair, std::unique_ptr<long> owned, long start);
+};
+
+PROBED Gauge::Gauge(Empty empty, Pair pair, std::unique_ptr<long> owned, long start) : level(start)
+{
+	SAME(pair.first);
+	SAME(pair.second);
+	SAME(start);
+	NUMBER("this->level@exit", level);
+	REQUIRE(*owned == 1);
+	opaque(0);
+}
+
 int main()
 {
+	Gauge gauge(Empty(), Pair{ -2, 9 }, std::make_unique<long>(1), 31);
+
 	return Account().describe(Counted{ 77 }, "Dr ", -9).empty();
 }

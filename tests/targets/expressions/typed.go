@@ -38,8 +38,33 @@ func named(scale float64, o *order, count int32, label string, data []byte) *ord
 	return result
 }
 
+//go:noinline
+func crowded(a, b, c, d, e, f, g, h int, late string, i int, j int16, k uint32) {
+	fmt.Printf("main.crowded\th\t%d\n", h)
+	fmt.Printf("main.crowded\tstr(late)\t%q\n", late)
+	fmt.Printf("main.crowded\ti\t%d\n", i)
+	fmt.Printf("main.crowded\tj\t%d\n", j)
+	fmt.Printf("main.crowded\tk\t%d\n", k)
+}
+
+// The array goes on the stack, between two that go in registers. The frame outgrows the stack.
+//
+//go:noinline
+func deep(before int8, pair [2]int, o order, after uint16) byte {
+	var frame [100000]byte
+	fmt.Printf("main.deep\tbefore\t%d\n", before)
+	fmt.Printf("main.deep\tpair[1]\t%d\n", pair[1])
+	fmt.Printf("main.deep\tu8(arg1)\t%d\n", o.small)
+	fmt.Printf("main.deep\tafter\t%d\n", after)
+	fmt.Printf("main.deep\tafter + u8(ret)\t%d\n", after+1)
+	frame[after] = 1
+	return frame[int(after)+pair[0]]
+}
+
 func main() {
+	deep(-3, [2]int{0, 8}, order{7, 1, "a"}, 60000)
 	text := strings.Repeat("widget", 2)
+	crowded(1, 2, 3, 4, 5, 6, 7, 8, text[2:5], 9, -10, 11)
 	numbered(1, -2, 3, 4, 5, 6, 7, 8, 9, -10, 1<<40)
 	named(42, &order{200, -5, text[:6]}, -7, text[1:4], []byte(text)[2:7])
 }
