@@ -9,6 +9,7 @@ import resource
 import pytest
 
 import made_captures as made
+from harness.capture import Cut
 from made_captures import BASE_COLUMNS, assert_refused, call, function, write_capture
 
 CPU_COLUMNS = {"startThreadCpuNs", "endThreadCpuNs", "runqueueNs", "blockedNs", "cpuNs"}
@@ -141,3 +142,17 @@ def test_places_that_cannot_be_written(uprof, capture):
 def test_usage_errors(uprof, capture):
     for words in ([capture], ["--format", "csv"], [capture, "--format", "xls"]):
         assert uprof("export", *words).returncode == 2
+
+
+def test_strings_are_text_and_their_files_are_kept(uprof, tmp_path):
+    texts = ["=1+1", 'a,"b"', b"\x1b[2J\n\0\xff", Cut('"' * 4096), "", None]
+    calls = [call(10, text=text) for text in ["dropped", *texts]]
+    functions = {"f": function(calls, ring=len(texts), samples={"text": "string"})}
+    capture = write_capture(tmp_path / "capture", functions)
+    shown = ["'=1+1", 'a,"b"', r"\x1b[2J\x0a\x00\xff", '"' * 4096 + "...", "", ""]
+    assert [row["text"] for row in exported(uprof, capture)] == shown
+    *_, empty, unread = export(uprof, capture).stdout.splitlines()
+    assert empty.endswith(',""') and unread.endswith(",")
+    for name in ("strings.bin", "slowest.bin"):
+        result = export(uprof, capture, "-o", capture / name)
+        assert_refused(result, "part of the capture")

@@ -100,7 +100,7 @@ def test_durations_near_the_probe_cost_are_marked(uprof, capture):
     found = by_name(uprof, capture)
     assert found["brief"]["nearProbeCost"] and not found["slow"]["nearProbeCost"]
     text = uprof.ok("report", capture)
-    assert table_row(text, "brief")["marks"] == "!"
+    assert table_row(text, "brief")["marks"] == "!?"
     assert "marks" not in table_row(text, "slow")
     assert "about 600ns a call, or 5.40us in all" in text
 

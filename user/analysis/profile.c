@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 
 double figure_of(const struct distribution *distribution, enum figure figure)
@@ -39,13 +40,26 @@ struct time_split time_split_of(const struct call_statistics *statistics)
 	return split;
 }
 
+struct time_split time_split_of_call(const struct capture *capture, const struct row *row)
+{
+	struct time_split split = { (double)row_wall_ns(row), NAN, NAN, NAN, NAN };
+
+	if (!row_knows_cpu(row))
+		return split;
+	split.cpu = (double)(row->end_cpu_ns - row->start_cpu_ns);
+	split.other = fmax(split.whole - split.cpu, 0);
+	if (!capture_splits_waits(capture))
+		return split;
+	split.runqueue = fmax((double)row->runqueue_ns, 0);
+	split.blocked = fmax((double)row->blocked_ns, 0);
+	split.other = fmax(split.other - split.runqueue - split.blocked, 0);
+	return split;
+}
+
 bool is_near_probe_cost(const struct captured_function *function)
 {
-	const struct probe_cost *cost = &function->facts.cost;
-	int64_t in_row_ns = cost->in_row_ns ? cost->in_row_ns : cost->per_call_ns;
-
 	return figure_of(&function->statistics.wall, FIGURE_P50) <
-	       TRUSTED_COST_MULTIPLE * (double)in_row_ns;
+	       TRUSTED_COST_MULTIPLE * own_cost_ns(function);
 }
 
 double call_rate(const struct capture *capture, const struct captured_function *function)
@@ -81,7 +95,8 @@ int profile_build(const struct capture *capture, struct profile *profile)
 
 	*profile = (struct profile){ .capture = capture };
 	profile->functions = calloc(capture->functions.count + 1, item_size);
-	if (!profile->functions)
+	profile->costs = calloc(capture->functions.count + 1, sizeof(*profile->costs));
+	if (!profile->functions || !profile->costs)
 		return -ENOMEM;
 	for (size_t i = 0; i < capture->functions.count; i++) {
 		const struct captured_function *function = &capture->functions.items[i];
@@ -96,5 +111,47 @@ int profile_build(const struct capture *capture, struct profile *profile)
 void profile_free(struct profile *profile)
 {
 	free(profile->functions);
+	free(profile->costs);
 	*profile = (struct profile){ 0 };
+}
+
+/* `context` is the capture, if the profile is of that one and not of a merged one. */
+static int choose_function(void *context, const struct captured_function *function,
+			   const struct stored_row *row __attribute__((unused)), size_t *account)
+{
+	const struct capture *alone = context;
+
+	if (alone)
+		*account = function - alone->functions.items;
+	else if (function->merged_index != NOT_SELECTED)
+		*account = function->merged_index;
+	return 0;
+}
+
+int profile_find_costs(struct profile *profile, const struct capture *captures, size_t count,
+		       struct error *err)
+{
+	auto_cleanup(cost_ledger_free) struct cost_ledger ledger = { 0 };
+	void *alone = captures == profile->capture ? (void *)captures : NULL;
+	double best_below = -INFINITY;
+	int status = 0;
+
+	for (size_t i = 0; i < profile->count; i++)
+		if (cost_ledger_open(&ledger, 0))
+			return fail_no_memory(err);
+	for (size_t i = 0; i < count && !status; i++)
+		if (capture_is_calibrated(&captures[i]))
+			status =
+				cost_ledger_add(&ledger, &captures[i], choose_function, alone, err);
+	for (size_t rank = profile->entered; !status && rank--;) {
+		const struct captured_function *function = profile->functions[rank];
+		const struct distribution *wall = &function->statistics.wall;
+		struct included_cost *cost = profile_cost(profile, rank);
+
+		*cost = cost_ledger_settle(&ledger, cost - profile->costs,
+					   own_cost_ns(function) * (double)wall->count,
+					   (double)wall->total);
+		cost_judge_rank(cost, (double)wall->total, &best_below);
+	}
+	return status;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "capture/reader.h"
+#include "analysis/included_cost.h"
 
 /* A median under this many times the probe's share of it is off by a tenth or more. */
 #define TRUSTED_COST_MULTIPLE 10
@@ -33,6 +33,9 @@ struct time_split {
 
 struct time_split time_split_of(const struct call_statistics *statistics);
 
+/* Parts that the row does not know are NAN. */
+struct time_split time_split_of_call(const struct capture *capture, const struct row *row);
+
 bool is_near_probe_cost(const struct captured_function *function);
 
 /* Calls that ended and paid for their probes: those seen, filtered and lost. */
@@ -51,8 +54,18 @@ struct profile {
 	const struct captured_function **functions;
 	size_t count;
 	size_t entered;
+	struct included_cost *costs; /* in the capture's order; zeroes until they are found */
 };
 
 /* Borrows `capture`. Returns 0 or -ENOMEM. */
 int profile_build(const struct capture *capture, struct profile *profile);
 void profile_free(struct profile *profile);
+
+/* Reads the rows of `captures`: the profile's own, or those that it was merged from. */
+int profile_find_costs(struct profile *profile, const struct capture *captures, size_t count,
+		       struct error *err);
+
+static inline struct included_cost *profile_cost(const struct profile *profile, size_t rank)
+{
+	return &profile->costs[profile->functions[rank] - profile->capture->functions.items];
+}

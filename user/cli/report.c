@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "export/iterations_report.h"
 #include "export/json_report.h"
+#include "export/rankings.h"
 #include "export/text_report.h"
 #include "export/tree_report.h"
 
@@ -11,6 +12,8 @@ struct chosen_iteration {
 	uint64_t number;
 };
 
+#define MOST_SLOWEST 1000000
+
 struct report_settings {
 	bool json;
 	struct name_patterns functions;
@@ -18,6 +21,8 @@ struct report_settings {
 	bool iterations;
 	int64_t deadline_ns;
 	struct chosen_iteration iteration;
+	uint64_t slowest;
+	const char *by;
 };
 
 struct view {
@@ -34,6 +39,19 @@ static int option_pattern(void *field, const char *value, struct error *err)
 
 	return vec_push(&names->patterns, value) ? fail_no_memory(err) : 0;
 }
+
+static int option_slowest(void *field, const char *value, struct error *err)
+{
+	return parse_count(value, 1, MOST_SLOWEST, field, err);
+}
+
+static const struct option_spec ranking_options[] = {
+	{ "slowest", 0, "N", "the N slowest calls, with their arguments and where the time went",
+	  option_slowest, offsetof(struct report_settings, slowest) },
+	{ "by", 0, "COLUMN", "group by a sample column, thread, process, iteration or returnValue",
+	  option_string, offsetof(struct report_settings, by) },
+	{ 0 },
+};
 
 static const struct option_spec output_options[] = {
 	{ "function", 'f', "PATTERN", "only these functions: a name or a glob; may be repeated",
@@ -64,6 +82,7 @@ static const struct option_spec structure_options[] = {
 };
 
 static const struct option_group groups[] = {
+	{ "Views of calls", ranking_options },
 	{ "Views of paths and iterations", structure_options },
 	{ "Output", output_options },
 	{ 0 },
@@ -74,9 +93,13 @@ static int print_functions(const struct capture_set *set, const struct report_se
 {
 	auto_cleanup(profile_free) struct profile profile = { 0 };
 	struct page page = page_for(stdout);
+	int status;
 
 	if (profile_build(&set->merged, &profile))
 		return fail_no_memory(err);
+	status = profile_find_costs(&profile, set->captures, set->count, err);
+	if (status)
+		return status;
 	if (settings->json)
 		return json_print_report(stdout, set, &profile) ? fail_no_memory(err) : 0;
 	text_print_headers(&page, set);
@@ -132,12 +155,52 @@ static int print_iteration(const struct capture_set *set, const struct report_se
 					    settings->json, err);
 }
 
+static bool asks_slowest(const struct report_settings *settings)
+{
+	return settings->slowest;
+}
+
+static int print_slowest(const struct capture_set *set, const struct report_settings *settings,
+			 struct error *err)
+{
+	auto_cleanup(slowest_free) struct slowest slowest = { 0 };
+	struct page page = page_for(stdout);
+	int status = slowest_find(&slowest, set, settings->slowest, err);
+
+	if (status)
+		return status;
+	status = settings->json ? json_print_slowest(stdout, &slowest)
+				: text_print_slowest(&page, &slowest);
+	return status ? fail_no_memory(err) : 0;
+}
+
+static bool asks_groups(const struct report_settings *settings)
+{
+	return settings->by;
+}
+
+static int print_groups(const struct capture_set *set, const struct report_settings *settings,
+			struct error *err)
+{
+	auto_cleanup(grouping_free) struct grouping grouping = { 0 };
+	struct page page = page_for(stdout);
+	int status = grouping_build(&grouping, set, settings->by, err);
+
+	if (status)
+		return status;
+	status = settings->json ? json_print_groups(stdout, &grouping)
+				: text_print_groups(&page, &grouping);
+	return status ? fail_no_memory(err) : 0;
+}
+
 /* The first is shown unless another is asked for. */
 static const struct view views[] = {
 	{ NULL, NULL, print_functions },
 	{ "--tree", asks_tree, print_tree },
 	{ "--iterations", asks_iterations, print_iterations },
 	{ "--iteration", asks_iteration, print_iteration },
+	{ "--slowest", asks_slowest, print_slowest },
+	{ "--by", asks_groups, print_groups },
 };
 
 static int report(const struct operands *operands, const struct report_settings *settings)
@@ -182,6 +245,8 @@ const struct command report_command = {
 	.summary = "Show the latencies in one capture, or several merged",
 	.usage = "CAPTURE... [VIEW] [-f PATTERN] [--json]",
 	.examples = "  uprof report uprof-redis-server-20260301-120000\n"
+		    "  uprof report spike --slowest 5\n"
+		    "  uprof report host-a host-b --by command\n"
 		    "  uprof report before --json | jq '.functions[0].wallNs.p99'\n",
 	.groups = groups,
 	.run = run_report,

@@ -17,6 +17,9 @@ int summary_print(const char *path, FILE *to, struct error *err)
 		return status;
 	if (profile_build(&capture, &profile))
 		return fail_no_memory(err);
+	status = profile_find_costs(&profile, &capture, 1, err);
+	if (status)
+		return status;
 	text_print_table(&page, &profile, MOST_ROWS);
 	text_print_notes(&page, &profile);
 	return 0;

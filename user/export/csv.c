@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -19,6 +20,8 @@ struct csv {
 	FILE *to;
 	const struct capture *capture;
 	size_t base_count;
+	VEC(char *) string_cells; /* one for each of the capture's strings */
+	size_t longest_string_cell;
 	json_t *sample_places; /* each sample column's name to its place among them, in that order
 				*/
 };
@@ -48,6 +51,29 @@ static char *text_cell(const char *text)
 		*to++ = '"';
 	*to = '\0';
 	return cell;
+}
+
+static void csv_free(struct csv *csv)
+{
+	vec_for_each(cell, &csv->string_cells)
+		free(*cell);
+	vec_free(&csv->string_cells);
+}
+
+/* An empty string is quoted, which tells it from an unread one. */
+static int make_string_cells(struct csv *csv)
+{
+	if (vec_reserve(&csv->string_cells, csv->capture->strings.count))
+		return -ENOMEM;
+	vec_for_each(string, &csv->capture->strings) {
+		char *cell = *string->text ? text_cell(string->text) : strdup("\"\"");
+
+		if (!cell)
+			return -ENOMEM;
+		csv->string_cells.items[csv->string_cells.count++] = cell;
+		csv->longest_string_cell = MAX(csv->longest_string_cell, strlen(cell));
+	}
+	return 0;
 }
 
 static int place_samples(struct csv *csv)
@@ -162,18 +188,22 @@ static char *put_base_cells(char *to, const struct csv *csv, const struct stored
 	return to;
 }
 
-static char *put_sample_cell(char *to, const struct row_stream *stream,
+static char *put_sample_cell(char *to, const struct csv *csv, const struct row_stream *stream,
 			     const struct stored_row *row, size_t sample)
 {
-	int64_t value;
+	struct sample value;
 
 	*to++ = ',';
-	if (sample == NO_SAMPLE || !row_knows_sample(&row->base, sample))
+	if (sample == NO_SAMPLE)
 		return to;
-	value = row->columns[stream->capture->base_columns.count + sample];
+	value = row_sample(csv->capture, stream->function, row, sample);
+	if (!value.known)
+		return to;
+	if (value.string)
+		return stpcpy(to, csv->string_cells.items[value.number]);
 	if (stream->function->samples.items[sample].type == SAMPLE_KIND_UNSIGNED)
-		return put_unsigned(to, value);
-	return put_signed(to, value);
+		return put_unsigned(to, value.number);
+	return put_signed(to, value.number);
 }
 
 /* For each sample column of the export, which of this function's samples it is. */
@@ -202,7 +232,8 @@ static int print_rows(const struct csv *csv, const struct captured_function *fun
 	auto_free size_t *samples = map_samples(csv, function);
 	auto_free char *name = text_cell(function->label);
 	/* Room for wallNs, cpuNs, and what put_unsigned() writes past its digits. */
-	size_t cell_bytes = (csv->base_count + places + 3) * CELL_BYTES;
+	size_t cell_bytes = (csv->base_count + places + 3) * CELL_BYTES +
+			    function->samples.count * csv->longest_string_cell;
 	auto_free char *line = name ? malloc(strlen(name) + cell_bytes) : NULL;
 	struct stored_row row;
 	char *cells;
@@ -218,7 +249,7 @@ static int print_rows(const struct csv *csv, const struct captured_function *fun
 		char *end = put_base_cells(cells, csv, &row);
 
 		for (size_t place = 0; place < places; place++)
-			end = put_sample_cell(end, &stream, &row, samples[place]);
+			end = put_sample_cell(end, csv, &stream, &row, samples[place]);
 		*end++ = '\n';
 		if (fwrite_unlocked(line, end - line, 1, csv->to) != 1)
 			return fail(err, -errno, "cannot write the CSV: %s", strerror(errno));
@@ -229,13 +260,13 @@ static int print_rows(const struct csv *csv, const struct captured_function *fun
 int csv_export(FILE *to, const struct capture *capture, struct error *err)
 {
 	json_auto_t *sample_places = json_object();
-	struct csv csv = {
+	auto_cleanup(csv_free) struct csv csv = {
 		.to = to,
 		.capture = capture,
 		.base_count = capture->from_observer ? ROW_COLUMNS : capture->base_columns.count,
 		.sample_places = sample_places,
 	};
-	int status = place_samples(&csv) ?: print_header(&csv);
+	int status = make_string_cells(&csv) ?: place_samples(&csv) ?: print_header(&csv);
 
 	if (status)
 		return fail(err, status, "cannot write the CSV: %s", strerror(-status));

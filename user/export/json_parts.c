@@ -8,7 +8,7 @@
 #include "capture/format.h"
 
 /* ASCII, so that a name's control codes are harmless on a terminal. */
-#define DUMP_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
+#define DUMP_FLAGS (JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 #define DELETE "\x7f"
 
 /* Figures stay numbers however large: a script computes with them, and rounding does no harm. */
@@ -41,6 +41,16 @@ json_t *json_distribution(const struct distribution *distribution)
 			json_plain_figure(is_empty_sum ? 0 : figure_of(distribution, figure));
 	}
 	members[FIGURE_COUNT] = (struct json_member){ "count", json_exact(distribution->count) };
+	return json_from_members(members);
+}
+
+json_t *json_included_cost(const struct included_cost *cost)
+{
+	const struct json_member members[] = {
+		{ "knownNs", json_figure_if(cost->most_ns > 0, cost->known_ns) },
+		{ "mostNs", json_figure_if(cost->most_ns > 0, cost->most_ns) },
+	};
+
 	return json_from_members(members);
 }
 

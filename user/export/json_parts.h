@@ -5,6 +5,7 @@
 
 #include "analysis/capture_set.h"
 #include "analysis/coverage.h"
+#include "analysis/included_cost.h"
 #include "capture/json_values.h"
 
 /* What the JSON of all views shares. Values are new references, or NULL when memory runs out. */
@@ -14,6 +15,7 @@ json_t *json_plain_figure(double value);
 json_t *json_figure_if(bool known, double value);
 
 json_t *json_distribution(const struct distribution *distribution);
+json_t *json_included_cost(const struct included_cost *cost);
 
 /* These return 0 or -ENOMEM; a failed write is left in the stream's error indicator. */
 

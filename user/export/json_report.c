@@ -51,9 +51,11 @@ static json_t *unread_json(const struct captured_function *function)
 	return json_unless_failed(counts, failed);
 }
 
-static json_t *function_json(const struct capture *capture,
-			     const struct captured_function *function)
+static json_t *function_json(const struct profile *profile, size_t rank)
 {
+	const struct capture *capture = profile->capture;
+	const struct captured_function *function = profile->functions[rank];
+	const struct included_cost *cost = profile_cost(profile, rank);
 	const struct call_statistics *statistics = &function->statistics;
 	const struct function_facts *facts = &function->facts;
 	const struct json_member members[] = {
@@ -81,6 +83,8 @@ static json_t *function_json(const struct capture *capture,
 		{ "probeCostInRowNs",
 		  json_figure_if(facts->cost.in_row_ns, (double)facts->cost.in_row_ns) },
 		{ "nearProbeCost", json_boolean(is_near_probe_cost(function)) },
+		{ "includedProbeCost", json_included_cost(cost) },
+		{ "rankInDoubt", json_boolean(cost->is_rank_in_doubt) },
 		{ "file", json_text(facts->file) },
 		{ "address",
 		  facts->file ? json_sprintf("0x%" PRIx64, facts->address) : json_null() },
@@ -97,8 +101,7 @@ int json_print_report(FILE *to, const struct capture_set *set, const struct prof
 		return -ENOMEM;
 	fputs(",\n  \"functions\": [", to);
 	for (size_t i = 0; i < profile->count; i++)
-		if (json_print_value(to, i ? ",\n    " : "\n    ",
-				     function_json(profile->capture, profile->functions[i])))
+		if (json_print_value(to, i ? ",\n    " : "\n    ", function_json(profile, i)))
 			return -ENOMEM;
 	fputs("\n  ]\n}\n", to);
 	return 0;

@@ -103,11 +103,13 @@ static void print_cost(const struct page *page, const struct profile *profile)
 	int64_t most = 0;
 	double total = 0;
 	bool near_cost = false;
+	struct cost_marks marks = { 0 };
 
 	for (size_t i = 0; i < profile->capture->functions.count; i++) {
 		const struct captured_function *function = &profile->capture->functions.items[i];
 		int64_t cost = function->facts.cost.per_call_ns;
 
+		cost_marks_add(&marks, &profile->costs[i]);
 		near_cost |= is_near_probe_cost(function);
 		if (!function->calls_seen || !cost)
 			continue;
@@ -125,6 +127,7 @@ static void print_cost(const struct page *page, const struct profile *profile)
 	else if (profile->entered && !profile->capture->from_observer)
 		page_paragraph(page, STYLE_PLAIN, "",
 			       "Probe cost was not calibrated; times include some of it.");
+	text_print_cost_marks(page, &marks);
 	if (near_cost)
 		page_paragraph(
 			page, STYLE_WARNING, MARK_NEAR_COST " ",

@@ -9,6 +9,8 @@
 /* The marks that the table puts after a row, and the notes explain. */
 #define MARK_NEAR_COST "!"
 #define MARK_PARTIAL "*"
+#define MARK_RANK_IN_DOUBT "?"
+#define MARK_MORE_COST "+"
 
 extern const char *const figure_titles[FIGURE_COUNT];
 
@@ -25,3 +27,16 @@ void text_print_details(const struct page *page, const struct profile *profile);
  * filtered, left open or unread. `capture` is a set's `merged`. Returns 0 or -ENOMEM.
  */
 int text_print_coverage(const struct page *page, const struct capture *capture, enum basis basis);
+
+/* A cell of the `probes` column. */
+struct quantity format_included_cost(const struct included_cost *cost);
+
+/* What the `probes` cells of a table need explained. All zeroes is nothing. */
+struct cost_marks {
+	bool has_cost;
+	bool has_more;
+	bool has_doubt;
+};
+
+void cost_marks_add(struct cost_marks *marks, const struct included_cost *cost);
+void text_print_cost_marks(const struct page *page, const struct cost_marks *marks);

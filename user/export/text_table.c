@@ -11,7 +11,7 @@
 #define NAME_TITLE "function"
 #define MOST_HEADERS 6
 #define GAP 2
-#define MARKS_WIDTH 3
+#define MARKS_WIDTH 4
 
 const char *const figure_titles[FIGURE_COUNT] = {
 	"total", "mean", "stdev", "min", "p50", "p90", "p99", "p99.9", "max",
@@ -21,18 +21,19 @@ enum column {
 	COLUMN_CALLS,
 	COLUMN_RATE,
 	COLUMN_RAISED,
-	COLUMN_FIGURES,
+	COLUMN_TOTAL,
+	COLUMN_PROBES,
+	/* The figures after the total follow, each at this plus its number. */
+	COLUMN_FIGURES = COLUMN_PROBES - FIGURE_TOTAL,
 	COLUMN_CPU = COLUMN_FIGURES + FIGURE_COUNT,
 	COLUMN_COUNT,
 };
 
 /* In order of priority, where the names leave room. The details always have the figures. */
 static const int optional_columns[] = {
-	COLUMN_RATE,
-	COLUMN_FIGURES + FIGURE_P90,
-	COLUMN_FIGURES + FIGURE_STDEV,
-	COLUMN_FIGURES + FIGURE_MIN,
-	COLUMN_FIGURES + FIGURE_P999,
+	COLUMN_FIGURES + FIGURE_MEAN, COLUMN_RATE,
+	COLUMN_FIGURES + FIGURE_P90,  COLUMN_FIGURES + FIGURE_STDEV,
+	COLUMN_FIGURES + FIGURE_MIN,  COLUMN_FIGURES + FIGURE_P999,
 };
 
 struct table {
@@ -88,10 +89,8 @@ void text_print_headers(const struct page *page, const struct capture_set *set)
 static const char *column_title(int column)
 {
 	static const char *const titles[COLUMN_COUNT] = {
-		[COLUMN_CALLS] = "calls",
-		[COLUMN_RATE] = "rate",
-		[COLUMN_RAISED] = "raised",
-		[COLUMN_CPU] = "CPU",
+		[COLUMN_CALLS] = "calls", [COLUMN_RATE] = "rate",     [COLUMN_RAISED] = "raised",
+		[COLUMN_TOTAL] = "total", [COLUMN_PROBES] = "probes", [COLUMN_CPU] = "CPU",
 	};
 
 	return titles[column] ?: figure_titles[column - COLUMN_FIGURES];
@@ -121,6 +120,10 @@ static struct quantity cell(const struct table *table, size_t row, int column)
 		return format_rate(call_rate(table->profile->capture, function));
 	case COLUMN_RAISED:
 		return format_count(statistics->raised);
+	case COLUMN_TOTAL:
+		return format_figure(figure_of(&statistics->wall, FIGURE_TOTAL));
+	case COLUMN_PROBES:
+		return format_included_cost(profile_cost(table->profile, row));
 	case COLUMN_CPU:
 		return format_share(split.cpu, split.whole);
 	default:
@@ -131,13 +134,15 @@ static struct quantity cell(const struct table *table, size_t row, int column)
 static int column_width(const struct table *table, int column)
 {
 	int width = text_width(column_title(column));
-	bool needed = column != COLUMN_RAISED;
+	bool needed = column != COLUMN_RAISED && column != COLUMN_PROBES;
 
 	for (size_t row = 0; row < table->rows; row++) {
 		int own = text_width(cell(table, row, column).text);
 
 		width = MAX(width, own);
-		needed |= table->profile->functions[row]->statistics.raised > 0;
+		needed |= column == COLUMN_PROBES
+				  ? profile_cost(table->profile, row)->most_ns > 0
+				  : table->profile->functions[row]->statistics.raised > 0;
 	}
 	return needed ? GAP + width : 0;
 }
@@ -180,6 +185,7 @@ static void print_row(const struct table *table, size_t row)
 	int padding = table->name_width - text_width(name.text);
 	bool near_cost = is_near_probe_cost(function);
 	bool partial = !function_covers_all_calls(function);
+	bool in_doubt = profile_cost(table->profile, row)->is_rank_in_doubt;
 	struct phrase cells = { "" };
 
 	page_print(table->page, STYLE_BOLD, "%s", name.text);
@@ -192,9 +198,9 @@ static void print_row(const struct table *table, size_t row)
 			phrase_add(&cells, "%*s", table->widths[column],
 				   cell(table, row, column).text);
 	page_print(table->page, STYLE_PLAIN, "%*s%s", padding, "", cells.text);
-	if (near_cost || partial)
-		page_print(table->page, STYLE_WARNING, " %s%s", near_cost ? MARK_NEAR_COST : "",
-			   partial ? MARK_PARTIAL : "");
+	if (near_cost || partial || in_doubt)
+		page_print(table->page, STYLE_WARNING, " %s%s%s", near_cost ? MARK_NEAR_COST : "",
+			   partial ? MARK_PARTIAL : "", in_doubt ? MARK_RANK_IN_DOUBT : "");
 	page_end_line(table->page);
 }
 

@@ -12,12 +12,12 @@ SOCKET = "redis.sock"
 
 
 class Redis:
-    def __init__(self, spawn: Callable[..., Process]) -> None:
+    def __init__(self, spawn: Callable[..., Process], *options: object) -> None:
         self._spawn = spawn
         self._root = unpack("redis", "redis-server", "redis-tools")
         self.program: Path = (self._root / "usr/bin/redis-server").resolve()
         self.server = self._start(
-            "redis-server", "--port", 0, "--unixsocket", SOCKET, "--save", ""
+            "redis-server", "--port", 0, "--unixsocket", SOCKET, "--save", "", *options
         )
         wait_until(self._ready, "redis-server to start")
 
@@ -33,6 +33,10 @@ class Redis:
         result = self._start(tool, "-s", SOCKET, *args).wait(120)
         assert result.returncode == 0, result
         return result.stdout
+
+    def ask(self, *words: object) -> str:
+        """The reply to one command."""
+        return self._client("redis-cli", *words)
 
     def commands_processed(self) -> int:
         """The server's own count, which omits the INFO command that reports it."""
