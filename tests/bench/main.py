@@ -13,7 +13,7 @@ from types import ModuleType
 from harness import BUILD, Processes, Unavailable, missing_privileges
 from harness.environment import sudo_user_keeps
 from measures import arguments, call_cost, fast_share, flat_out, many_functions, memory
-from measures import planning, redis, sliding, switches
+from measures import planning, reading, redis, sliding, switches
 from results import Results
 from session import CPUS, Session
 
@@ -29,6 +29,7 @@ MEASURES = {
         switches,
         redis,
         planning,
+        reading,
         fast_share,
     )
 }
