@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: MIT
 """`report --tree`, on made captures and on targets of known structure."""
 
+import collections
+import random
+
 import pytest
 from core import command, functions, start
 from made_captures import CPU_UNKNOWN, TAIL_JUMP, UPPER_BOUND, WINDOW
@@ -177,3 +180,25 @@ def test_a_real_program(spawn, uprof):
     wall = found["outer"]["wallNs"]
     assert (wall["total"], wall["selfMeasured"]) == (outer, outer - middle)
     assert wall["self"] < wall["selfMeasured"]
+
+
+def test_random_trees_on_many_threads(uprof, tmp_path):
+    generator = random.Random(1)
+    made, expected = collections.defaultdict(list), {}
+
+    def grow(callers, start, tid):
+        path = [*callers, generator.choice("abc")]
+        end, inside = start + generator.randrange(1, 9), 0
+        for _ in range(generator.randrange(4) if len(path) < 5 else 0):
+            wall = grow(path, end, tid) - end
+            end, inside = end + wall + generator.randrange(3), inside + wall
+        made[path[-1]].append(at(start, end, len(callers), nativeTid=tid))
+        calls, total, own = expected.get("/".join(path), (0, 0, 0))
+        wall = end - start
+        expected["/".join(path)] = (calls + 1, total + wall, own + wall - inside)
+        return end
+
+    for tid in range(1500):
+        grow([], grow([], generator.randrange(10**4), tid), tid)
+    capture = capture_in(tmp_path, **{f: rows(*calls) for f, calls in made.items()})
+    assert times(uprof, capture) == expected

@@ -39,6 +39,21 @@ static int compare_calls(const void *a, const void *b)
 	return comes_before(a, b) - comes_before(b, a);
 }
 
+/* Calls that end together must be sorted together, so the oldest wait for the next refill. */
+static void put_back_ties(struct timeline_lane *lane)
+{
+	size_t ties = 1;
+
+	while (ties < lane->count &&
+	       lane->calls[ties].row.base.end_ns == lane->calls[0].row.base.end_ns)
+		ties++;
+	if (!lane->unread || ties >= lane->count)
+		return;
+	lane->unread += ties;
+	lane->count -= ties;
+	memmove(lane->calls, lane->calls + ties, lane->count * sizeof(*lane->calls));
+}
+
 /* The file is open only meanwhile, as there may be more rings than descriptors. */
 static int refill(struct timeline_lane *lane, const struct capture *capture, struct error *err)
 {
@@ -65,9 +80,10 @@ static int refill(struct timeline_lane *lane, const struct capture *capture, str
 		call->function = function;
 		is_sorted = is_sorted && !(i && comes_before(call - 1, call));
 	}
-	if (!is_sorted)
-		qsort(lane->calls, count, sizeof(*lane->calls), compare_calls);
 	lane->count = count;
+	put_back_ties(lane);
+	if (!is_sorted)
+		qsort(lane->calls, lane->count, sizeof(*lane->calls), compare_calls);
 	return 0;
 }
 

@@ -17,6 +17,8 @@ static int add_openings(struct turns *turns, uint32_t index, struct error *err)
 
 	if (status)
 		return status;
+	if (vec_reserve(&turns->all, turns->all.count + function->rows_retained))
+		return fail_no_memory(err);
 	while ((status = row_stream_next(&stream, &stored, err)) > 0) {
 		const struct row *row = &stored.base;
 		bool is_timed = function->kind != KIND_CYCLE && row_knows_wall(row);
@@ -25,6 +27,8 @@ static int add_openings(struct turns *turns, uint32_t index, struct error *err)
 			.start_ns = row->start_ns,
 			.duration_ns = is_timed ? row_wall_ns(row) : TIME_UNKNOWN,
 			.period_ns = TIME_UNKNOWN,
+			.probe_cost_ns =
+				function->kind == KIND_STEP ? function->facts.cost.in_row_ns : 0,
 			.pid = (int32_t)row->pid,
 			.tid = (int32_t)row->tid,
 			.opener = index,
@@ -195,19 +199,18 @@ static int add_row(struct turns *turns, uint32_t index, const struct timed_call 
 	const struct probe_cost *cost = &call->function->facts.cost;
 	const struct row *row = &call->row.base;
 	struct turn *turn = turn_numbered(turns, row->iteration);
-	bool is_the_turn;
 
 	if (!turn) {
 		turns->rows_outside += row->iteration < 0;
 		turns->rows_without_turn += row->iteration >= 0;
 		return 0;
 	}
-	is_the_turn = turn->opener == index && call->function->kind != KIND_CYCLE;
-	if (__builtin_add_overflow(turn->probe_cost_ns,
-				   is_the_turn ? cost->in_row_ns : cost->per_call_ns,
-				   &turn->probe_cost_ns))
+	/* One of the observer's steps. */
+	if (turn->opener == index && call->function->kind != KIND_CYCLE)
+		return 0;
+	if (__builtin_add_overflow(turn->probe_cost_ns, cost->per_call_ns, &turn->probe_cost_ns))
 		turn->probe_cost_ns = INT64_MAX;
-	if (is_the_turn || call->function->merged_index == NOT_SELECTED)
+	if (call->function->merged_index == NOT_SELECTED)
 		return 0;
 	return add_to_phase(turns, turn, index, row);
 }
@@ -228,10 +231,13 @@ int turns_add_phases(struct turns *turns, struct error *err)
 {
 	int status = 0;
 
-	/* A span outlives its turn, so it is no phase of it. */
-	for (uint32_t i = turns->capture->functions.count; !status && i--;)
-		if (turns->capture->functions.items[i].kind != KIND_SPAN)
+	for (uint32_t i = turns->capture->functions.count; !status && i--;) {
+		enum function_kind kind = turns->capture->functions.items[i].kind;
+
+		/* A step is the turn itself, and a span outlives it. */
+		if (kind != KIND_STEP && kind != KIND_SPAN)
 			status = add_ring(turns, i, err);
+	}
 	return status;
 }
 
