@@ -75,6 +75,16 @@ def test_different_captures_merge_and_functions_can_be_chosen(spawn, uprof):
     assert [c["capture"] for c in calls if c["blockedNs"] > 20e6] == [1]
 
 
+def test_a_total_includes_the_whole_probe_cost_of_its_callees(spawn, uprof):
+    capture = record(spawn, uprof, "turns 50", "-f", "turn", "-f", "work")
+    turn, work = capture.timing["turn"], capture.timing["work"]
+    # Of each turn's three calls to work, one comes after it.
+    cost = 50 * (turn["probeCostInRowNs"] + 2 * work["probeCostNs"])
+    [found] = uprof.json("report", capture.path, "-f", "turn")["functions"]
+    within = min(cost, found["wallNs"]["total"])
+    assert found["includedProbeCost"] == {"knownNs": within, "mostNs": within}
+
+
 def test_three_causes_of_slow_redis_commands_are_told_apart(spawn, uprof):
     redis = Redis(spawn, "--enable-debug-command", "yes")
     core = {min(os.sched_getaffinity(0))}

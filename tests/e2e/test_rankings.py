@@ -70,6 +70,19 @@ def test_wall_time_is_split_except_in_spans(uprof, tmp_path):
     assert "400ns 300ns 200ns 100ns 7 1.00s f on thread 43 (io)" in text
 
 
+def test_the_python_observer_knows_no_waits(uprof, tmp_path):
+    functions = {"f": function([call(900, 300), call(500), call(700, 300)])}
+    capture = made.write_observer_capture(tmp_path / "capture", functions, ring=2)
+    report = uprof.json("report", capture, "--slowest", 1)
+    [found] = report["calls"]
+    assert (found["wallNs"], found["blockedNs"], found["otherNs"]) == (700, None, 400)
+    assert (report["coverage"]["covers"], report["certainRanks"]) == (
+        "retained rows",
+        0,
+    )
+    assert groups(uprof, capture, "--by", "process")[42]["calls"] == 2
+
+
 def test_groups_hold_exactly_their_rows(uprof, tmp_path):
     names = ["a", "", None, Cut("a")]
     walls = shuffled(1000)

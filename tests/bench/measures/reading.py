@@ -18,6 +18,9 @@ VIEWS: list[list[str]] = [
     ["--slowest", "10"],
     ["--by", "name"],
     ["--by", "thread"],
+    ["--tree"],
+    ["--iterations"],
+    ["--iteration", "7"],
 ]
 
 
