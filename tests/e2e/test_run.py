@@ -170,3 +170,8 @@ def test_descendants_that_outlive_the_command_are_named(uprof, tmp_path):
     tracer = uprof.run("-f", "libc:getppid", "--", "sh", "-c", script)
     assert "1 of its descendants" in tracer.process.expect_stderr("uprof: warning")
     assert "SIGTRAP" in tracer.process.expect_stderr("uprof: warning")
+
+
+def test_a_command_that_would_copy_the_probes_is_refused(uprof):
+    result = uprof("run", "-f", "main", "--", "node", "--use-largepages=on")
+    assert_refused(result, 125, "--use-largepages=on", "without")

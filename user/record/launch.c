@@ -205,3 +205,18 @@ bool launch_is_wrapper(const char *command)
 	return fd >= 0 && read(fd, start, sizeof(start)) == sizeof(start) &&
 	       !memcmp(start, "#!", 2);
 }
+
+static bool asks_node_for_large_pages(const char *words)
+{
+	return words && (strstr(words, "-largepages=on") || strstr(words, "-largepages=silent"));
+}
+
+const char *launch_copies_own_code(char *const *command)
+{
+	for (; *command; command++)
+		if (asks_node_for_large_pages(*command) || strstr(*command, "huge_code_pages=1"))
+			return *command;
+	if (asks_node_for_large_pages(getenv("NODE_OPTIONS")))
+		return "NODE_OPTIONS";
+	return getenv("HUGETLB_ELFMAP") ? "HUGETLB_ELFMAP" : NULL;
+}

@@ -214,6 +214,11 @@ static int prepare(struct session *session, int *pidfd, struct error *err)
 		*pidfd = target_open(options->pid, err);
 		status = *pidfd < 0 ? *pidfd : 0;
 	}
+	if (!status && options->command && launch_copies_own_code(options->command))
+		status = fail(
+			err, -ENOTSUP,
+			"%s makes the command copy its code, and the probes in the copy would kill it; run it without that",
+			launch_copies_own_code(options->command));
 	if (!status)
 		status = features_detect(&session->features, err);
 	if (!status)
