@@ -24,7 +24,7 @@ static void announce_warnings(struct session *session, const struct planned_func
 	}
 }
 
-static void announce_skipped(struct session *session)
+void functions_announce_skipped(struct session *session)
 {
 	while (session->skipped_announced < plan_skipped_count(session->plan)) {
 		const struct skipped_function *skipped =
@@ -119,7 +119,8 @@ int functions_update(struct session *session, struct error *err)
 	int revoked = requeue_revoked(session, err);
 
 	tracer_controls(session->tracer)->stack_mode = plan_stack_use(session->plan);
-	announce_skipped(session);
+	if (session->is_armed)
+		functions_announce_skipped(session);
 	while (revoked >= 0 && session->functions.count < plan_function_count(session->plan)) {
 		int status = add_function(session, err);
 

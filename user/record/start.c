@@ -268,6 +268,7 @@ int record_start(const struct record_options *options, struct session **started,
 		launch_abort(&session->launch);
 		return status;
 	}
+	functions_announce_skipped(session);
 	arm(session);
 	if (is_held)
 		launch_resume(&session->launch);
