@@ -111,7 +111,8 @@ static void print_cost(const struct page *page, const struct profile *profile)
 
 		cost_marks_add(&marks, &profile->costs[i]);
 		near_cost |= is_near_probe_cost(function);
-		if (!function->calls_seen || !cost)
+		/* A span has no probes but those of its two functions. */
+		if (!function->calls_seen || !cost || function->kind == KIND_SPAN)
 			continue;
 		least = MIN(least, cost);
 		most = MAX(most, cost);
@@ -196,7 +197,7 @@ static void print_flagged(const struct page *page, const struct profile *profile
 		{ "with an uncertain pairing of entry and return",
 		  "Such a call is counted, but left out of the times." },
 		{ "with unknown CPU time",
-		  "Such a call or span changed threads; it is in the wall times only." },
+		  "That is so of a span, and of a call that ended away from its thread; it is in no CPU figure." },
 	};
 
 	for (int bit = 0; bit < ROW_FLAG_COUNT; bit++) {
