@@ -123,6 +123,32 @@ def test_a_spike_outlives_the_ring(show, tmp_path):
     assert "3 calls lost" in text and "150 ns a call" in text and "1,000 rows" in text
 
 
+def column(page, table, title):
+    place = page.texts(f"{table} th").index(title) + 1
+    return page.texts(f"{table} td:nth-child({place})")
+
+
+@pytest.mark.parametrize("lost, more", [(0, ""), (100, "+")])
+def test_probe_cost_stands_beside_the_times(show, tmp_path, lost, more):
+    """A query leads a sort by 1 ms, but holds 200 probed steps that cost 2 ms."""
+    cost = {"probeCostNs": 10000, "probeCostInRowNs": 4000}
+    steps = [timed(1000 + n * 20000, 5000, depth=1) for n in range(200)]
+    functions = {
+        "query": function([timed(0, 10 * MS)], **cost),
+        "sort": function([timed(20 * MS, 9 * MS)], **cost),
+        "step": function(steps, callsLost=lost, **cost),
+    }
+    page = show(made.write_capture(tmp_path / "c", functions))
+    probes = [f"2.00 ms{more}", f"4.00 µs{more}"]
+    assert column(page, "#functions", "probes") == [*probes, "800 µs"]
+    assert column(page, "#functions", "function")[0] == "query?"
+    assert any(note.startswith("? ") for note in page.texts("#notes .warning"))
+    assert column(page, "#slowest", "wall") == ["10.0 ms"]
+    page.click("#everywhere")
+    assert column(page, "#slowest", "wall")[:2] == ["10.0 ms?", "9.00 ms"]
+    assert column(page, "#slowest", "probes")[:3] == [*probes, "4.00 µs"]
+
+
 def test_any_bytes_stay_text(show, tmp_path):
     markup = "</script><!--<script><img src=x onerror=alert(1)>{{data}}&amp;\"'"
     calls = [call(5000, **{markup: markup.encode() + b"\0\xff\x1b"})]

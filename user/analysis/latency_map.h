@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "capture/rows.h"
+#include "analysis/included_cost.h"
 
 /* One function's calls, reduced to what a chart can show however many there are. */
 
@@ -18,8 +18,11 @@ struct log_bins {
 };
 
 struct outlier {
+	const struct captured_function *function;
 	struct row row;
 	struct sample samples[ROW_SAMPLE_FLAG_COUNT];
+	struct included_cost cost;     /* its rank is judged among its function's outliers */
+	bool is_overall_rank_in_doubt; /* among those of all functions */
 };
 
 struct outliers {
@@ -43,6 +46,10 @@ struct log_bins log_bins_of(const struct distribution *wall);
 
 int outliers_find(const struct capture *capture, const struct captured_function *function,
 		  struct outliers *outliers, struct error *err);
+
+/* Finds the costs of the outliers of `count` functions, in one pass over the capture's rows. */
+int outliers_find_costs(const struct capture *capture, struct outliers *all, size_t count,
+			struct error *err);
 
 /* Fills in `map`, whose range and columns are set and whose counts are zero. `bins` has some. */
 int latency_map_fill(const struct capture *capture, const struct captured_function *function,

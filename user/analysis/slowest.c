@@ -127,7 +127,7 @@ static int choose_ranked(void *context, const struct captured_function *function
 	return 0;
 }
 
-static int find_costs(struct slowest *slowest, const struct capture *capture, struct error *err)
+int slowest_find_costs(struct slowest *slowest, const struct capture *capture, struct error *err)
 {
 	auto_cleanup(cost_ledger_free) struct cost_ledger ledger = { 0 };
 	struct ranked_rows ranked = { .capture = capture };
@@ -186,7 +186,7 @@ int slowest_find(struct slowest *slowest, const struct capture_set *set, size_t 
 				status = rank_function(&ranking, &set->captures[i], function, err);
 	sort_and_trim(&ranking);
 	for (size_t i = 0; i < set->count && !status; i++)
-		status = find_costs(slowest, &set->captures[i], err);
+		status = slowest_find_costs(slowest, &set->captures[i], err);
 	judge(slowest, wanted, ranking.slowest_missing_ns);
 	return status;
 }

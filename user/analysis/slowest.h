@@ -26,3 +26,6 @@ struct slowest {
 int slowest_find(struct slowest *slowest, const struct capture_set *set, size_t wanted,
 		 struct error *err);
 void slowest_free(struct slowest *slowest);
+
+/* Sets `cost`, but for its judgement of rank, in those of the calls that are from `capture`. */
+int slowest_find_costs(struct slowest *slowest, const struct capture *capture, struct error *err);

@@ -21,6 +21,7 @@
 struct subject {
 	const struct capture *capture;
 	const struct captured_function *function;
+	const struct included_cost *cost;
 	const struct outliers *outliers;
 	bool is_detailed;
 	int64_t ranking_floor_ns; /* a call this slow is among the slowest of all functions */
@@ -68,6 +69,13 @@ static json_t *call_split_json(const struct row *row)
 	});
 }
 
+static json_t *probes_json(const struct included_cost *cost)
+{
+	if (cost->most_ns <= 0)
+		return json_null();
+	return json_pack("{sosb}", "ns", whole(cost->known_ns), "more", cost_may_be_more(cost));
+}
+
 static json_t *sample_json(const struct sample_column *column, const struct sample *sample)
 {
 	if (!sample->known)
@@ -99,6 +107,9 @@ static json_t *call_json(const struct subject *subject, const struct outlier *ca
 	const struct row *row = &call->row;
 	const struct json_member members[] = {
 		{ "wallNs", whole((double)row_wall_ns(row)) },
+		{ "probes", probes_json(&call->cost) },
+		{ "inDoubt", json_boolean(call->cost.is_rank_in_doubt) },
+		{ "inDoubtOverall", json_boolean(call->is_overall_rank_in_doubt) },
 		{ "endNs", since_start(subject->capture, row->end_ns) },
 		{ "split", call_split_json(row) },
 		{ "iteration", whole(row->iteration < 0 ? NAN : (double)row->iteration) },
@@ -202,6 +213,8 @@ static json_t *function_json(const struct subject *subject, const struct log_bin
 		{ "costNs",
 		  whole(function->facts.cost.per_call_ns ? (double)function->facts.cost.per_call_ns
 							 : NAN) },
+		{ "probes", probes_json(subject->cost) },
+		{ "inDoubt", json_boolean(subject->cost->is_rank_in_doubt) },
 		{ "nearCost", json_boolean(is_near_probe_cost(function)) },
 		{ "coversAll", json_boolean(function_covers_all_calls(function)) },
 		{ "wall", wall_json(&statistics->wall) },
@@ -261,11 +274,13 @@ static int append_functions(json_t *array, const struct profile *profile, struct
 
 	for (size_t i = 0; !status && i < profile->entered; i++)
 		status = outliers_find(profile->capture, profile->functions[i], &outliers[i], err);
+	status = status ?: outliers_find_costs(profile->capture, outliers, profile->entered, err);
 	if (status)
 		return status;
 	subject.ranking_floor_ns = ranking_floor_ns(outliers, profile->entered);
 	for (size_t i = 0; !status && i < profile->entered; i++) {
 		subject.function = profile->functions[i];
+		subject.cost = profile_cost(profile, i);
 		subject.outliers = &outliers[i];
 		subject.is_detailed = i < DETAILED_FUNCTIONS;
 		status = append_function(array, &subject, err);
@@ -315,7 +330,7 @@ int html_data_build(const struct capture *capture, json_t **data, struct error *
 
 	if (!functions || profile_build(capture, &profile))
 		return fail_no_memory(err);
-	status = append_functions(functions, &profile, err)
+	status = profile_find_costs(&profile, capture, 1, err) ?: append_functions(functions, &profile, err)
 			 ?: html_flame_build(capture, &flame, err);
 	if (status)
 		return status;

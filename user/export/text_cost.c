@@ -4,7 +4,7 @@
 /* Less than this share more is within the calibration's own error. */
 #define NOTABLE_EXCESS 1.01
 
-static bool may_be_more(const struct included_cost *cost)
+bool cost_may_be_more(const struct included_cost *cost)
 {
 	return cost->most_ns > NOTABLE_EXCESS * cost->known_ns;
 }
@@ -16,14 +16,14 @@ struct quantity format_included_cost(const struct included_cost *cost)
 	if (cost->most_ns > 0)
 		snprintf(cell.text, sizeof(cell.text), "%.30s%s",
 			 format_duration(cost->known_ns).text,
-			 may_be_more(cost) ? MARK_MORE_COST : "");
+			 cost_may_be_more(cost) ? MARK_MORE_COST : "");
 	return cell;
 }
 
 void cost_marks_add(struct cost_marks *marks, const struct included_cost *cost)
 {
 	marks->has_cost |= cost->most_ns > 0;
-	marks->has_more |= may_be_more(cost);
+	marks->has_more |= cost_may_be_more(cost);
 	marks->has_doubt |= cost->is_rank_in_doubt;
 }
 

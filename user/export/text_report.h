@@ -38,5 +38,6 @@ struct cost_marks {
 	bool has_doubt;
 };
 
+bool cost_may_be_more(const struct included_cost *cost);
 void cost_marks_add(struct cost_marks *marks, const struct included_cost *cost);
 void text_print_cost_marks(const struct page *page, const struct cost_marks *marks);

@@ -26,7 +26,7 @@ function showHeader() {
   byId("totals").append(...totals.map(([name, value, warns]) =>
     element("div", {}, element("dt", {}, name), element("dd", { className: warns ? "warning" : "" }, value))));
   byId("notes").append(...data.notes.split("\n").filter(Boolean).map((note) =>
-    element("li", { className: /^(warning:|[!*]) /.test(note) ? "warning" : "" }, note)));
+    element("li", { className: /^(warning:|[!*?]) /.test(note) ? "warning" : "" }, note)));
 }
 
 function start() {

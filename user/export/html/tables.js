@@ -73,11 +73,21 @@ const splitColumn = {
 
 const mark = (sign, title) => element("span", { className: "mark", title }, sign);
 
+const doubtMark = (isInDoubt) => (isInDoubt ? mark("?", "Probe cost could be why this ranks above a later one") : "");
+
+const probesColumn = {
+  title: "probes",
+  value: ({ probes }) => probes && probes.ns,
+  show: (ns, { probes }) =>
+    [duration(ns), probes.more ? mark("+", "It may be more: probed calls that have no row may have been inside") : ""],
+};
+
 function functionName(name, fn) {
   return [
     element("button", { type: "button", className: "name", title: name, tabIndex: -1 }, name),
     fn.nearCost ? mark("!", "Too near the probe's cost to trust") : "",
     fn.coversAll ? "" : mark("*", "Times cover only the retained rows"),
+    doubtMark(fn.inDoubt),
   ];
 }
 
@@ -87,9 +97,10 @@ function functionColumns() {
     { title: "function", isText: true, byName: true, value: (fn) => fn.name, show: functionName },
     ...["calls", ...["raised", "filtered", "lost", "open"].flatMap(ifAny)].map((key) =>
       countColumn(key, (fn) => fn[key])),
-    ...["total", "mean", "p50", "p90", "p99", "p99.9", "max"].map((key) =>
+    timeColumn("total", (fn) => fn.wall.total),
+    ...ifAny("probes").map(() => probesColumn),
+    ...["mean", "p50", "p90", "p99", "p99.9", "max"].map((key) =>
       timeColumn(key, (fn) => fn.wall[key])),
-    timeColumn("probe cost", (fn) => fn.costNs && fn.costNs * (fn.calls + fn.filtered + fn.lost)),
     splitColumn,
   ];
 }
@@ -143,7 +154,12 @@ function showSlowest(functions) {
   const columns = [
     functions.length > 1 && textColumn("function", (call) => call.name, showName),
     { title: "wall", value: (call) => call.wallNs,
-      show: (ns, call) => [duration(ns), call.raised ? mark("raised", "Left without returning") : ""] },
+      show: (ns, call) => [
+        duration(ns),
+        call.raised ? mark("raised", "Left without returning") : "",
+        doubtMark(functions.length > 1 ? call.inDoubtOverall : call.inDoubt),
+      ] },
+    calls.some((call) => call.probes) && probesColumn,
     calls.some((call) => call.args.length) &&
       { ...textColumn("arguments", (call) => call.args.join(), argumentList), className: "arguments" },
     splitColumn,
