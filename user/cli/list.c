@@ -275,7 +275,7 @@ static int run_list(int argc, char **argv)
 
 const struct command list_command = {
 	.name = "list",
-	.summary = "show what can be probed, how, and at what cost",
+	.summary = "Show what can be probed, how, and at what cost",
 	.usage = "(--pid PID | FILE) [[FILE:]PATTERN...] [options]",
 	.examples = "  uprof list /usr/bin/redis-server 'process*'\n"
 		    "  uprof list --pid 4242 libc:malloc --returns proven\n",
