@@ -212,7 +212,7 @@ struct frame_key {
 	struct frame_link at;
 };
 
-/* A key with this slot holds only `parent`: its goroutine's innermost frame. */
+/* A key with this slot holds only its goroutine's iteration and, as `parent`, innermost frame. */
 #define SLOT_OF_GOROUTINE_HEAD 0
 /* Of `stack.hi` in Go's `g`. */
 #define GOROUTINE_STACK_TOP_OFFSET 8

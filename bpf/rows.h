@@ -31,7 +31,8 @@ __noinline int emit_sampled_call(struct thread *thread, struct open_call *call, 
 	samples = samples_of(sampler, sampler->id);
 	if (!samples)
 		return false;
-	if (samples->is_step && sampler->id >> ID_TID_SHIFT == thread->tid)
+	if (samples->is_step &&
+	    (thread->site.key.goroutine || sampler->id >> ID_TID_SHIFT == thread->tid))
 		thread->iteration = samples->outer_iteration;
 
 	if (flags & CALL_IS_LOST) {

@@ -23,8 +23,10 @@ static __always_inline struct frame_key goroutine_head_key(const struct place *p
 	};
 }
 
-static __noinline bool locate_on_goroutine(__u64 goroutine, struct place *place)
+/* The thread takes on the goroutine's iteration, which store_innermost() hands back. */
+static __noinline bool locate_on_goroutine(struct thread *thread, __u64 goroutine)
 {
+	struct place *place = &thread->site;
 	struct site_frame *head;
 	struct frame_key key;
 
@@ -37,6 +39,7 @@ static __noinline bool locate_on_goroutine(__u64 goroutine, struct place *place)
 	key = goroutine_head_key(place);
 	head = bpf_map_lookup_elem(&site_frames, &key);
 	place->innermost = head ? head->parent : (struct frame_link){};
+	thread->iteration = head ? head->call.iteration : 0;
 	return true;
 }
 
@@ -47,7 +50,7 @@ static __always_inline bool locate(const struct pt_regs *regs, struct thread *th
 		locate_on_thread(thread, stack_pointer(regs) + cookie.stack_words * sizeof(long));
 
 	if (cookie.on_goroutine)
-		return locate_on_goroutine(current_goroutine(regs), place);
+		return locate_on_goroutine(thread, current_goroutine(regs));
 	place->registers = hash_callee_saved(regs);
 	if (place->stack_mode == STACK_MODE_COPIED)
 		place->key.at.registers = place->registers;
@@ -67,16 +70,19 @@ __noinline int store_innermost(struct thread *thread, struct place *place)
 		return 0;
 	}
 	key = goroutine_head_key(place);
-	if (!place->innermost.slot) {
+	if (!place->innermost.slot && !thread->iteration) {
 		bpf_map_delete_elem(&site_frames, &key);
 		return 0;
 	}
 	head.parent = place->innermost;
+	head.call.iteration = thread->iteration;
 	stored = bpf_map_lookup_elem(&site_frames, &key);
-	if (stored)
+	if (stored) {
 		stored->parent = head.parent;
-	else
+		stored->call.iteration = head.call.iteration;
+	} else {
 		bpf_map_update_elem(&site_frames, &key, &head, BPF_ANY);
+	}
 	return 0;
 }
 

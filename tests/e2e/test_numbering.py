@@ -3,6 +3,7 @@
 
 import pytest
 from core import command, each_method, start
+from harness import build
 
 pytestmark = [pytest.mark.bpf, each_method]
 
@@ -52,3 +53,18 @@ def test_threads_share_the_numbers_but_not_their_iterations(spawn, uprof, return
     command(target, "threads 4 500")
     rows = tracer.stop().rows("leaf")
     assert sorted(row.iteration for row in rows) == list(range(2000))
+
+
+def test_a_step_follows_its_goroutine(uprof, returns):
+    probes = ["--step", "main.step", "-a", "id=arg0", "-f", "main.leaf", "-aid=arg0"]
+    tracer = uprof.run(*probes, "--returns", returns, "--", build("steps.go"))
+    capture = tracer.finish()
+    steps, leaves = (
+        {
+            samples["id"]: row.iteration
+            for row, samples in zip(capture.rows(label), capture.samples(label))
+        }
+        for label in ("main.step", "main.leaf")
+    )
+    assert sorted(steps.values()) == list(range(40))
+    assert leaves == {**steps, 1000: -1}

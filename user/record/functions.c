@@ -24,6 +24,16 @@ static void announce_warnings(struct session *session, const struct planned_func
 	}
 }
 
+static void warn_of_shared_iterations(const struct session *session,
+				      const struct planned_function *function)
+{
+	if ((function->sampling.is_step || function->sampling.is_cycle) &&
+	    !function->on_goroutine && plan_stack_use(session->plan) != STACKS_PLAIN)
+		log_warning(
+			"%s: iterations belong to threads, so they are wrong if a coroutine yields inside one",
+			function->label);
+}
+
 void functions_announce_skipped(struct session *session)
 {
 	while (session->skipped_announced < plan_skipped_count(session->plan)) {
@@ -110,6 +120,7 @@ static int add_function(struct session *session, struct error *err)
 		return fail_no_memory(err);
 	publish_entries(session, planned);
 	announce_warnings(session, planned);
+	warn_of_shared_iterations(session, planned);
 	return programs_install(session, index, err);
 }
 
