@@ -204,6 +204,7 @@ static json_t *function_json(const struct subject *subject, const struct log_bin
 		{ "file", printable(function->facts.file) },
 		{ "where", printable(function->where) },
 		{ "returns", printable(function->facts.returns) },
+		{ "isSpan", json_boolean(function->kind == KIND_SPAN) },
 		{ "calls", whole((double)function->calls_seen) },
 		{ "rows", whole((double)function->rows_retained) },
 		{ "raised", whole((double)statistics->raised) },

@@ -10,7 +10,7 @@ function showHeader() {
   const calls = sum((fn) => fn.calls);
   const rows = sum((fn) => fn.rows);
   const lost = sum((fn) => fn.lost);
-  const cost = sum((fn) => fn.costNs * (fn.calls + fn.filtered + fn.lost));
+  const cost = sum((fn) => (fn.isSpan ? 0 : fn.costNs * (fn.calls + fn.filtered + fn.lost)));
   const totals = [
     ["window", duration(data.windowNs)],
     ["calls seen", count(calls)],
