@@ -102,7 +102,9 @@ def test_overwritten_phases_are_not_taken_for_zero(uprof, tmp_path):
     ticks = [at(100 * n, 100 * n + 50, iteration=n) for n in range(10)]
     work = [at(100 * n + 10, 100 * n + 20, 1, iteration=n) for n in range(10)]
     capture = capture_in(
-        tmp_path, tick=rows(*ticks, kind="step", ring=8), work=rows(*work, ring=4)
+        tmp_path,
+        tick=rows(*ticks, kind="step", ring=8, slowest=0),
+        work=rows(*work, ring=4),
     )
     report = view(uprof, capture)
     assert column(report, "whole") == [False] * 5 + [True] * 3
@@ -110,6 +112,46 @@ def test_overwritten_phases_are_not_taken_for_zero(uprof, tmp_path):
     assert "Phases cover the newest 3 turns" in text(uprof, capture, "--iterations")
     assert "Calls may be missing" in text(uprof, capture, "--iteration", 2)
     assert_refused(uprof("report", capture, "--iteration", 1), "from 2 to 9", "--rows")
+
+
+@pytest.mark.parametrize("tick_ring, kept", [(10, "1 call"), (2, "2 calls")])
+def test_a_turn_lists_its_calls_among_the_slowest(uprof, tmp_path, tick_ring, kept):
+    ticks = [at(100 * n, 100 * n + 50 + (n == 3), iteration=n) for n in range(10)]
+    work = [
+        at(100 * n + 10, 100 * n + (40 if n == 3 else 20), 1, iteration=n, n=n)
+        for n in range(10)
+    ]
+    capture = capture_in(
+        tmp_path,
+        tick=rows(*ticks, kind="step", ring=tick_ring, slowest=1),
+        work=rows(*work, ring=2, slowest=2, samples={"n": "signed"}),
+    )
+    calls = calls_of(uprof, 3, capture)
+    assert outline(calls) == ["tick", " work"]
+    assert (calls[1]["wallNs"], calls[1]["args"]) == (30, {"n": 3})
+    assert outline(calls_of(uprof, 3, capture, "-f", "tick")) == ["tick"]
+    shown = text(uprof, capture, "--iteration", 3)
+    assert f"{kept} kept among the slowest" in shown and "may be missing" in shown
+
+
+def test_filtered_turns_give_no_share_of_misses(uprof, tmp_path):
+    slow = rows(at(0, 900, iteration=3), kind="step", callsFiltered=5)
+    capture = capture_in(tmp_path, tick=slow)
+    assert view(uprof, capture)["loops"][0]["turnsFiltered"] == 5
+    shown = text(uprof, capture, "--iterations", "--deadline", "100ns")
+    assert "missed by 1 of 1 timed turn, at worst" in shown
+    assert "Not counted: 5 turns filtered out" in shown
+    for options in ([], ["--iterations"], ["--slowest", 1], ["--tree"]):
+        shown = text(uprof, capture, *options)
+        assert "passed the filters (1 of 6)" in shown and "all calls" not in shown
+
+
+def test_phases_of_untimed_turns_are_said_to_be_left_out(uprof, steps, tmp_path):
+    ticks = [at(100 * n, 100 * n + 50, iteration=n, flags=UPPER_BOUND) for n in (0, 1)]
+    work = rows(at(10, 20, 1, iteration=0))
+    capture = capture_in(tmp_path, tick=rows(*ticks, kind="step"), work=work)
+    assert "the calls of 1 untimed turn;" in text(uprof, capture, "--iterations")
+    assert "untimed" not in text(uprof, steps, "--iterations")
 
 
 def test_one_turn(uprof, steps):

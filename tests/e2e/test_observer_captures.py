@@ -29,7 +29,7 @@ def test_figures_come_from_the_retained_rows(uprof, manifest):
     assert (wrapped["covers"], unfilled["covers"]) == ("retained rows", "all calls")
     assert_describes(wrapped["wallNs"], WALLS[-16:])
     assert_describes(unfilled["wallNs"], WALLS[:5])
-    assert wrapped["splitNs"]["blocked"] is None
+    assert (wrapped["splitNs"]["blocked"], wrapped["splitNs"]["other"]) == (None, None)
     assert (unused["name"], unused["calls"]) == ("unused", 0)
 
 
@@ -37,6 +37,13 @@ def test_the_report_says_what_it_cannot_know(uprof, manifest):
     text = made.unwrapped(uprof.ok("report", manifest))
     assert "only the retained rows" in text and "21 of 45 calls" in text
     assert "off the CPU" in text and "blocked" not in text
+
+
+@pytest.mark.parametrize("view", [["--slowest", 3], ["--by", "n"], ["--tree"]])
+def test_no_advice_names_an_option_of_recording(uprof, manifest, view):
+    text = uprof.ok("report", manifest, *view)
+    assert "retained rows" in made.unwrapped(text)
+    assert "--rows" not in text and "--keep-slowest" not in text
 
 
 def test_export_leaves_the_missing_columns_empty(uprof, manifest):

@@ -75,7 +75,7 @@ def test_the_python_observer_knows_no_waits(uprof, tmp_path):
     capture = made.write_observer_capture(tmp_path / "capture", functions, ring=2)
     report = uprof.json("report", capture, "--slowest", 1)
     [found] = report["calls"]
-    assert (found["wallNs"], found["blockedNs"], found["otherNs"]) == (700, None, 400)
+    assert (found["wallNs"], found["blockedNs"], found["otherNs"]) == (700, None, None)
     assert (report["coverage"]["covers"], report["certainRanks"]) == (
         "retained rows",
         0,

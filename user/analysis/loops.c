@@ -93,8 +93,10 @@ static int add_turn(const struct loops *loops, struct loop *loop, const struct t
 	loop->turns++;
 	if (turn->period_ns != TIME_UNKNOWN && distribution_add(&loop->period, turn->period_ns))
 		return -ENOMEM;
-	if (turn->duration_ns == TIME_UNKNOWN)
+	if (turn->duration_ns == TIME_UNKNOWN) {
+		loop->untimed_with_phases += turn->first_phase != 0;
 		return 0;
+	}
 	if (turn_missed(loops, turn)) {
 		loop->missed++;
 		loop->missed_within_cost +=
@@ -118,14 +120,17 @@ static int add_capture(struct loops *loops, const struct turns *turns)
 			return -ENOMEM;
 	}
 	vec_for_each(function, &capture->functions) {
-		if (!opens_turns(function) || !function->calls_open)
+		if (!opens_turns(function) || !(function->calls_open || function->calls_filtered))
 			continue;
 		loop = loop_of(loops, function);
 		if (!loop)
 			return -ENOMEM;
+		loop->turns_filtered += function->calls_filtered;
 		loop->turns_open += function->calls_open;
-		loop->longest_open_ns =
-			MAX(loop->longest_open_ns, capture->finished_ns - function->oldest_open_ns);
+		if (function->calls_open)
+			loop->longest_open_ns =
+				MAX(loop->longest_open_ns,
+				    capture->finished_ns - function->oldest_open_ns);
 	}
 	return 0;
 }

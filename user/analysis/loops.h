@@ -25,6 +25,7 @@ struct loop {
 	uint64_t turns;
 	uint64_t turns_open; /* steps still running at the end */
 	int64_t longest_open_ns;
+	uint64_t turns_filtered;
 	uint64_t missed;
 	uint64_t missed_within_cost; /* by no more than the turn's probe cost */
 	struct distribution duration;
@@ -34,8 +35,9 @@ struct loop {
 	uint64_t whole_turns;
 	wide_sum whole_ns;
 	wide_sum probe_cost_ns;
-	struct loop_phase *phases; /* by falling total; those never called come last */
-	size_t phase_count;	   /* of those called */
+	struct loop_phase *phases;    /* by falling total; those never called come last */
+	size_t phase_count;	      /* of those called */
+	uint64_t untimed_with_phases; /* turns whose calls `phases` leaves out */
 	struct ranked_turn worst[WORST_TURNS];
 	size_t worst_count;
 };

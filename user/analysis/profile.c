@@ -47,12 +47,11 @@ struct time_split time_split_of_call(const struct capture *capture, const struct
 	if (!row_knows_cpu(row))
 		return split;
 	split.cpu = (double)(row->end_cpu_ns - row->start_cpu_ns);
-	split.other = fmax(split.whole - split.cpu, 0);
 	if (!capture_splits_waits(capture))
 		return split;
 	split.runqueue = fmax((double)row->runqueue_ns, 0);
 	split.blocked = fmax((double)row->blocked_ns, 0);
-	split.other = fmax(split.other - split.runqueue - split.blocked, 0);
+	split.other = fmax(split.whole - split.cpu - split.runqueue - split.blocked, 0);
 	return split;
 }
 

@@ -33,6 +33,23 @@ static int add_call(struct turn_calls *calls, const struct timed_call *timed)
 	return 0;
 }
 
+static int add_slowest(struct turn_calls *calls, const struct captured_function *function)
+{
+	for (size_t i = 0; i < function->slowest_rows; i++) {
+		struct timed_call call = { function,
+					   slowest_row(calls->turns->capture, function, i), false };
+
+		if (!belongs(&calls->turn, &call.row.base))
+			continue;
+		if (!function->samples.count)
+			call.row.columns = NULL;
+		if (add_call(calls, &call))
+			return -ENOMEM;
+		calls->among_slowest++;
+	}
+	return 0;
+}
+
 static int compare_starts(const void *one, const void *other)
 {
 	const struct row *a = &((const struct turn_call *)one)->row.base;
@@ -78,7 +95,7 @@ int turn_calls_find(struct turn_calls *calls, const struct turns *turns, const s
 	int status = timeline_open(&timeline, turns->capture, err);
 	const struct timed_call *call;
 
-	*calls = (struct turn_calls){ .turns = turns, .turn = turn };
+	*calls = (struct turn_calls){ .turns = turns, .turn = *turn };
 	if (status)
 		return status;
 	while ((status = timeline_next(&timeline, &call, err)) > 0 &&
@@ -88,6 +105,9 @@ int turn_calls_find(struct turn_calls *calls, const struct turns *turns, const s
 			return fail_no_memory(err);
 	if (status < 0)
 		return status;
+	vec_for_each(function, &turns->capture->functions)
+		if (function->merged_index != NOT_SELECTED && add_slowest(calls, function))
+			return fail_no_memory(err);
 	if (!calls->all.count)
 		return 0;
 	qsort(calls->all.items, calls->all.count, sizeof(*calls->all.items), compare_starts);

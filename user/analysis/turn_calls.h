@@ -13,8 +13,9 @@ struct turn_call {
 /* The selected calls of one turn and of the turns inside it, by their starts. */
 struct turn_calls {
 	const struct turns *turns;
-	const struct turn *turn;
+	struct turn turn;
 	VEC(struct turn_call) all;
+	size_t among_slowest; /* those of `all` that outlived their ring */
 };
 
 /* The caller frees `calls`, after failure too. */

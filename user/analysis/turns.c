@@ -8,6 +8,24 @@
 
 #define DEPTH_BITS 10
 
+static struct turn turn_opened_by(const struct turns *turns, uint32_t index, const struct row *row)
+{
+	const struct captured_function *function = &turns->capture->functions.items[index];
+	bool is_timed = function->kind != KIND_CYCLE && row_knows_wall(row);
+
+	return (struct turn){
+		.number = row->iteration,
+		.start_ns = row->start_ns,
+		.duration_ns = is_timed ? row_wall_ns(row) : TIME_UNKNOWN,
+		.period_ns = TIME_UNKNOWN,
+		.probe_cost_ns = function->kind == KIND_STEP ? function->facts.cost.in_row_ns : 0,
+		.pid = (int32_t)row->pid,
+		.tid = (int32_t)row->tid,
+		.opener = index,
+		.depth = (uint32_t)row->depth,
+	};
+}
+
 static int add_openings(struct turns *turns, uint32_t index, struct error *err)
 {
 	const struct captured_function *function = &turns->capture->functions.items[index];
@@ -20,20 +38,7 @@ static int add_openings(struct turns *turns, uint32_t index, struct error *err)
 	if (vec_reserve(&turns->all, turns->all.count + function->rows_retained))
 		return fail_no_memory(err);
 	while ((status = row_stream_next(&stream, &stored, err)) > 0) {
-		const struct row *row = &stored.base;
-		bool is_timed = function->kind != KIND_CYCLE && row_knows_wall(row);
-		struct turn turn = {
-			.number = row->iteration,
-			.start_ns = row->start_ns,
-			.duration_ns = is_timed ? row_wall_ns(row) : TIME_UNKNOWN,
-			.period_ns = TIME_UNKNOWN,
-			.probe_cost_ns =
-				function->kind == KIND_STEP ? function->facts.cost.in_row_ns : 0,
-			.pid = (int32_t)row->pid,
-			.tid = (int32_t)row->tid,
-			.opener = index,
-			.depth = (uint32_t)row->depth,
-		};
+		struct turn turn = turn_opened_by(turns, index, &stored.base);
 
 		if (turn.number >= 0 && turn.start_ns >= 0 && vec_push(&turns->all, turn))
 			return fail_no_memory(err);
@@ -166,6 +171,23 @@ struct turn *turn_numbered(const struct turns *turns, int64_t number)
 	first = count - 1 - MIN(after, count - 1);
 	return bsearch(&number, all + first, MIN(before, count - 1) - first + 1, sizeof(*all),
 		       compare_number);
+}
+
+bool turn_among_slowest(const struct turns *turns, int64_t number, struct turn *turn)
+{
+	for (uint32_t i = 0; i < turns->capture->functions.count; i++) {
+		const struct captured_function *function = &turns->capture->functions.items[i];
+
+		for (size_t j = 0; opens_turns(function) && j < function->slowest_rows; j++) {
+			struct stored_row row = slowest_row(turns->capture, function, j);
+
+			if (row.base.iteration == number && row.base.start_ns >= 0) {
+				*turn = turn_opened_by(turns, i, &row.base);
+				return true;
+			}
+		}
+	}
+	return false;
 }
 
 /* Rows come one function at a time and the latest end first, so a call precedes those inside it. */

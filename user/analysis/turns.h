@@ -47,6 +47,8 @@ void turns_free(struct turns *turns);
 
 /* NULL if it is not retained. */
 struct turn *turn_numbered(const struct turns *turns, int64_t number);
+/* Whether the ring overwrote the turn's opening call, and it was kept for being slow. */
+bool turn_among_slowest(const struct turns *turns, int64_t number, struct turn *turn);
 
 static inline bool opens_turns(const struct captured_function *function)
 {

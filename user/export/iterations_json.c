@@ -32,6 +32,7 @@ static json_t *loop_json(const struct loops *loops, const struct loop *loop)
 		{ "turns", json_exact(loop->turns) },
 		{ "turnsWhole", json_exact(loop->whole_turns) },
 		{ "turnsOpen", json_exact(loop->turns_open) },
+		{ "turnsFiltered", json_exact(loop->turns_filtered) },
 		{ "durationNs", json_distribution(&loop->duration) },
 		{ "periodNs", json_distribution(&loop->period) },
 		{ "jitterNs",

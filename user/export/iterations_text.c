@@ -44,11 +44,14 @@ static void print_deadline(const struct page *page, const struct loops *loops,
 {
 	struct phrase text = { "" };
 
-	phrase_add(&text, "Deadline %s: missed by %s of %s (%s)",
+	phrase_add(&text, "Deadline %s: missed by %s of %s",
 		   format_duration((double)loops->deadline_ns).text,
 		   format_count(loop->missed).text,
-		   phrase_count(loop->duration.count, "timed turn").text,
-		   format_share((double)loop->missed, (double)loop->duration.count).text);
+		   phrase_count(loop->duration.count, "timed turn").text);
+	/* The turns that pass a filter are no fair sample of the loop. */
+	if (!loop->turns_filtered)
+		phrase_add(&text, " (%s)",
+			   format_share((double)loop->missed, (double)loop->duration.count).text);
 	if (loop->missed)
 		phrase_add(&text, ", at worst by %s",
 			   format_duration((double)(loop->duration.max - loops->deadline_ns)).text);
@@ -89,6 +92,11 @@ static void print_timing(const struct page *page, const struct loops *loops,
 			       phrase_count(loop->turns - loop->duration.count, "turn").text,
 			       is_cycle ? "last on a thread, or followed by a turn without a row"
 					: "whose end was not seen");
+	if (loop->turns_filtered)
+		page_paragraph(
+			page, STYLE_WARNING, "  ",
+			"Not counted: %s filtered out. These figures describe only the turns that passed.",
+			phrase_count(loop->turns_filtered, "turn").text);
 	if (loop->turns_open)
 		page_paragraph(page, STYLE_WARNING, "  ",
 			       "Not counted: %s still running at the end, the oldest for %s.",
@@ -186,6 +194,10 @@ static void print_loop(const struct page *page, const struct loops *loops, const
 	print_timing(page, loops, loop);
 	if (loop->phase_count)
 		print_phases(page, loop);
+	if (loop->untimed_with_phases)
+		page_paragraph(page, loop->phase_count ? STYLE_PLAIN : STYLE_WARNING, "  ",
+			       "Phases leave out the calls of %s; --iteration N lists them.",
+			       phrase_count(loop->untimed_with_phases, "untimed turn").text);
 	if (loop->whole_turns < loop->duration.count)
 		page_paragraph(
 			page, STYLE_WARNING, "  ",

@@ -34,7 +34,7 @@ static json_t *split_json(const struct capture *capture, const struct call_stati
 		{ "cpu", json_plain_figure(split.cpu) },
 		{ "runqueue", json_figure_if(capture_splits_waits(capture), split.runqueue) },
 		{ "blocked", json_figure_if(capture_splits_waits(capture), split.blocked) },
-		{ "other", json_plain_figure(split.other) },
+		{ "other", json_figure_if(capture_splits_waits(capture), split.other) },
 	};
 
 	return json_from_members(members);

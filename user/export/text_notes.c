@@ -54,47 +54,62 @@ static void print_tally(const struct page *page, bool warn, const struct tally *
 			       tally_list(tally).text, consequence);
 }
 
+/* A clause to end a sentence with. */
 static const char *what_keeps_more(const struct capture *capture)
 {
+	if (capture->from_observer)
+		return "";
 	for (size_t i = 0; i < capture->functions.count; i++) {
 		const struct captured_function *function = &capture->functions.items[i];
 
 		if (function->rows_retained < MIN(function->calls_seen, capture->rows_asked))
-			return "--memory";
+			return "; --memory keeps more";
 	}
-	return "--rows";
+	return "; --rows keeps more";
+}
+
+static struct phrase calls_covered(const struct coverage *coverage)
+{
+	struct phrase text = { "" };
+
+	if (coverage->filtered)
+		phrase_add(&text, "only the calls that passed the filters (%s of %s)",
+			   format_count(coverage->seen).text,
+			   format_count(coverage->seen + coverage->filtered).text);
+	else
+		phrase_add(&text, "all calls seen (%s)", format_count(coverage->seen).text);
+	return text;
 }
 
 static void print_coverage(const struct page *page, const struct capture *capture, enum basis basis)
 {
 	struct coverage coverage = coverage_of(capture, basis);
 	struct quantity retained = format_count(coverage.retained);
-	struct quantity seen = format_count(coverage.seen);
+	struct phrase covered = calls_covered(&coverage);
 
 	if (!coverage.seen)
 		return;
 	if (coverage.covered < coverage.seen && basis == BASIS_ROWS)
 		page_paragraph(
 			page, STYLE_WARNING, WARNING,
-			"This view covers only the retained rows, not all calls: the newest %s of %s seen; %s keeps more.",
-			retained.text, seen.text, what_keeps_more(capture));
+			"This view covers only the retained rows, not all calls: the newest %s of %s %s%s.",
+			retained.text, format_count(coverage.seen).text,
+			coverage.filtered ? "that passed the filters" : "seen",
+			what_keeps_more(capture));
 	else if (coverage.covered < coverage.seen)
 		page_paragraph(
 			page, STYLE_WARNING, MARK_PARTIAL " ",
 			"Times and raised counts cover only the retained rows, not all calls: the capture keeps the newest %s of %s, and no statistics of the rest.",
 			retained.text, phrase_count(coverage.seen, "call").text);
 	else if (basis == BASIS_SLOWEST)
-		page_paragraph(page, STYLE_PLAIN, "", "The ranking covers all calls seen (%s).",
-			       seen.text);
+		page_paragraph(page, STYLE_PLAIN, "", "The ranking covers %s.", covered.text);
 	else if (coverage.retained < coverage.seen)
-		page_paragraph(
-			page, STYLE_PLAIN, "",
-			"Figures cover all calls seen (%s). The newest %s are retained as rows; %s keeps more.",
-			seen.text, retained.text, what_keeps_more(capture));
+		page_paragraph(page, STYLE_PLAIN, "",
+			       "Figures cover %s. The newest %s are retained as rows%s.",
+			       covered.text, retained.text, what_keeps_more(capture));
 	else
 		page_paragraph(page, STYLE_PLAIN, "",
-			       "Figures cover all calls seen (%s), and each is retained as a row.",
-			       seen.text);
+			       "Figures cover %s, and each is retained as a row.", covered.text);
 }
 
 static void print_cost(const struct page *page, const struct profile *profile)

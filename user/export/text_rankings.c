@@ -95,6 +95,16 @@ static void print_slow_call(const struct page *page, const struct capture_set *s
 	print_arguments(page, call);
 }
 
+static void print_uncertain_ranks(const struct page *page, const struct slowest *slowest)
+{
+	struct phrase text = { "Calls that were not kept may belong anywhere" };
+
+	if (slowest->certain)
+		phrase_add(&text, " after the first %s", format_count(slowest->certain).text);
+	page_paragraph(page, STYLE_WARNING, "warning: ", "%s here%s.", text.text,
+		       slowest->set->merged.from_observer ? "" : "; --keep-slowest keeps more");
+}
+
 int text_print_slowest(const struct page *page, const struct slowest *slowest)
 {
 	struct cost_marks marks = { 0 };
@@ -118,10 +128,7 @@ int text_print_slowest(const struct page *page, const struct slowest *slowest)
 			"'waiting' is for a core, and 'at' is the call's start within its capture.");
 	text_print_cost_marks(page, &marks);
 	if (slowest->basis == BASIS_ROWS)
-		page_paragraph(
-			page, STYLE_WARNING, "warning: ",
-			"Calls that were not kept may belong anywhere after the first %s here; --keep-slowest keeps more.",
-			format_count(slowest->certain).text);
+		print_uncertain_ranks(page, slowest);
 	return text_print_coverage(page, &slowest->set->merged, slowest->basis);
 }
 

@@ -22,11 +22,12 @@ static void note_window(struct phrase *note, const struct tree_coverage *coverag
 	if (coverage->limit)
 		phrase_add(
 			note,
-			"Covers the retained rows of the last %s of %s: %s, and not the %s before. The ring of %s reaches back no further; a larger --rows covers more.",
+			"Covers the retained rows of the last %s of %s: %s, and not the %s before. The ring of %s reaches back no further%s.",
 			format_duration((double)coverage->window_ns).text,
 			format_duration((double)coverage->capture_ns).text, calls.text,
 			format_count(coverage->calls_earlier).text,
-			phrase_name(coverage->limit->label, NAME_WIDTH).text);
+			phrase_name(coverage->limit->label, NAME_WIDTH).text,
+			coverage->is_nested_by_time ? "" : "; a larger --rows covers more");
 	else if (coverage->calls_missing || coverage->calls_too_deep || coverage->blind_intervals)
 		phrase_add(note, "Covers the retained rows: %s.", calls.text);
 	else

@@ -71,7 +71,7 @@ static void print_call(const struct page *page, const struct turn_calls *calls,
 	const char *remark = remark_on(call);
 
 	page_print(page, STYLE_PLAIN, COLUMNS "%*s%s",
-		   format_duration((double)(row->start_ns - calls->turn->start_ns)).text,
+		   format_duration((double)(row->start_ns - calls->turn.start_ns)).text,
 		   format_figure(turn_call_is_timed(call) ? (double)row_wall_ns(row) : NAN).text,
 		   format_figure(row_knows_cpu(row) ? (double)(row->end_cpu_ns - row->start_cpu_ns)
 						    : NAN)
@@ -84,7 +84,7 @@ static void print_call(const struct page *page, const struct turn_calls *calls,
 		print_argument(page, capture, call, i);
 	if (call->level > MOST_INDENTS)
 		page_print(page, STYLE_DIM, " (depth %u)", call->level);
-	if (row->iteration != calls->turn->number && opens_turns(call->function) && !call->is_open)
+	if (row->iteration != calls->turn.number && opens_turns(call->function) && !call->is_open)
 		page_print(page, STYLE_DIM, " (iteration %" PRId64 ")", row->iteration);
 	if (remark)
 		page_print(page, STYLE_WARNING, " (%s)", remark);
@@ -94,7 +94,7 @@ static void print_call(const struct page *page, const struct turn_calls *calls,
 static void print_turn(const struct page *page, const struct turn_calls *calls)
 {
 	const struct capture *capture = calls->turns->capture;
-	const struct turn *turn = calls->turn;
+	const struct turn *turn = &calls->turn;
 	const struct captured_function *opener = turn_opener(calls->turns, turn);
 
 	text_print_header(page, capture);
@@ -117,6 +117,10 @@ static void print_turn(const struct page *page, const struct turn_calls *calls)
 		page_paragraph(page, STYLE_PLAIN, "",
 			       "Not shown: %s; --json has them all, and -f picks some.",
 			       phrase_count(calls->all.count - MOST_TEXT_CALLS, "later call").text);
+	if (calls->among_slowest)
+		page_paragraph(page, STYLE_PLAIN, "",
+			       "Besides the retained rows, the list has %s kept among the slowest.",
+			       phrase_count(calls->among_slowest, "call").text);
 	if (!turn_is_whole(calls->turns, turn))
 		page_paragraph(
 			page, STYLE_WARNING, "",
@@ -134,7 +138,7 @@ static void put_call(FILE *to, const struct turn_calls *calls, const struct turn
 	json_put_text(to, call->function->label);
 	json_put_number(to, ", \"depth\": ", call->level);
 	json_put_number_if(to, ", \"iteration\": ", !call->is_open, row->iteration);
-	json_put_number(to, ", \"startNs\": ", row->start_ns - calls->turn->start_ns);
+	json_put_number(to, ", \"startNs\": ", row->start_ns - calls->turn.start_ns);
 	json_put_number_if(to, ", \"wallNs\": ", turn_call_is_timed(call), row_wall_ns(row));
 	json_put_number_if(to, ", \"cpuNs\": ", knows_cpu,
 			   knows_cpu ? row->end_cpu_ns - row->start_cpu_ns : 0);
@@ -161,7 +165,7 @@ static int print_json(FILE *to, const struct loops *loops, const struct listings
 	fputs(",\n  \"iterations\": [", to);
 	vec_for_each(calls, &listings->all) {
 		fputs(calls == listings->all.items ? "" : ",", to);
-		json_put_turn_head(to, loops, calls->turns, calls->turn);
+		json_put_turn_head(to, loops, calls->turns, &calls->turn);
 		fputs(", \"calls\": [", to);
 		vec_for_each(call, &calls->all) {
 			fputs(call == calls->all.items ? "" : ",", to);
@@ -186,6 +190,9 @@ static int fail_not_retained(const struct loops *loops, int64_t number, struct e
 {
 	int64_t first = INT64_MAX;
 	int64_t last = 0;
+	const char *remedy = loops->set->merged.from_observer
+				     ? "pick one of those"
+				     : "pick one of those, or record with a larger --rows";
 
 	vec_for_each(turns, &loops->captures) {
 		if (!turns->all.count)
@@ -193,14 +200,13 @@ static int fail_not_retained(const struct loops *loops, int64_t number, struct e
 		first = MIN(first, turns->all.items[0].number);
 		last = MAX(last, turns->all.items[turns->all.count - 1].number);
 	}
-	return fail(
-		err, -ENOENT,
-		"iteration %" PRId64 " is not among those retained, which run from %" PRId64
-		" to %" PRId64 "; %s",
-		number, first, last,
-		number < first || number > last
-			? "pick one of those, or record with a larger --rows"
-			: "its opening call was filtered, lost, overwritten or still running, so pick another");
+	if (number >= first && number <= last)
+		remedy =
+			"its opening call was filtered, lost, overwritten or still running, so pick another";
+	return fail(err, -ENOENT,
+		    "iteration %" PRId64 " is not among those retained, which run from %" PRId64
+		    " to %" PRId64 "; %s",
+		    number, first, last, remedy);
 }
 
 int turn_report_print(FILE *to, const struct loops *loops, int64_t number, bool json,
@@ -212,10 +218,13 @@ int turn_report_print(FILE *to, const struct loops *loops, int64_t number, bool 
 		return fail_no_memory(err);
 	vec_for_each(turns, &loops->captures) {
 		const struct turn *turn = turn_numbered(turns, number);
-		int status = turn ? turn_calls_find(&listings.all.items[listings.all.count++],
-						    turns, turn, err)
-				  : 0;
+		struct turn kept;
+		int status;
 
+		if (!turn && !turn_among_slowest(turns, number, &kept))
+			continue;
+		status = turn_calls_find(&listings.all.items[listings.all.count++], turns,
+					 turn ?: &kept, err);
 		if (status)
 			return status;
 	}
