@@ -65,6 +65,12 @@ def test_a_parameter_after_a_dropped_one(uprof, compiler):
     check(uprof, build("expressions/dropped.c", compiler=compiler, flags=["-flto"]))
 
 
+@each_build
+def test_ret_has_the_width_and_sign_of_its_type(uprof, compiler, level):
+    program = build("expressions/results.c", compiler=compiler, flags=[level])
+    assert "untyped" not in check(uprof, program)
+
+
 def test_a_separate_debug_file(uprof, tmp_path):
     program = shutil.copy(build("expressions/typed.c"), tmp_path)
     debug = f"{program}.debug"

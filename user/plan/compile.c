@@ -37,6 +37,18 @@ static bool needs_unsigned(const struct operand *operand)
 	return !operand->type.is_signed && operand->type.size == ARCH_WORD_BYTES;
 }
 
+/* A pointer gives only its sign, so that `ret + 8` counts bytes with or without DWARF. */
+static void apply_result_type(const struct callee *callee, struct operand *operand)
+{
+	const struct type *type = callee->result.type;
+
+	if (callee->no_signature || (type->kind != TYPE_INTEGER && type->kind != TYPE_POINTER) ||
+	    !type->size || type->size > ARCH_WORD_BYTES)
+		return;
+	operand->type = integer_type(type->size, type->kind == TYPE_INTEGER && type->is_signed);
+	operand->is_raw = false;
+}
+
 static int compile_raw(struct compiler *compiler, const struct term *node, struct operand *operand)
 {
 	const struct callee *callee = compiler->callee;
@@ -48,6 +60,8 @@ static int compile_raw(struct compiler *compiler, const struct term *node, struc
 	operand->is_result = node->kind == NODE_RESULT;
 	operand->location = operand->is_result ? (struct location){ { result }, .count = 1 }
 					       : callee_raw_argument(callee, node->value);
+	if (operand->is_result)
+		apply_result_type(callee, operand);
 	if (callee->convention_unknown)
 		return refuse_node(compiler, node,
 				   "%s is assembly in Go's runtime, and may use registers or the "
@@ -123,7 +137,7 @@ static int apply_indirection(struct compiler *compiler, const struct term *node,
 	return operand_dereference(compiler, node, operand);
 }
 
-/* What a field is taken from. Only there does `ret` have its declared type. */
+/* What a field is taken from. Only there does `ret` have all of its declared type. */
 static int compile_owner(struct compiler *compiler, const struct term *node,
 			 struct operand *operand)
 {

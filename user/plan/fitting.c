@@ -10,10 +10,10 @@ void fitting_free(struct fitting *fitting)
 	signatures_free(&fitting->signatures);
 }
 
-static bool needs_types(const struct selection *selection)
+static bool uses_types(const struct selection *selection)
 {
 	vec_for_each(query, &selection->queries)
-		if ((*query)->needs_types)
+		if ((*query)->needs_types || (*query)->reads_result)
 			return true;
 	return false;
 }
@@ -50,7 +50,7 @@ static int read_signatures(struct fitting *fitting, const struct module *module)
 		return 0;
 	vec_for_each(selection, fitting->selections)
 		if (selection->match.module == module && selection->bodies.count &&
-		    needs_types(selection) && wish_for(&wishes, selection))
+		    uses_types(selection) && wish_for(&wishes, selection))
 			return -ENOMEM;
 	signatures_free(&fitting->signatures);
 	fitting->module = module;
@@ -114,7 +114,7 @@ int fit_queries(struct fitting *fitting, struct selection *selection)
 		callee_of(selection->label, selection->match.symbol);
 	struct compiled *compiled = &selection->compiled;
 	struct error why;
-	int status = needs_types(selection) ? describe(fitting, selection, &callee) : 0;
+	int status = uses_types(selection) ? describe(fitting, selection, &callee) : 0;
 
 	while (!status) {
 		status = sampling_compile(&selection->queries, &callee, compiled, &why);

@@ -43,6 +43,7 @@ static int parse_part(struct query *query, const char *source, size_t start,
 	if (status)
 		return status;
 	vec_for_each(node, &expression->nodes) {
+		query->reads_result |= node->kind == NODE_RESULT;
 		if (node->kind != NODE_NAME && node->kind != NODE_FIELD)
 			continue;
 		query->needs_types = true;

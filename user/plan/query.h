@@ -21,6 +21,7 @@ struct query {
 	struct expression where; /* if the request has one */
 	VEC(const char *) names; /* the parameters and fields that it mentions */
 	bool needs_types;
+	bool reads_result; /* which has a type if DWARF gives one */
 };
 
 /* Fails with -EINVAL for what no function could satisfy. Free the query either way. */
