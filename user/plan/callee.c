@@ -208,20 +208,68 @@ static size_t go_registers_for(const struct signatures *signatures, const struct
 	return type->kind == TYPE_STRUCT ? count : 1;
 }
 
-/* Go's DWARF may give the slot to which a register argument is yet to be spilled. */
-static void refuse_go_spills(const struct witnesses *witnesses, struct callee *callee)
+static uint64_t go_alignment(const struct signatures *signatures, const struct type *type,
+			     size_t *steps)
+{
+	uint64_t size = type->kind == TYPE_COMPLEX ? type->size / 2 : type->size, largest = 1;
+
+	if (++*steps > MOST_GO_TYPE_STEPS)
+		return ARCH_WORD_BYTES;
+	if (type->kind == TYPE_ARRAY)
+		return go_alignment(signatures, signatures_type(signatures, type->target), steps);
+	if (type->kind != TYPE_STRUCT)
+		return size && size < ARCH_WORD_BYTES ? size : ARCH_WORD_BYTES;
+	for (uint32_t i = 0; i < type->field_count && largest < ARCH_WORD_BYTES; i++) {
+		uint32_t field_type = signatures->fields.items[type->first_field + i].type;
+		uint64_t one =
+			go_alignment(signatures, signatures_type(signatures, field_type), steps);
+
+		largest = one > largest ? one : largest;
+	}
+	return largest;
+}
+
+/* If only one field of a struct is used, Go's DWARF gives that field's place as the struct's. */
+static void correct_go_struct(struct argument *argument, uint64_t due, bool due_is_sure)
+{
+	struct piece *said = &argument->location.pieces[0];
+
+	if (argument->refusal || argument->type->kind != TYPE_STRUCT ||
+	    argument->location.count != 1 || said->kind != PIECE_STACK ||
+	    argument->location.is_address || (uint64_t)said->value == due)
+		return;
+	if (due_is_sure && (uint64_t)said->value - due < argument->type->size)
+		said->value = (int64_t)due;
+	else
+		argument->refusal = not_located;
+}
+
+static void apply_go_convention(const struct witnesses *witnesses, struct callee *callee)
 {
 	size_t left = convention_register_count(witnesses->convention);
+	uint64_t offset = ARCH_WORD_BYTES;
+	bool agreed = true;
 
 	vec_for_each(argument, &callee->arguments) {
 		size_t steps = 0;
 		size_t needed = go_registers_for(witnesses->signatures, argument->type, &steps);
 
-		if (needed > left)
+		if (needed > left || !argument->type->size) {
+			uint64_t alignment;
+
+			steps = 0;
+			alignment = go_alignment(witnesses->signatures, argument->type, &steps);
+			offset = (offset + alignment - 1) / alignment * alignment;
+			correct_go_struct(argument, offset, agreed);
+			offset += argument->type->size;
 			continue;
+		}
 		left -= needed;
-		if (!argument->refusal && has_piece(&argument->location, PIECE_STACK))
+		/* DWARF may give the slot to which a register argument is yet to be spilled. */
+		if (!argument->refusal && has_piece(&argument->location, PIECE_STACK)) {
 			argument->refusal = not_located;
+			agreed = false;
+		}
 	}
 }
 
@@ -283,7 +331,7 @@ int callee_describe(struct callee *callee, const struct symbol *symbol,
 		choose_witness(&witnesses, parameter_at(&witnesses, i), abi_holds,
 			       &callee->arguments.items[i]);
 	if (signature->language == LANGUAGE_GO)
-		refuse_go_spills(&witnesses, callee);
+		apply_go_convention(&witnesses, callee);
 	describe_result(&witnesses, &callee->result);
 	return 0;
 }

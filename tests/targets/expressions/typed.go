@@ -47,6 +47,13 @@ func crowded(a, b, c, d, e, f, g, h int, late string, i int, j int16, k uint32) 
 	fmt.Printf("main.crowded\tk\t%d\n", k)
 }
 
+// Only the length of the string is used, and DWARF then gives its place for the whole string.
+//
+//go:noinline
+func measured(a, b, c, d, e, f, g, h int, odd [3]byte, late string, i, j int) int {
+	return a + b + c + d + e + f + g + h + int(odd[1]) + len(late) + i + j
+}
+
 // The array goes on the stack, between two that go in registers. The frame outgrows the stack.
 //
 //go:noinline
@@ -65,6 +72,9 @@ func main() {
 	deep(-3, [2]int{0, 8}, order{7, 1, "a"}, 60000)
 	text := strings.Repeat("widget", 2)
 	crowded(1, 2, 3, 4, 5, 6, 7, 8, text[2:5], 9, -10, 11)
+	measured(1, 2, 3, 4, 5, 6, 7, 8, [3]byte{}, text[1:5], 9, 10)
+	fmt.Printf("main.measured\tstr(late)\t%q\n", text[1:5])
+	fmt.Printf("main.measured\tlate.len\t%d\n", len(text[1:5]))
 	numbered(1, -2, 3, 4, 5, 6, 7, 8, 9, -10, 1<<40)
 	named(42, &order{200, -5, text[:6]}, -7, text[1:4], []byte(text)[2:7])
 }
