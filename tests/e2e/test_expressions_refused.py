@@ -92,6 +92,12 @@ def test_a_name_without_dwarf(uprof):
     assert_run_refuses(uprof, program, "fields", "§order->flags", "need DWARF")
 
 
+def test_a_refusal_names_the_function_and_not_its_cold_part(uprof):
+    program = build("expressions/cold.c", compiler="gcc", flags=["-O2"])
+    assert b"checked.cold" in program.read_bytes()
+    assert_run_refuses(uprof, program, "checked*", "§absent", "checked has no param")
+
+
 def test_attach_refuses_a_wrong_name(spawn, uprof, tmp_path):
     target = spawn(build("calls.c"))
     target.expect("ready")

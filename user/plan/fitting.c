@@ -114,8 +114,12 @@ int fit_queries(struct fitting *fitting, struct selection *selection)
 		callee_of(selection->label, selection->match.symbol);
 	struct compiled *compiled = &selection->compiled;
 	struct error why;
-	int status = uses_types(selection) ? describe(fitting, selection, &callee) : 0;
+	int status;
 
+	/* Placement refuses a cold part, and a misfit here would hide that of its function. */
+	if (selection->match.symbol && selection->match.symbol->cold)
+		return 0;
+	status = uses_types(selection) ? describe(fitting, selection, &callee) : 0;
 	while (!status) {
 		status = sampling_compile(&selection->queries, &callee, compiled, &why);
 		if (status != -EINVAL)
