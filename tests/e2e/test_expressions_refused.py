@@ -98,6 +98,14 @@ def test_a_refusal_names_the_function_and_not_its_cold_part(uprof):
     assert_run_refuses(uprof, program, "checked*", "§absent", "checked has no param")
 
 
+def test_a_skipped_match_is_named_with_its_file(uprof):
+    program = build("expressions/cold.c", compiler="gcc", flags=["-O2"])
+    probe = ["-f", f"{program}:*", "-a", "x=count"]
+    result = uprof("run", "-o", "out", *probe, "--", program)
+    assert result.returncode == 0, result
+    assert f"skipped main in {program.name}: main has no parameter" in result.stderr
+
+
 def test_attach_refuses_a_wrong_name(spawn, uprof, tmp_path):
     target = spawn(build("calls.c"))
     target.expect("ready")

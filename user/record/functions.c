@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "record/programs.h"
 #include "record/spans.h"
 
@@ -39,8 +40,10 @@ void functions_announce_skipped(struct session *session)
 	while (session->skipped_announced < plan_skipped_count(session->plan)) {
 		const struct skipped_function *skipped =
 			plan_skipped(session->plan, session->skipped_announced++);
+		const char *path = plan_file(session->plan, skipped->file)->path;
 
-		log_warning("skipped %s: %s", skipped->label, skipped->reason);
+		log_warning("skipped %s in %s: %s", skipped->label, text_base_name(path),
+			    skipped->reason);
 	}
 }
 
