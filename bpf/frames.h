@@ -228,7 +228,8 @@ __noinline int close_slot(struct thread *thread, struct frame_key *newest)
 	for (int i = 0; i <= MAX_TAIL_CALLS && key.level; i++, key.level--) {
 		frame = bpf_map_lookup_elem(&site_frames, &key);
 		if (frame && frame->state != FRAME_CONTINUED) {
-			/* Another coroutine's, on a copy of the same stack: it is the newest now.
+			/*
+			 * Another coroutine's, on a copy of the same stack: it is the newest now.
 			 */
 			store_frame(newest, frame);
 			bpf_map_delete_elem(&site_frames, &key);

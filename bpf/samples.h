@@ -105,7 +105,8 @@ static __always_inline __u64 string_key(__u64 id, __u64 slot)
 __noinline int store_string(struct call_samples *samples, __u32 slot, __u64 address, __s64 length,
 			    __u64 bound)
 {
-	/* Afresh, as before Linux 6.2 a map's value cannot be memory passed to a global function.
+	/*
+	 * Afresh, as before Linux 6.2 a map's value cannot be memory passed to a global function.
 	 */
 	struct sampler *sampler = this_sampler();
 	struct string_record *string;

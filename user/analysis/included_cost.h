@@ -4,7 +4,8 @@
 #include "base/vec.h"
 #include "capture/rows.h"
 
-/* The calibrated probe cost within a wall time: part of the calls' own, and all of their callees'.
+/*
+ * The calibrated probe cost within a wall time: part of the calls' own, and all of their callees'.
  */
 struct included_cost {
 	double known_ns;

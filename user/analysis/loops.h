@@ -30,7 +30,8 @@ struct loop {
 	uint64_t missed_within_cost; /* by no more than the turn's probe cost */
 	struct distribution duration;
 	struct distribution period;
-	/* Phases are summed over the turns that are whole and have a duration, as are these three.
+	/*
+	 * Phases are summed over the turns that are whole and have a duration, as are these three.
 	 */
 	uint64_t whole_turns;
 	wide_sum whole_ns;

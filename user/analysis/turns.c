@@ -70,7 +70,8 @@ static void sort_turns(struct turns *turns)
 	}
 }
 
-/* Where steps are not marked, they are the functions that come first in every iteration of theirs.
+/*
+ * Where steps are not marked, they are the functions that come first in every iteration of theirs.
  */
 static int keep_outermost(struct turns *turns)
 {

@@ -124,7 +124,8 @@ struct instruction {
 /* Decodes the instruction at the start of `code`. False if it is invalid or cut short. */
 bool arch_decode(struct code_span code, struct instruction *instruction);
 
-/* Steps through `code` from its start, quickly, and decodes the instruction that covers `address`.
+/*
+ * Steps through `code` from its start, quickly, and decodes the instruction that covers `address`.
  */
 bool arch_decode_covering(struct code_span code, uint64_t address, struct instruction *instruction);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* What the kernel's arch/x86/kernel/uprobes.c does with an instruction, in every version from 5.15.
+/*
+ * What the kernel's arch/x86/kernel/uprobes.c does with an instruction, in every version from 5.15.
  */
 #include "arch/probe_cost.h"
 

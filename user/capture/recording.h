@@ -65,7 +65,8 @@ int recording_add_open_call(struct recording *recording, size_t function, const 
 
 uint64_t recording_calls_seen(const struct recording *recording, size_t function);
 
-/* Adds to an entry of observerErrors. `advice` tells the report's reader the cause and the remedy.
+/*
+ * Adds to an entry of observerErrors. `advice` tells the report's reader the cause and the remedy.
  */
 int recording_count_error(struct recording *recording, const char *cause, const char *advice,
 			  uint64_t count);

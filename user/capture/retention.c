@@ -185,7 +185,8 @@ static void choose_donor(struct recording *recording)
 	}
 }
 
-/* Drops the oldest rows of the function with the most string bytes, so that none starves another.
+/*
+ * Drops the oldest rows of the function with the most string bytes, so that none starves another.
  */
 static bool make_room_for_string(struct recording *recording, uint64_t cost)
 {

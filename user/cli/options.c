@@ -100,7 +100,8 @@ static int reject_option(const struct command *command, const struct parser *par
 	return usage_error(command, "unknown option '%s'", word);
 }
 
-/* An abbreviation that works today would turn ambiguous, and break scripts, as options are added.
+/*
+ * An abbreviation that works today would turn ambiguous, and break scripts, as options are added.
  */
 static const char *abbreviation_used(const struct option_spec *spec, char **argv)
 {

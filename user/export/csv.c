@@ -22,8 +22,8 @@ struct csv {
 	size_t base_count;
 	VEC(char *) string_cells; /* one for each of the capture's strings */
 	size_t longest_string_cell;
-	json_t *sample_places; /* each sample column's name to its place among them, in that order
-				*/
+	/* Each sample column's name to its place among them, in that order. */
+	json_t *sample_places;
 };
 
 /* RFC 4180, and a leading apostrophe wherever a spreadsheet would see a formula. */

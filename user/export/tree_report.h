@@ -5,6 +5,7 @@
 
 #include "analysis/capture_set.h"
 
-/* `report --tree`, as text or JSON. A selection keeps the paths that pass through a function of it.
+/*
+ * `report --tree`, as text or JSON. A selection keeps the paths that pass through a function of it.
  */
 int tree_report_print(FILE *to, const struct capture_set *set, bool json, struct error *err);

@@ -91,7 +91,8 @@ int links_attach(struct tracer *tracer, enum link_kind kind, pid_t pid, const st
 	};
 	int status;
 
-	/* By descriptor, so that the file probed is the one planned, whatever its name now means.
+	/*
+	 * By descriptor, so that the file probed is the one planned, whatever its name now means.
 	 */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", set->file);
 	if (!request.count)

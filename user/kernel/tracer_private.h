@@ -9,7 +9,8 @@
 struct tracer {
 	struct tracer_options options;
 	struct tracer_bpf *bpf;
-	/* A program serves one kind of link, so a process that needs perf events gets a second set.
+	/*
+	 * A program serves one kind of link, so a process that needs perf events gets a second set.
 	 */
 	struct tracer_bpf *perf_bpf;
 	struct buffers *buffers;

@@ -107,7 +107,8 @@ int body_decode(const struct code *code, uint64_t entry, struct body *body)
 	*body = (struct body){ .entry = entry };
 	if (!code_extent(code, entry, &extent))
 		return -ENOEXEC;
-	/* After a recovered panic, Go's runtime resumes a function at code that nothing jumps to.
+	/*
+	 * After a recovered panic, Go's runtime resumes a function at code that nothing jumps to.
 	 */
 	walk.has_hidden_paths = symbol && symbol->code == CODE_GO;
 	status = walk_add_part(&walk, (struct address_range){ entry, extent.end });

@@ -35,7 +35,8 @@ static int load_bits(struct compiler *compiler, const struct term *node,
 		     const struct operand *operand, int64_t offset)
 {
 	for (int64_t width = 8; width <= WORD_BITS; width *= 2) {
-		/* A bitfield is read by the aligned unit around it, which lies inside its struct.
+		/*
+		 * A bitfield is read by the aligned unit around it, which lies inside its struct.
 		 */
 		int64_t first_bit = operand->bit_size ? operand->bit_offset & (width - 1) : 0;
 

@@ -9,13 +9,15 @@
 #include "plan/code.h"
 #include "plan/site.h"
 
-/* Where a function's probes go. Reasons and warnings are constant strings that start in lower case.
+/*
+ * Where a function's probes go. Reasons and warnings are constant strings that start in lower case.
  */
 
 struct placement_options {
 	register_set preserved; /* must still hold their entry values at the entry site */
 	bool preserves_memory;	/* likewise, all but the function's own frame */
-	/* The target may use a shadow stack, which the kernel's emulation of a call leaves behind.
+	/*
+	 * The target may use a shadow stack, which the kernel's emulation of a call leaves behind.
 	 */
 	bool shadow_stack;
 };

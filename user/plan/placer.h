@@ -10,7 +10,8 @@ struct placer {
 	const struct symbol *symbol; /* or NULL */
 	struct body body;
 	struct placement *placement;
-	/* In Go, the last jump of the stack check and the jump that runs the check again, or NULL.
+	/*
+	 * In Go, the last jump of the stack check and the jump that runs the check again, or NULL.
 	 */
 	const struct body_instruction *stack_check;
 	const struct body_instruction *stack_check_rerun;

@@ -31,10 +31,12 @@ enum return_method {
 
 /* What the code seen so far may do to stacks. It decides how calls are paired, and only rises. */
 enum stack_use {
-	/* One stack for each thread, and perhaps a signal stack. Goroutines are told apart anyway.
+	/*
+	 * One stack for each thread, and perhaps a signal stack. Goroutines are told apart anyway.
 	 */
 	STACKS_PLAIN,
-	/* Coroutines, in a program that also unwinds: a reused frame address means the call raised.
+	/*
+	 * Coroutines, in a program that also unwinds: a reused frame address means the call raised.
 	 */
 	STACKS_SWITCHED,
 	/* Coroutines that may share a stack by copying it, so that live frames share addresses. */
@@ -56,8 +58,8 @@ struct plan_options {
 
 struct planned_file {
 	const char *path; /* as the target sees it */
-	int fd; /* the very file that is mapped, even if `path` is now another; the plan's to close
-		 */
+	/* The very file that is mapped, even if `path` is now another; the plan's to close. */
+	int fd;
 	const char *build_id; /* hexadecimal, or NULL */
 };
 
@@ -72,7 +74,8 @@ struct planned_function {
 	bool on_evidence;
 	bool on_goroutine; /* r14 holds the goroutine at each site, and its stack may move */
 	bool fast;	   /* a call pays for no single-step */
-	/* Only entries under METHOD_URETPROBE. An unresolved IFUNC has an entry for each candidate.
+	/*
+	 * Only entries under METHOD_URETPROBE. An unresolved IFUNC has an entry for each candidate.
 	 */
 	site_list sites;
 	VEC(char *) warnings;
@@ -131,7 +134,8 @@ int plan_find_loader_hook(struct plan *plan, pid_t pid, struct loader_hook *hook
 bool plan_runtime_address(const struct plan *plan, pid_t pid, size_t file, uint64_t file_offset,
 			  uint64_t *address);
 
-/* Why the function may have got no calls, such as inlining or interposition. The caller frees it.
+/*
+ * Why the function may have got no calls, such as inlining or interposition. The caller frees it.
  */
 char *plan_explain_silence(const struct plan *plan, size_t function);
 

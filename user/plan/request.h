@@ -50,7 +50,8 @@ struct mark {
 	VEC(struct column) columns;
 };
 
-/* All the requests that match one function, compiled for it. All zeroes if they ask only for rows.
+/*
+ * All the requests that match one function, compiled for it. All zeroes if they ask only for rows.
  */
 struct sampling {
 	VEC(struct operation) at_entry;

@@ -92,7 +92,8 @@ int examine_signal_handlers(struct module *module, const struct scope *scope, bo
 	near_count = tour.queue.count + NEAR_NODES;
 	while (tour.next < MOST_NODES && (node = tour_next(&tour))) {
 		node->on_signal_stack |= on_signal_stack;
-		/* Beyond the file, only what is traced there matters, and only on a signal stack.
+		/*
+		 * Beyond the file, only what is traced there matters, and only on a signal stack.
 		 */
 		if (!on_signal_stack && node->module != module) {
 			findings->switches_stack |= node->role == ROLE_SWITCHES_STACK;

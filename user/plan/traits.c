@@ -209,7 +209,8 @@ int traits_examine(const struct code *code, struct traits *traits)
 		traits->switches_stacks = uses(code, traits, NAMES("makecontext", "swapcontext"));
 	else if (examine_stacks(code, traits))
 		return -ENOMEM;
-	/* CPython's signal stack is for crash reports, and comes from the heap, below the others.
+	/*
+	 * CPython's signal stack is for crash reports, and comes from the heap, below the others.
 	 */
 	if (defines(code, "Py_Initialize"))
 		traits->sets_signal_stack = false;

@@ -236,7 +236,8 @@ static int follow_to_next(struct walk *walk, struct body_instruction *last, cons
 	}
 	if (path->values.depth > 0 && is_dead_end(walk, path->address, path->values.depth))
 		return PATH_ENDS;
-	/* An instruction takes one exit site, so after one the next function counts as shared code.
+	/*
+	 * An instruction takes one exit site, so after one the next function counts as shared code.
 	 */
 	if (path->values.depth || path->follows_exit ||
 	    !walk_is_other_function(walk, path->address, false))

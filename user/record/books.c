@@ -100,7 +100,8 @@ static int describe_function(struct session *session, size_t index, uint64_t los
 					   &facts);
 }
 
-/* Lost calls are found as entries less all that is accounted for, so even an unknown cause shows.
+/*
+ * Lost calls are found as entries less all that is accounted for, so even an unknown cause shows.
  */
 static int describe_functions(struct session *session, uint64_t *all_lost)
 {

@@ -15,6 +15,7 @@ int functions_update(struct session *session, struct error *err);
 /* Names the matches not named yet that cannot be probed. Once armed, functions_update() does. */
 void functions_announce_skipped(struct session *session);
 
-/* Warns, once for each function, that its probes do not work. `trouble` must outlive the session.
+/*
+ * Warns, once for each function, that its probes do not work. `trouble` must outlive the session.
  */
 void functions_note_trouble(struct session *session, size_t function, const char *trouble);

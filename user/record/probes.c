@@ -141,7 +141,8 @@ static int build_sites(struct session *session, const size_t *functions, size_t 
 		return 0;
 	qsort(roles.items, roles.count, sizeof(roles.items[0]), compare_roles);
 	status = find_code_sharers(&roles, &sharers);
-	/* Exits go live first: an entry whose exit went unseen would look like a call that raised.
+	/*
+	 * Exits go live first: an entry whose exit went unseen would look like a call that raised.
 	 */
 	if (!status)
 		status = add_instructions(session, &roles, false, &sharers, set);

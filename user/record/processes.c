@@ -180,7 +180,8 @@ void processes_note_exit(struct session *session, pid_t pid, int64_t time_ns)
 	open_calls_end_process(session, pid, time_ns);
 	if (process)
 		processes_remove(session, process, time_ns);
-	/* Following goes on while any descendant lives, but a command's status is due at its end.
+	/*
+	 * Following goes on while any descendant lives, but a command's status is due at its end.
 	 */
 	if (session->options->command ? pid == session->target_pid : !session->processes.count)
 		session->target_has_ended = true;

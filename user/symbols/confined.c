@@ -38,7 +38,8 @@ static bool lower_limit(int resource, rlim_t most)
 
 static bool confine(void)
 {
-	/* Room for the sections, once as read and once unpacked, and for what is built from them.
+	/*
+	 * Room for the sections, once as read and once unpacked, and for what is built from them.
 	 */
 	return !prctl(PR_SET_PDEATHSIG, SIGKILL) && lower_limit(RLIMIT_CORE, 0) &&
 	       lower_limit(RLIMIT_AS, address_space_in_use() + 2 * MAX_DWARF_BYTES) &&

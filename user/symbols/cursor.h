@@ -34,6 +34,7 @@ int64_t cursor_sleb(struct cursor *cursor);
 /* NULL unless it ends within `most` bytes. */
 const char *cursor_string(struct cursor *cursor, size_t most);
 
-/* A pointer in a DW_EH_PE_* encoding, absolute or relative to itself. Indirection is not followed.
+/*
+ * A pointer in a DW_EH_PE_* encoding, absolute or relative to itself. Indirection is not followed.
  */
 uint64_t cursor_pointer(struct cursor *cursor, uint8_t encoding);

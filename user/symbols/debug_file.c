@@ -136,7 +136,8 @@ PRINTF_LIKE(2, 3) static void try_path(struct search *search, const char *format
 	if (search->found || search->root == OUR_ROOT || strstr(path, "/../"))
 		return;
 
-	/* Elsewhere in our root the target may have made the links: a chroot is a folder of ours.
+	/*
+	 * Elsewhere in our root the target may have made the links: a chroot is a folder of ours.
 	 */
 	bool links_are_ours = text_starts_with(path, DEBUG_DIRECTORY "/");
 

@@ -15,7 +15,8 @@ int debuginfod_fetch(const char *build_id, char **path, struct error *err)
 	if (!servers || !servers[strspn(servers, " ")])
 		return fail(err, -ENOENT, "DEBUGINFOD_URLS is not set");
 
-	/* Loaded only now, as it brings in libcurl; never unloaded, as libcurl may leave threads.
+	/*
+	 * Loaded only now, as it brings in libcurl; never unloaded, as libcurl may leave threads.
 	 */
 	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_NODELETE);
 	void *(*begin)(void) = library ? dlsym(library, "debuginfod_begin") : NULL;

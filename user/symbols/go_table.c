@@ -102,7 +102,8 @@ static uint64_t find_text_start(const struct table *table)
 	return read_pointer(table->object, table->bytes.address + TEXT_START_OFFSET);
 }
 
-/* The pairs of value and distance that give the stack's depth cover the code but not its padding.
+/*
+ * The pairs of value and distance that give the stack's depth cover the code but not its padding.
  */
 static uint64_t code_size(struct table *table, uint64_t values_offset)
 {

@@ -4,7 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The length of `name` without the suffixes that compilers give to copies and parts of a function.
+/*
+ * The length of `name` without the suffixes that compilers give to copies and parts of a function.
  */
 size_t name_base_length(const char *name);
 

@@ -32,7 +32,8 @@ struct symbol {
 	uint64_t size; /* 0 if neither it nor an alias has one */
 	/* For a cold part, the function that it was split from; NULL if that cannot be told. */
 	const struct symbol *parent;
-	/* Of `name` less any .cold, .isra.N, .constprop.N, .part.N, .llvm.N, .lto_priv.N and such.
+	/*
+	 * Of `name` less any .cold, .isra.N, .constprop.N, .part.N, .llvm.N, .lto_priv.N and such.
 	 */
 	uint32_t base_length;
 	uint32_t unit; /* local symbols of one source file share a number other than 0 */
@@ -53,8 +54,8 @@ enum symbol_source {
 };
 
 struct symbol_options {
-	int root; /* the target's, from process_open_root(), or OUR_ROOT; used only during the load
-		   */
+	/* The target's, from process_open_root(), or OUR_ROOT; used only during the load. */
+	int root;
 	bool skip_debug_files; /* only what the file itself holds */
 };
 

@@ -5,7 +5,8 @@
 #include "symbols/sorted.h"
 #include "symbols/store.h"
 
-/* With more functions of one name than this, a cold part's parent is sought in its own unit only.
+/*
+ * With more functions of one name than this, a cold part's parent is sought in its own unit only.
  */
 #define MAX_PARENT_CANDIDATES 64
 
