@@ -40,8 +40,9 @@ union uretprobe_cookie {
 		__u64 function : 20;
 		/* 0 if it is safe whatever is loaded; else which round of evidence allowed it. */
 		__u64 evidence_round : 12;
-		/* Perf events run return programs for every process; this picks out one's own. */
-		__u64 anchor_tid : 32;
+		/* Perf events run return programs for every process; this picks out one's latest.
+		 */
+		__u64 link_tag : 32;
 	};
 };
 
@@ -289,7 +290,7 @@ struct process_verdict {
 	__u64 judged_ns;   /* code that came before this is known not to harm uretprobes */
 	__u64 relinked_ns; /* a call that began before this may have returned unseen */
 	__u32 anchor_tid;  /* the thread that its perf events hang on */
-	__u32 unused;
+	__u32 link_tag;	   /* in the cookies of those events; an exec can reuse the tid */
 };
 
 enum process_event_kind {

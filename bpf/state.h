@@ -56,7 +56,7 @@ struct thread {
 	__u32 pid;
 	__u32 tid;
 	__u32 pending_count;
-	__u32 anchor_tid;
+	__u32 link_tag;
 	struct frame_link innermost; /* of its calls under exit sites; slot 0 if none */
 	__u64 looping_slot;	     /* FRAME_LOOPING for a call that began before the probes did */
 

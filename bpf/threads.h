@@ -83,7 +83,7 @@ __noinline int refresh_thread(struct thread *thread)
 	thread->traced = is_traced(pid);
 	thread->code_unjudged = !trace_every_process && has_unjudged_code(process, verdict);
 	thread->relinked_ns = verdict ? verdict->relinked_ns : 0;
-	thread->anchor_tid = verdict ? verdict->anchor_tid : 0;
+	thread->link_tag = verdict ? verdict->link_tag : 0;
 	return 0;
 }
 

@@ -177,7 +177,7 @@ static __always_inline void leave(struct pt_regs *regs)
 	struct thread *thread;
 
 	thread = controls.armed ? traced_thread(task, false, 0) : NULL;
-	if (!thread || (cookie.anchor_tid && cookie.anchor_tid != thread->anchor_tid))
+	if (!thread || (cookie.link_tag && cookie.link_tag != thread->link_tag))
 		return;
 	advance_clocks(task, thread, wall_ns, false);
 	if (thread->innermost.slot)

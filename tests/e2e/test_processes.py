@@ -2,6 +2,7 @@
 """Threads, forks and execs of one process, under each kind of link."""
 
 import shutil
+import time
 
 import pytest
 from core import each_method
@@ -71,9 +72,13 @@ def test_an_exec_from_any_thread(spawn, uprof, program, command, links):
     for _ in range(2):
         with stopped(tracer.process.pid):
             early += calls(target, f"{command} 10")
+            # So that uprof's periodic check comes before it has heard of the exec.
+            time.sleep(0.3)
         catch_up(tracer.process.pid)
         made += calls(target, "work 10") + calls(target, "thread 10")
-    assert_rows(finish(tracer, target), "work", made, perhaps=early)
+    capture = finish(tracer, target)
+    assert_rows(capture, "work", made, perhaps=early)
+    assert "returnWithoutEntry" not in capture.errors
 
 
 @each_method

@@ -295,6 +295,12 @@ int tracer_event_fd(const struct tracer *tracer)
 	return tracer->events.fd;
 }
 
+bool tracer_has_event(struct tracer *tracer)
+{
+	ring_refresh(&tracer->events);
+	return !ring_is_empty(&tracer->events);
+}
+
 bool tracer_next_event(struct tracer *tracer, struct process_event *event)
 {
 	const struct process_event *next;

@@ -51,4 +51,5 @@ void tracer_wait_for_programs(struct tracer *tracer);
 
 /* Readable when tracer_next_event() has one. */
 int tracer_event_fd(const struct tracer *tracer);
+bool tracer_has_event(struct tracer *tracer);
 bool tracer_next_event(struct tracer *tracer, struct process_event *event);

@@ -45,6 +45,8 @@ static int choose_anchor(struct session *session, struct traced_process *process
 	if (session->link_kind != LINK_PERF_EVENT && !process->main_thread_gone)
 		return 0;
 	*anchor = (struct anchor){ LINK_PERF_EVENT, tid };
+	if (!process->verdict.anchor_tid)
+		process->verdict.link_tag = ++session->link_tags;
 	process->verdict.anchor_tid = tid;
 	return tables_set_verdict(session->tracer, process->pid, &process->verdict)
 		       ? fail_no_memory(err)
@@ -88,7 +90,7 @@ static int attach_functions(struct session *session, struct traced_process *proc
 		.file = plan_function(session->plan, functions[0])->file,
 		.evidence_round = session->functions.items[functions[0]].evidence_round,
 	};
-	int status = probes_build(session, functions, count, (pid_t)process->verdict.anchor_tid,
+	int status = probes_build(session, functions, count, process->verdict.link_tag,
 				  &attachment.set, err);
 
 	if (status) {
@@ -235,6 +237,7 @@ int arming_relink(struct session *session, struct traced_process *process, struc
 		closer_wait(session->closer);
 	}
 	process->verdict.anchor_tid = 0;
+	process->verdict.link_tag = 0;
 	process->anchor_has_exited = false;
 	process->linked_ns = 0;
 	process->queue_position = 0;

@@ -150,13 +150,13 @@ static int build_sites(struct session *session, const size_t *functions, size_t 
 }
 
 static int build_uretprobes(const struct session *session, const size_t *functions, size_t count,
-			    pid_t anchor_tid, struct probe_set *set)
+			    uint32_t link_tag, struct probe_set *set)
 {
 	for (size_t i = 0; i < count; i++) {
 		const union uretprobe_cookie cookie = {
 			.function = functions[i],
 			.evidence_round = session->functions.items[functions[i]].evidence_round,
-			.anchor_tid = anchor_tid,
+			.link_tag = link_tag,
 		};
 
 		vec_for_each(site, &plan_function(session->plan, functions[i])->sites)
@@ -166,7 +166,7 @@ static int build_uretprobes(const struct session *session, const size_t *functio
 	return 0;
 }
 
-int probes_build(struct session *session, const size_t *functions, size_t count, pid_t anchor_tid,
+int probes_build(struct session *session, const size_t *functions, size_t count, uint32_t link_tag,
 		 struct probe_set *set, struct error *err)
 {
 	const struct planned_function *first = plan_function(session->plan, functions[0]);
@@ -177,7 +177,7 @@ int probes_build(struct session *session, const size_t *functions, size_t count,
 	if (set->job == JOB_SITE)
 		status = build_sites(session, functions, count, set);
 	else
-		status = build_uretprobes(session, functions, count, anchor_tid, set);
+		status = build_uretprobes(session, functions, count, link_tag, set);
 	if (status == -E2BIG)
 		return fail(err, status,
 			    "the functions end in more than %d indirect jumps; probe fewer of them",

@@ -86,6 +86,7 @@ struct session {
 	size_t warnings_announced;
 
 	VEC(struct traced_process *) processes;
+	uint32_t link_tags; /* given out so far */
 	pid_t target_pid;
 	char program[64];
 	bool target_has_ended;

@@ -32,7 +32,9 @@ static int check_process(struct session *session, struct traced_process *process
 	bool has_multi_links = false;
 
 	process->checked_ns = monotonic_ns();
-	if (anchor_tid && process_live_thread(anchor_tid, err) == anchor_tid)
+	/* After an exec that is not handled yet, another thread may have its id. */
+	if (anchor_tid && process_live_thread(anchor_tid, err) == anchor_tid &&
+	    !tracer_has_event(session->tracer))
 		process->anchor_seen_ns = process->checked_ns;
 	vec_for_each(attachment, &process->attachments)
 		has_multi_links |= attachment->kind != LINK_PERF_EVENT;
