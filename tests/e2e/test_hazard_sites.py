@@ -47,8 +47,9 @@ def assert_traced_or_named(capture, stderr, name, count):
     if name in capture.timing:
         assert capture.exact_calls(name) == count
     else:
-        [line] = [line for line in stderr.splitlines() if f"{name}:" in line]
-        assert len(line.split(f"{name}:")[1].split()) > 2, "it gives no reason"
+        start = f"uprof: warning: skipped {name} in "
+        [line] = [line for line in stderr.splitlines() if line.startswith(start)]
+        assert len(line[len(start) :].split(": ")[1].split()) > 2, "it gives no reason"
 
 
 @default_and_sites
