@@ -107,7 +107,9 @@ class Guest:
         )
         return [
             "qemu-system-x86_64",
-            *"-accel tcg -cpu max -smp 2 -m 1536 -nic none -nodefaults".split(),
+            # With a thread for each CPU, one may run kernel text that the other patched.
+            *("-accel", "tcg,thread=single"),
+            *"-cpu max -smp 2 -m 1536 -nic none -nodefaults".split(),
             *"-display none -no-reboot -serial stdio".split(),
             *("-serial", f"file:{self.results}"),
             *("-drive", f"file={image},format=raw,if=none,id=root,snapshot=on"),
