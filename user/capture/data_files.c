@@ -148,6 +148,22 @@ static void write_ring(struct sink *sink, const struct recorded_function *functi
 	sink_close(sink);
 }
 
+static void write_section(struct sink *sink, const struct recorded_section *section,
+			  struct written_file *file)
+{
+	if (!section->content)
+		return;
+	snprintf(file->name, sizeof(file->name), "%s.bin", section->name);
+	sink_open(sink, file);
+	for (size_t done = 0; done < section->bytes; done += BLOCK_BYTES) {
+		size_t left = section->bytes - done;
+
+		sink_put(sink, (const char *)section->content + done,
+			 left < BLOCK_BYTES ? left : BLOCK_BYTES);
+	}
+	sink_close(sink);
+}
+
 int data_files_write(struct capture_output *output, const struct recording *recording,
 		     struct written_files *files)
 {
@@ -162,6 +178,9 @@ int data_files_write(struct capture_output *output, const struct recording *reco
 		return -ENOMEM;
 	write_strings(&sink, recording, &files->strings);
 	write_slowest(&sink, recording, &files->slowest);
+	files->sections = &files->rings[recording->functions.count];
+	for (size_t i = 0; i < recording->sections.count; i++)
+		write_section(&sink, &recording->sections.items[i], &files->sections[i]);
 	for (size_t i = 0; i < recording->functions.count && !sink.status; i++) {
 		struct written_file *file = &files->rings[i];
 

@@ -90,7 +90,7 @@ int listed_file_read(const struct capture *capture, const char *path, int fd, vo
 	return 0;
 }
 
-static int load_whole(const struct capture *capture, struct listed_file *file, struct error *err)
+int listed_file_load(const struct capture *capture, struct listed_file *file, struct error *err)
 {
 	auto_close int fd = listed_file_open(capture, file->path, file->bytes, err);
 	struct sha256_ctx hash;
@@ -133,7 +133,7 @@ static char *text_to_show(const struct captured_string *string)
 static int load_strings(struct capture *capture, struct error *err)
 {
 	const struct listed_file *file = &capture->strings_file;
-	int status = load_whole(capture, &capture->strings_file, err);
+	int status = listed_file_load(capture, &capture->strings_file, err);
 
 	for (uint64_t offset = 0; !status && offset < file->bytes;) {
 		struct captured_string string;
@@ -177,7 +177,7 @@ static bool slowest_rows_fit(const struct capture *capture,
 static int load_slowest(struct capture *capture, struct error *err)
 {
 	struct listed_file *file = &capture->slowest_file;
-	int status = load_whole(capture, file, err);
+	int status = listed_file_load(capture, file, err);
 	uint64_t *words = (uint64_t *)file->content;
 
 	if (status)

@@ -17,5 +17,8 @@ int listed_file_open(const struct capture *capture, const char *path, uint64_t b
 int listed_file_read(const struct capture *capture, const char *path, int fd, void *to,
 		     size_t bytes, uint64_t offset, struct error *err);
 
+/* Fills `file->content`, and checks it against the SHA-256. */
+int listed_file_load(const struct capture *capture, struct listed_file *file, struct error *err);
+
 /* Reads and checks the strings and the slowest calls. */
 int listed_files_load(struct capture *capture, struct error *err);

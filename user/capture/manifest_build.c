@@ -79,6 +79,21 @@ static json_t *listed_file(const struct written_file *file)
 			 file->checksum.text);
 }
 
+static json_t *sections(const struct recording *recording, const struct written_files *files)
+{
+	json_t *object = json_object();
+	int failed = 0;
+
+	for (size_t i = 0; i < recording->sections.count; i++) {
+		const struct recorded_section *section = &recording->sections.items[i];
+		json_t *facts = json_copy(section->facts);
+
+		failed |= json_object_set_new(facts, "file", listed_file(&files->sections[i]));
+		failed |= json_object_set_new(object, section->name, facts);
+	}
+	return json_unless_failed(object, failed);
+}
+
 static json_t *sources(const struct recording *recording)
 {
 	json_t *object = json_object();
@@ -200,6 +215,7 @@ json_t *manifest_build_head(const struct recording *recording, const struct capt
 		  facts->slower_than_ns ? json_exact(facts->slower_than_ns) : json_null() },
 		{ "strings", listed_file(&files->strings) },
 		{ "slowest", listed_file(&files->slowest) },
+		{ "sections", sections(recording, files) },
 		{ "baseColumns", text_array(base_column_names, ROW_COLUMNS) },
 		{ "sampleColumns", list_by_label(recording, sample_names) },
 		{ "sampleTypes", list_by_label(recording, sample_types) },

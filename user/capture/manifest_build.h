@@ -15,7 +15,8 @@ struct written_file {
 struct written_files {
 	struct written_file strings;
 	struct written_file slowest;
-	struct written_file rings[]; /* one for each function */
+	struct written_file *sections;
+	struct written_file rings[]; /* one for each function, and room for `sections` */
 };
 
 /* Each returns a new reference, or NULL when memory runs out. */

@@ -14,6 +14,7 @@
 #include "capture/listed_files.h"
 #include "capture/manifest_parse.h"
 #include "capture/rows.h"
+#include "capture/sections.h"
 
 static int fail_to_open(const char *path, int status, struct error *err)
 {
@@ -110,7 +111,7 @@ int capture_open(const char *path, enum capture_check check, struct capture *cap
 		status = read_manifest(capture, is_folder ? MANIFEST_NAME : text_base_name(path),
 				       err);
 	if (!status && check == CHECK_EVERYTHING)
-		status = listed_files_load(capture, err);
+		status = listed_files_load(capture, err) ?: sections_verify(capture, err);
 	return status ? status : check_files(capture, check, err);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "capture/recording.h"
 
+#include <jansson.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -57,6 +58,11 @@ void recording_free(struct recording *recording)
 		free(thread->name);
 	vec_for_each(source, &recording->sources)
 		free(source->path);
+	vec_for_each(section, &recording->sections) {
+		json_decref(section->facts);
+		free(section->content);
+	}
+	vec_free(&recording->sections);
 	vec_free(&recording->functions);
 	vec_free(&recording->string_functions);
 	vec_free(&recording->errors);

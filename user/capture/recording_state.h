@@ -63,6 +63,13 @@ struct recorded_source {
 	struct checksum checksum; /* empty if the file was too large */
 };
 
+struct recorded_section {
+	const char *name;
+	struct json_t *facts;
+	void *content; /* or NULL */
+	size_t bytes;
+};
+
 struct recording {
 	struct recording_limits limits;
 	uint64_t spare_bytes; /* for rings, under the memory cap */
@@ -78,6 +85,7 @@ struct recording {
 	VEC(struct recorded_thread) threads;
 	struct intmap thread_by_tid;
 	VEC(struct recorded_source) sources;
+	VEC(struct recorded_section) sections;
 };
 
 static inline size_t slowest_count(const struct recorded_function *function)

@@ -69,8 +69,9 @@ int capture_write(struct capture_output *output, const struct recording *recordi
 		  const struct capture_facts *facts, struct error *err)
 {
 	IGNORE_SIZE_SIGNAL_IN_SCOPE;
+	size_t count = recording->functions.count + recording->sections.count;
 	auto_free struct written_files *files =
-		calloc(1, sizeof(*files) + recording->functions.count * sizeof(files->rings[0]));
+		calloc(1, sizeof(*files) + count * sizeof(files->rings[0]));
 	int status = files ? data_files_write(output, recording, files) : -ENOMEM;
 
 	if (!status)

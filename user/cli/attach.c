@@ -15,9 +15,7 @@ static const struct option_spec target_options[] = {
 
 static const struct option_group groups[] = {
 	{ "Target", target_options },
-	{ "Probes", probe_options },
-	{ "For the probe before them", sample_options },
-	{ "Capture", capture_options },
+	CAPTURE_OPTION_GROUPS,
 	{ 0 },
 };
 

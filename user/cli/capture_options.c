@@ -15,8 +15,6 @@
 #define LEAST_BUFFER_BYTES (4U << 10)
 #define MOST_BUFFER_BYTES (1U << 30)
 
-#define IN_RECORD(field) offsetof(struct capture_settings, record.field)
-
 static int set_returns(void *field, const char *value, struct error *err)
 {
 	struct capture_settings *settings = field;

@@ -17,6 +17,15 @@ struct capture_settings {
 
 extern const struct option_spec capture_options[];
 
+#define IN_RECORD(field) offsetof(struct capture_settings, record.field)
+
+/* clang-format off */
+#define CAPTURE_OPTION_GROUPS \
+	{ "Probes", probe_options }, \
+	{ "For the probe before them", sample_options }, \
+	{ "Capture", capture_options }
+/* clang-format on */
+
 /* `argv` is the command's own, and is kept for the capture. */
 int capture_settings_init(struct capture_settings *settings, int argc, char **argv);
 void capture_settings_free(struct capture_settings *settings);

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#define MAX_OPTIONS 64
+#define MAX_OPTIONS 96
 #define FIRST_LONG_CODE 256
 
 static int apply_verbose(void *field, const char *value, struct error *err)
@@ -37,6 +37,11 @@ struct parser {
 	int count;
 };
 
+static bool value_is_optional(const struct option_spec *spec)
+{
+	return spec->value_name && text_starts_with(spec->value_name, "[=");
+}
+
 static void add_options(struct parser *parser, const struct option_spec *spec)
 {
 	for (; spec->name && parser->count < MAX_OPTIONS; spec++) {
@@ -44,7 +49,9 @@ static void add_options(struct parser *parser, const struct option_spec *spec)
 
 		parser->long_options[parser->count] = (struct option){
 			.name = spec->name,
-			.has_arg = spec->value_name ? required_argument : no_argument,
+			.has_arg = value_is_optional(spec) ? optional_argument
+				   : spec->value_name	   ? required_argument
+							   : no_argument,
 			.val = spec->letter ? spec->letter : FIRST_LONG_CODE + parser->count,
 		};
 		parser->specs[parser->count++] = spec;
@@ -70,7 +77,8 @@ static void print_group(const char *title, const struct option_spec *spec)
 		char letter[] = { '-', spec->letter, ',', '\0' };
 		char form[64];
 
-		snprintf(form, sizeof(form), "%3s --%s %s", spec->letter ? letter : "", spec->name,
+		snprintf(form, sizeof(form), "%3s --%s%s%s", spec->letter ? letter : "", spec->name,
+			 value_is_optional(spec) ? "" : " ",
 			 spec->value_name ? spec->value_name : "");
 		printf("  %-30s %s\n", form, spec->help);
 	}

@@ -16,9 +16,9 @@ enum exit_status {
 struct option_spec {
 	const char *name;
 	char letter;
-	const char *value_name; /* NULL for a switch */
+	const char *value_name; /* NULL for a switch; "[=NAME]" if the value may be left out */
 	const char *help;
-	/* `field` is the command's settings plus `offset`; `value` is NULL for a switch. */
+	/* `field` is the command's settings plus `offset`; `value` is NULL if none is given. */
 	int (*apply)(void *field, const char *value, struct error *err);
 	size_t offset;
 };

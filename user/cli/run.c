@@ -17,9 +17,7 @@ static const struct option_spec command_options[] = {
 };
 
 static const struct option_group groups[] = {
-	{ "Probes", probe_options },
-	{ "For the probe before them", sample_options },
-	{ "Capture", capture_options },
+	CAPTURE_OPTION_GROUPS,
 	{ "Command", command_options },
 	{ 0 },
 };

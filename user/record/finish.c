@@ -12,6 +12,7 @@
 #include "record/following.h"
 #include "record/open_calls.h"
 #include "record/processes.h"
+#include "record/recorder.h"
 #include "record/spans.h"
 
 /* Detaching perf events takes about this many to a second. */
@@ -31,6 +32,7 @@ static int stop_tracing(struct session *session)
 	/* A program that was running as we disarmed may have read the clock after us. */
 	if (session->finished_ns < session->latest_ns)
 		session->finished_ns = session->latest_ns;
+	recorders_stop(session);
 	return status;
 }
 
@@ -78,7 +80,7 @@ int record_finish(struct session *session, struct error *err)
 	if (status)
 		return fail(err, status, "cannot list the calls that are still open: %s",
 			    strerror(-status));
-	status = books_close(session, err);
+	status = recorders_save(session, err) ?: books_close(session, err);
 	if (!status)
 		status = capture_write(session->output, session->recording, &facts, err);
 	recording_free(take_pointer(session->recording));
@@ -103,6 +105,9 @@ int record_check_patterns(const struct session *session, struct error *err)
 
 static void release_kernel_side(struct session *session)
 {
+	if (!session->has_closed_recorders)
+		recorders_close(session);
+	session->has_closed_recorders = true;
 	start_detaching(session);
 	if (session->link_kind == LINK_PERF_EVENT && session->links_detaching > SLOW_DETACH_LINKS)
 		log_status("detaching %zu probes, which this kernel does slowly",

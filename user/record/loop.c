@@ -12,6 +12,7 @@
 #include "record/books.h"
 #include "record/consumer.h"
 #include "record/following.h"
+#include "record/recorder.h"
 #include "record/upkeep.h"
 
 #define TICK_NS (50 * NS_PER_MS)
@@ -22,6 +23,7 @@ enum source {
 	SOURCE_ROWS,
 	SOURCE_PROCESSES,
 	SOURCE_SIGNALS,
+	SOURCE_RECORDER,
 };
 
 struct progress {
@@ -45,6 +47,8 @@ static int open_epoll(const struct session *session, struct error *err)
 		status = watch(epoll, tracer_event_fd(session->tracer), SOURCE_PROCESSES);
 	if (!status)
 		status = buffers_watch(tracer_buffers(session->tracer), epoll, SOURCE_ROWS);
+	if (!status)
+		status = recorders_watch(session, epoll, SOURCE_RECORDER);
 	if (status)
 		return fail(err, status, "cannot wait for calls: %s; raise ulimit -n",
 			    strerror(-status));
@@ -82,7 +86,7 @@ static int wait_and_dispatch(struct session *session, int epoll, int64_t until_n
 			session->stop_signal = signals_take(&session->signals);
 	}
 	consumer_drain(session, monotonic_ns());
-	return status;
+	return status ?: recorders_run(session, monotonic_ns(), err);
 }
 
 int record_until_stopped(struct session *session, struct error *err)

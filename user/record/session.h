@@ -97,6 +97,9 @@ struct session {
 	uint64_t lost_events_handled;
 	int64_t events_whole_ns; /* none had been lost unhandled by then */
 
+	/* The states of the recorders. */
+	bool has_closed_recorders;
+
 	bool is_armed;
 	int64_t started_ns;
 	int64_t started_realtime_ns;

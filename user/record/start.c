@@ -15,6 +15,7 @@
 #include "record/functions.h"
 #include "record/processes.h"
 #include "record/programs.h"
+#include "record/recorder.h"
 #include "record/spans.h"
 #include "record/target.h"
 
@@ -121,7 +122,7 @@ static int load(struct session *session, struct error *err)
 	status = spans_create(session, err);
 	if (!status)
 		status = tracer_open(&tracer_options, &session->tracer, err);
-	return status ? status : calibration_measure(session, err);
+	return status ?: calibration_measure(session, err) ?: recorders_open(session, err);
 }
 
 static int attach_to_file(struct session *session, struct error *err)
@@ -263,7 +264,7 @@ int record_start(const struct record_options *options, struct session **started,
 	if (!status && options->command)
 		status = attach_to_command(session, &is_held, err);
 	if (!status)
-		status = check_for_trouble(session, err);
+		status = check_for_trouble(session, err) ?: recorders_start(session, err);
 	if (status) {
 		launch_abort(&session->launch);
 		return status;

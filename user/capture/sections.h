@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "capture/fields.h"
+#include "capture/reader.h"
+#include "capture/recording.h"
+
+/*
+ * A section is what a capture holds beside its rows: the object `sections.NAME` of the manifest,
+ * and perhaps the file NAME.bin, which that object lists. Readers ignore names they do not know.
+ */
+
+/*
+ * Takes `facts`, a JSON object, and `content`, from malloc() or NULL, whatever happens. Replaces an
+ * earlier section of this name, which must be a literal. Fails with -ENOMEM, as when `facts` is
+ * NULL.
+ */
+int recording_set_section(struct recording *recording, const char *name, json_t *facts,
+			  void *content, size_t bytes);
+
+struct section {
+	struct fields facts;	 /* its object is NULL if the capture has no such section */
+	struct listed_file file; /* checked against its SHA-256; `content` is NULL without a file */
+	struct fields parents[2];
+	struct error fault;
+};
+
+bool capture_has_section(const struct capture *capture, const char *name);
+
+/* The caller closes `section`, after failure too, and does not move it. */
+int section_open(const struct capture *capture, const char *name, struct section *section,
+		 struct error *err);
+void section_close(struct section *section);
+
+/* Fails, as for a damaged capture, if reading its facts has met a fault. */
+int section_check(const struct capture *capture, const struct section *section, struct error *err);
+
+/* Checks every section's file, so that a damaged capture is refused whichever view is asked for. */
+int sections_verify(const struct capture *capture, struct error *err);
