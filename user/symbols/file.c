@@ -13,8 +13,7 @@
 
 #define RESOLVE_ATTEMPTS 8
 
-/* An O_PATH descriptor reaches the inode without running its driver's open. */
-static int locate(int root, const char *path)
+int file_locate(int root, const char *path)
 {
 	struct open_how how = {
 		.flags = O_PATH | O_CLOEXEC,
@@ -71,7 +70,7 @@ static int fail_open(struct error *err, int code, const char *path)
 
 int file_open(int root, const char *path, struct error *err)
 {
-	auto_close int located = locate(root, path);
+	auto_close int located = file_locate(root, path);
 	struct stat status;
 	char link[32];
 

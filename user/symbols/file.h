@@ -29,3 +29,6 @@ static inline bool file_identity_equal(struct file_identity a, struct file_ident
  * descriptor, neither links nor ".." lead out of it.
  */
 int file_open(int root, const char *path, struct error *err);
+
+/* An O_PATH descriptor, which reaches the inode without running its driver's open; or -1. */
+int file_locate(int root, const char *path);
