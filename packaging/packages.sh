@@ -71,8 +71,9 @@ lint  shellcheck             has_command shellcheck
 EOF
 }
 
+# A compiler may be given with a wrapper or flags, as in "ccache gcc".
 has_command() {
-	command -v "$1"
+	command -v "${1%% *}"
 }
 
 # Ubuntu has Chromium only as a snap, so the browser tests are skipped there if it is absent.
