@@ -44,6 +44,7 @@ test  npm                    has_command npm
 test  python3-greenlet       has_module greenlet
 test  python3-pytest         has_module pytest
 test  python3-pytest-timeout has_module pytest_timeout
+test  python3-pytest-xdist   has_module xdist
 test  qemu-system-x86        has_command qemu-system-x86_64
 test  rustc                  has_package rustc
 test  sqlite3                has_command sqlite3

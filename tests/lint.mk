@@ -9,6 +9,8 @@ RUST_FILES   = $(call find_sources,rs)
 PYTHON_FILES = $(call find_sources,py)
 TYPED_PYTHON = $(wildcard tests/*.py tests/bench tests/kernels tests/e2e/harness)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(call find_sources,c cc cpp))
+# The analyser's effort for each function. Its own default, 225000, takes four times as long.
+TIDY_NODES  ?= 50000
 HAS_RUSTFMT  = $(shell rustfmt --version 2>/dev/null)
 
 .PHONY: lint format $(LINTS:%=lint-%)
@@ -58,7 +60,8 @@ tidy_flags = $(strip $(if $(filter %.bpf.c,$<),$(BPF_FLAGS), \
 $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard */.clang-tidy */*/.clang-tidy) | $(SKELETONS)
 	$(call step,TIDY)
 	$(Q)$(CLANG) $(tidy_flags) -w -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	$(Q)clang-tidy --quiet $< -- $(tidy_flags) -fno-caret-diagnostics
+	$(Q)clang-tidy --quiet $< -- $(tidy_flags) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 	$(Q)touch $@
 
 -include $(wildcard $(TIDY_STAMPS:.ok=.d))

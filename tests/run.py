@@ -16,6 +16,7 @@ from harness.environment import sudo_user_keeps
 from kernels.suite import run_kernels
 
 UNIT_SECONDS = 300
+MOST_WORKERS = 6
 
 
 def run_unit_test(program: Path) -> Counter[str]:
@@ -44,6 +45,8 @@ def run_pytest(flags: list[str], require_bpf: bool) -> Counter[str]:
     results = BUILD / "e2e-results.xml"
     results.unlink(missing_ok=True)
     command = [sys.executable, "-B", "-m", "pytest", "tests/e2e", "--durations=10"]
+    # Tests often wait for the kernel, so there is one more worker than cores.
+    command += ["-n", str(min(len(os.sched_getaffinity(0)) + 1, MOST_WORKERS))]
     done = subprocess.run([*command, f"--junitxml={results}", *flags])
     counts: Counter[str] = Counter()
     if results.exists():

@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: MIT
 """The distribution's servers and kernels, unpacked under build/ and never installed."""
 
+import contextlib
+import fcntl
 import os
 import re
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Iterator
 
 from .environment import BUILD
 
@@ -28,15 +31,25 @@ def unpack(name: str, *packages: str, libraries: bool = True) -> Path:
         return root
     if not shutil.which("apt-get"):
         raise Unavailable(f"{name} comes from a Debian package, and apt-get is missing")
-    try:
-        _fetch(root, packages, libraries)
-    except (RuntimeError, Unavailable):
-        if os.geteuid() != 0:
-            raise
-        # The package lists may be absent, or name files that the mirror has dropped.
-        subprocess.run(["apt-get", "-qq", "update"])
-        _fetch(root, packages, libraries)
+    with unpacking():
+        try:
+            _fetch(root, packages, libraries)
+        except (RuntimeError, Unavailable):
+            if os.geteuid() != 0:
+                raise
+            # The package lists may be absent, or name files that the mirror dropped.
+            subprocess.run(["apt-get", "-qq", "update"])
+            _fetch(root, packages, libraries)
     return root
+
+
+@contextlib.contextmanager
+def unpacking() -> Iterator[None]:
+    """Lets one of the tests that run side by side add to build/unpacked."""
+    UNPACKED.mkdir(parents=True, exist_ok=True)
+    with open(UNPACKED / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def library_path(root: Path) -> dict[str, str]:
@@ -46,11 +59,12 @@ def library_path(root: Path) -> dict[str, str]:
 
 
 def _fetch(root: Path, patterns: tuple[str, ...], libraries: bool) -> None:
+    if root.exists():
+        return
     packages = [_newest(pattern) for pattern in patterns]
     if libraries:
         plan = _run("apt-get", "install", "-s", "--no-install-recommends", *packages)
         packages += re.findall(r"^Inst (lib\S+) \(", plan, re.MULTILINE)
-    UNPACKED.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=UNPACKED) as scratch:
         _run("apt-get", "download", *sorted(set(packages)), folder=scratch)
         for archive in Path(scratch).glob("*.deb"):
