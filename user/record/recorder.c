@@ -3,7 +3,10 @@
 
 #include <sys/epoll.h>
 
+#include "record/address_spaces.h"
+
 static const struct recorder *const recorders[] = {
+	&address_spaces_recorder, /* last, as others use it until they close */
 	NULL,
 };
 

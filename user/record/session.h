@@ -98,6 +98,7 @@ struct session {
 	int64_t events_whole_ns; /* none had been lost unhandled by then */
 
 	/* The states of the recorders. */
+	struct address_spaces *address_spaces;
 	bool has_closed_recorders;
 
 	bool is_armed;

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "record/code_files.h"
+#include "record/recorder.h"
+
+/*
+ * What code each process had where, and when. It answers for the last few seconds, even about a
+ * process that has since ended or exec'd. Times are on CLOCK_MONOTONIC.
+ */
+struct address_spaces;
+
+enum place_kind {
+	PLACE_UNKNOWN, /* not code, as far as we know */
+	PLACE_FILE,
+	PLACE_VDSO,
+	PLACE_GENERATED, /* anonymous memory or a memfd, as a JIT uses */
+	PLACE_UPROBES,	 /* the kernel's return trampoline and out-of-line slots */
+};
+
+struct code_place {
+	enum place_kind kind;
+	const struct code_file *file; /* for PLACE_FILE and PLACE_VDSO, else NULL */
+	/* As objdump shows it; the offset in a file with no object; else the run-time address. */
+	uint64_t address;
+	/* The mapping. */
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+};
+
+/* What one process ran from its fork or exec to its next exec or its end. */
+struct address_space;
+
+/* Sets session->address_spaces unless it is set. Call it in a recorder's `open`. */
+int address_spaces_open(struct session *session, struct error *err);
+
+/* NULL if nothing is known. The result lasts until the recorders next run. */
+const struct address_space *address_spaces_at(struct address_spaces *spaces, pid_t pid,
+					      int64_t time_ns);
+
+/* `space` may be NULL. */
+struct code_place address_space_find(const struct address_space *space, int64_t time_ns,
+				     uint64_t address);
+
+/* Never 0, and never given twice in a session: it changes at an exec, and if a pid is reused. */
+uint64_t address_space_id(const struct address_space *space);
+
+/* The file that it has had mapped the longest, or NULL. */
+const struct code_file *address_space_program(const struct address_space *space);
+
+static inline struct code_place address_spaces_find(struct address_spaces *spaces, pid_t pid,
+						    int64_t time_ns, uint64_t address)
+{
+	return address_space_find(address_spaces_at(spaces, pid, time_ns), time_ns, address);
+}
+
+/* Does nothing until address_spaces_open() is called. It comes last among the recorders. */
+extern const struct recorder address_spaces_recorder;
