@@ -109,7 +109,8 @@ int capture_settings_complete(const struct command *command, struct capture_sett
 	struct error err;
 	int status;
 
-	if (probe_settings_complete(&settings->probes, &err))
+	if (probe_settings_complete(&settings->probes, &err) ||
+	    branch_options_check(&record->branches, &err))
 		return usage_error(command, "%s", err.message);
 	syntax_only.requests = record->requests = settings->probes.requests.items;
 	syntax_only.request_count = record->request_count = settings->probes.requests.count;

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "cli/branch_options.h"
 #include "cli/options.h"
 #include "cli/probe_options.h"
 #include "record/record.h"
@@ -23,6 +24,7 @@ extern const struct option_spec capture_options[];
 #define CAPTURE_OPTION_GROUPS \
 	{ "Probes", probe_options }, \
 	{ "For the probe before them", sample_options }, \
+	{ "Branches", branch_options }, \
 	{ "Capture", capture_options }
 /* clang-format on */
 

@@ -9,6 +9,7 @@
 #include "capture/recording.h"
 #include "kernel/features.h"
 #include "plan/plan.h"
+#include "record/branch_options.h"
 
 /* One live capture: record_start(), record_until_stopped(), record_finish(), record_free(). */
 struct session;
@@ -29,6 +30,8 @@ struct record_options {
 	enum return_policy returns;
 
 	int64_t slower_than_ns; /* 0 to keep every call */
+
+	struct branch_options branches;
 
 	struct recording_limits limits;
 	uint64_t buffer_bytes; /* for each CPU; 0 picks a size */
