@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "analysis/profile.h"
+#include "capture/arming.h"
 
 #define MIXED_FILTERS "(not the same in every capture)"
 
@@ -63,6 +64,7 @@ int merge_headers(struct capture *merged, const struct capture *captures, size_t
 	for (const struct capture *capture = captures; capture < captures + count; capture++) {
 		if (capture > captures)
 			merge_facts(merged, capture);
+		arming_merge_budget(&merged->budget, &capture->budget);
 		merged->blind_interval_count += capture->blind_interval_count;
 		for (size_t i = 0; i < capture->blind_intervals.count; i++)
 			if (vec_push(&merged->blind_intervals, capture->blind_intervals.items[i]))
@@ -126,6 +128,9 @@ int merge_function(struct capture *merged, const struct capture *capture,
 {
 	struct captured_function *into = &merged->functions.items[function->merged_index];
 
+	into->arming.probe_ns = function_probe_ns(into) + function_probe_ns(function);
+	into->arming.is_metered = true;
+	arming_merge_function(&into->arming, &function->arming);
 	merge_cost(into, function);
 	if (!same_text(into->where, function->where))
 		into->where = MIXED_FILTERS;

@@ -71,6 +71,17 @@ int parse_size(const char *text, uint64_t *bytes, struct error *err)
 	return 0;
 }
 
+int parse_percent(const char *text, double *percent, struct error *err)
+{
+	char *end;
+
+	*percent = strtod(text, &end);
+	if (end == text || end != text + strspn(text, "0123456789.") ||
+	    (*end && strcmp(end, "%") != 0))
+		return fail(err, -EINVAL, "'%s' is not a percentage; write it as 5 or 2.5%%", text);
+	return 0;
+}
+
 int parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count, struct error *err)
 {
 	uint64_t value;

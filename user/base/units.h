@@ -11,6 +11,9 @@ int parse_duration(const char *text, int64_t *ns, struct error *err);
 /* `4096`, `64K`, `256M`, `1.5G`, in powers of 1024. */
 int parse_size(const char *text, uint64_t *bytes, struct error *err);
 
+/* `2`, `2.5%`. */
+int parse_percent(const char *text, double *percent, struct error *err);
+
 /* A whole decimal number in [least, most]. */
 int parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count,
 		struct error *err);

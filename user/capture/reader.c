@@ -10,6 +10,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "capture/arming.h"
 #include "capture/format.h"
 #include "capture/listed_files.h"
 #include "capture/manifest_parse.h"
@@ -110,6 +111,8 @@ int capture_open(const char *path, enum capture_check check, struct capture *cap
 	if (!status)
 		status = read_manifest(capture, is_folder ? MANIFEST_NAME : text_base_name(path),
 				       err);
+	if (!status)
+		status = arming_load(capture, err);
 	if (!status && check == CHECK_EVERYTHING)
 		status = listed_files_load(capture, err) ?: sections_verify(capture, err);
 	return status ? status : check_files(capture, check, err);
@@ -129,6 +132,7 @@ void capture_close(struct capture *capture)
 	vec_for_each(function, &capture->functions) {
 		vec_free(&function->samples);
 		vec_free(&function->open_calls);
+		vec_free(&function->arming.pauses);
 		statistics_free(&function->statistics);
 	}
 	vec_for_each(string, &capture->strings)

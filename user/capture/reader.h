@@ -34,6 +34,28 @@ struct listed_file {
 	char *content;
 };
 
+struct pause {
+	int64_t from_ns;
+	int64_t to_ns;
+};
+
+/* What a budget did to a function; see capture/arming.h. All zeroes without a budget. */
+struct function_arming {
+	bool is_metered;
+	double probe_ns;
+	int64_t paused_ns;
+	uint64_t pause_count;
+	VEC(struct pause) pauses; /* the newest, in order; none in a merged capture */
+	double calls_missed;	  /* an estimate of those made in the pauses */
+	double probe_share;	  /* of a core, while the calls behind that estimate were counted */
+};
+
+struct captured_budget {
+	double percent;	      /* 0 for none; of merged captures, the largest */
+	double worst_percent; /* the probes' share of the dearest second */
+	bool was_exceeded;
+};
+
 #define NOT_SELECTED SIZE_MAX
 
 struct captured_function {
@@ -41,6 +63,7 @@ struct captured_function {
 	enum function_kind kind;
 	const char *where; /* the filter that its rows passed */
 	struct function_facts facts;
+	struct function_arming arming;
 	uint64_t calls_seen;
 	uint64_t calls_filtered;
 	uint64_t calls_open;
@@ -85,6 +108,7 @@ struct capture {
 	int stop_signal;
 	uint64_t rows_asked;
 	int64_t slower_than_ns; /* only slower calls got rows; 0 for all */
+	struct captured_budget budget;
 	struct listed_file strings_file;
 	struct listed_file slowest_file;
 	VEC(struct captured_string) strings;

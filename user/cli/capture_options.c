@@ -10,6 +10,7 @@
 #define DEFAULT_ROWS 16000
 #define DEFAULT_MEMORY_BYTES (256U << 20)
 #define DEFAULT_SLOWEST 100
+#define LEAST_BUDGET_PERCENT 0.01
 #define MAX_SLOWEST 100000
 #define MAX_ROWS (1ULL << 32)
 #define LEAST_BUFFER_BYTES (4U << 10)
@@ -21,6 +22,24 @@ static int set_returns(void *field, const char *value, struct error *err)
 
 	settings->returns_given = true;
 	return parse_return_policy(value, &settings->record.returns, err);
+}
+
+static int set_budget(void *field, const char *value, struct error *err)
+{
+	struct capture_settings *settings = field;
+	double *percent = &settings->record.budget_percent;
+
+	settings->budget_given = true;
+	*percent = 0;
+	if (!strcmp(value, "none"))
+		return 0;
+	if (parse_percent(value, percent, err))
+		return -EINVAL;
+	if (*percent < LEAST_BUDGET_PERCENT || *percent > 100)
+		return fail(err, -EINVAL,
+			    "'%s' is out of range; give a percentage from %g to 100, or none",
+			    value, LEAST_BUDGET_PERCENT);
+	return 0;
 }
 
 static int set_rows(void *field, const char *value, struct error *err)
@@ -62,6 +81,8 @@ const struct option_spec capture_options[] = {
 	  IN_RECORD(comment) },
 	{ "returns", 0, "METHOD", "how returns are caught: auto, proven, uretprobe or sites",
 	  set_returns, 0 },
+	{ "budget", 0, "PERCENT", "cap on probe time in any second; hot functions are paused",
+	  set_budget, 0 },
 	{ "slower-than", 0, "TIME", "keep rows only for slower calls; count the rest",
 	  option_duration_ns, IN_RECORD(slower_than_ns) },
 	{ "rows", 0, "N", "newest rows kept for each function (default 16000)", set_rows,

@@ -14,6 +14,7 @@ struct capture_settings {
 	struct probe_settings probes; /* first, as its options expect */
 	struct record_options record;
 	bool returns_given;
+	bool budget_given;
 };
 
 extern const struct option_spec capture_options[];

@@ -32,15 +32,7 @@ static int option_path(void *field, const char *value, struct error *err)
 
 static int option_fail_over(void *field, const char *value, struct error *err)
 {
-	char *end;
-	double percent = strtod(value, &end);
-
-	if (end == value || end != value + strspn(value, "0123456789.") ||
-	    (*end && strcmp(end, "%") != 0))
-		return fail(err, -EINVAL, "'%s' is not a percentage; write it as 5 or 2.5%%",
-			    value);
-	*(double *)field = percent;
-	return 0;
+	return parse_percent(value, field, err);
 }
 
 static const struct option_spec input_options[] = {

@@ -30,6 +30,7 @@ struct record_options {
 	enum return_policy returns;
 
 	int64_t slower_than_ns; /* 0 to keep every call */
+	double budget_percent;	/* 0 for none */
 
 	struct branch_options branches;
 

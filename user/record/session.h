@@ -21,6 +21,7 @@ struct traced_function {
 	enum return_method method; /* as last queued for arming */
 	uint32_t evidence_round;   /* as in union uretprobe_cookie */
 	uint32_t column_count;
+	uint32_t group; /* under a budget, the first of the functions that it is paused with */
 	uint64_t open_calls;
 	size_t queue_position; /* its latest */
 	const char *trouble;   /* why its probes do not work, or NULL */
@@ -32,7 +33,11 @@ struct attachment {
 	size_t file;
 	uint32_t evidence_round;
 	enum link_kind kind;
+	pid_t anchor_id;
 	descriptor_list links;
+	/* Under a budget, the governor holds the links in this name, and may close them. */
+	uint64_t holder;
+	uint32_t group;
 };
 
 struct traced_process {
@@ -97,7 +102,16 @@ struct session {
 	uint64_t lost_events_handled;
 	int64_t events_whole_ns; /* none had been lost unhandled by then */
 
+	/*
+	 * Optional. Fills `set`, which is empty but for its file, with further probes inside these
+	 * functions. They are placed, relinked, paused and removed with the functions' own.
+	 */
+	int (*build_companions)(struct session *session, const size_t *functions, size_t count,
+				struct probe_set *set, struct error *err);
+
 	/* The states of the recorders. */
+	struct budget *budget;
+	struct cost_warning *cost_warning;
 	struct address_spaces *address_spaces;
 	bool has_closed_recorders;
 

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+#include "capture/arming.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/cleanup.h"
+#include "capture/sections.h"
+
+/* Past this, an error in the calibrated cost would swamp what is left of a call. */
+#define MOST_CORRECTABLE_SHARE 0.5
+
+static double field_figure(const struct fields *fields, const char *key, double most)
+{
+	const json_t *value = json_object_get(fields->object, key);
+	double figure = json_number_value(value);
+
+	if (json_is_number(value) && figure >= 0 && figure <= most)
+		return figure;
+	fields_reject(fields, key, "is not a number from 0 to %g", most);
+	return 0;
+}
+
+static int read_pauses(const struct fields *entry, struct function_arming *arming)
+{
+	const json_t *list = field_array(entry, "pauses", REQUIRED);
+	int64_t latest_ns = 0;
+
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *pair = json_array_get(list, i);
+		wide_sum from_ns = whole_of(entry, "pauses", json_array_get(pair, 0));
+		wide_sum to_ns = whole_of(entry, "pauses", json_array_get(pair, 1));
+
+		if (from_ns < (wide_sum)latest_ns || to_ns < from_ns || to_ns > INT64_MAX) {
+			fields_reject(entry, "pauses", "is out of order");
+			return 0;
+		}
+		latest_ns = (int64_t)to_ns;
+		if (vec_push(&arming->pauses, (struct pause){ (int64_t)from_ns, latest_ns }))
+			return -ENOMEM;
+	}
+	if (arming->pauses.count > arming->pause_count)
+		fields_reject(entry, "pauseCount", "is less than the pauses listed");
+	return 0;
+}
+
+static int read_function(const struct fields *entry, int64_t window_ns,
+			 struct function_arming *arming)
+{
+	int64_t armed_ns = (int64_t)field_count(entry, "armedNs", REQUIRED);
+
+	if (armed_ns > window_ns)
+		fields_reject(entry, "armedNs", "is longer than the capture");
+	arming->is_metered = true;
+	arming->paused_ns = window_ns - MIN(armed_ns, window_ns);
+	arming->pause_count = field_count(entry, "pauseCount", REQUIRED);
+	arming->probe_ns = (double)field_count(entry, "probeNs", REQUIRED);
+	arming->calls_missed = field_figure(entry, "callsMissed", 0x1p63);
+	arming->probe_share = field_figure(entry, "probeShare", 1);
+	return read_pauses(entry, arming);
+}
+
+int arming_load(struct capture *capture, struct error *err)
+{
+	auto_cleanup(section_close) struct section section;
+	int status = section_open(capture, BUDGET_SECTION, &section, err);
+	struct fields functions;
+
+	if (status || !section.facts.object)
+		return status;
+	capture->budget = (struct captured_budget){
+		.percent = field_figure(&section.facts, "percent", 100),
+		.worst_percent = field_figure(&section.facts, "worstSecondPercent", 0x1p32),
+	};
+	capture->budget.was_exceeded = capture->budget.worst_percent > capture->budget.percent;
+	functions = field_object(&section.facts, "functions", REQUIRED);
+	vec_for_each(function, &capture->functions) {
+		struct fields entry = field_object(&functions, function->label, OPTIONAL);
+
+		if (entry.object &&
+		    read_function(&entry, capture->finished_ns - capture->started_ns,
+				  &function->arming))
+			return fail_no_memory(err);
+	}
+	return section_check(capture, &section, err);
+}
+
+void arming_merge_function(struct function_arming *into, const struct function_arming *from)
+{
+	double missed = into->calls_missed + from->calls_missed;
+
+	if (missed > 0)
+		into->probe_share = (into->probe_share * into->calls_missed +
+				     from->probe_share * from->calls_missed) /
+				    missed;
+	into->calls_missed = missed;
+	into->pause_count += from->pause_count;
+	if (__builtin_add_overflow(into->paused_ns, from->paused_ns, &into->paused_ns))
+		into->paused_ns = INT64_MAX;
+}
+
+void arming_merge_budget(struct captured_budget *into, const struct captured_budget *from)
+{
+	into->percent = fmax(into->percent, from->percent);
+	into->worst_percent = fmax(into->worst_percent, from->worst_percent);
+	into->was_exceeded |= from->was_exceeded;
+}
+
+size_t capture_paused_count(const struct capture *capture)
+{
+	size_t count = 0;
+
+	vec_for_each(function, &capture->functions)
+		count += function_was_paused(function);
+	return count;
+}
+
+int64_t function_armed_ns(const struct capture *capture, const struct captured_function *function)
+{
+	return MAX(capture->finished_ns - capture->started_ns - function->arming.paused_ns, 0);
+}
+
+static double calls_ended(const struct captured_function *function)
+{
+	return (double)function->calls_seen + (double)function->calls_filtered +
+	       (double)function->facts.calls_lost;
+}
+
+double function_probe_ns(const struct captured_function *function)
+{
+	if (function->kind == KIND_SPAN)
+		return 0;
+	if (function->arming.is_metered)
+		return function->arming.probe_ns;
+	return (double)function->facts.cost.per_call_ns * calls_ended(function);
+}
+
+double capture_probe_ns(const struct capture *capture)
+{
+	double total = 0;
+
+	vec_for_each(function, &capture->functions)
+		total += function_probe_ns(function);
+	return total;
+}
+
+double function_scale(const struct captured_function *function)
+{
+	double calls = calls_ended(function);
+
+	return calls ? 1 + function->arming.calls_missed / calls : 1;
+}
+
+double function_scale_at_most(const struct captured_function *function)
+{
+	double share = function->arming.probe_share;
+
+	if (share > MOST_CORRECTABLE_SHARE)
+		return INFINITY;
+	return 1 + (function_scale(function) - 1) / (1 - share);
+}
+
+bool function_paused_between(const struct captured_function *function, int64_t from_ns,
+			     int64_t to_ns)
+{
+	const struct pause *pauses = function->arming.pauses.items;
+	size_t count = function->arming.pauses.count, low = 0, high = count;
+
+	/* Only the newest are listed. */
+	if (count < function->arming.pause_count && (!count || from_ns < pauses[0].from_ns))
+		return true;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (pauses[middle].to_ns <= from_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < count && pauses[low].from_ns < to_ns;
+}
