@@ -102,7 +102,7 @@ static int check_empty(const struct capture_output *output)
 	return status;
 }
 
-static int open_parent(struct capture_output *output)
+static int open_parent(struct capture_output *output, const struct capture_output *outer)
 {
 	auto_free char *for_parent = strdup(output->path);
 	auto_free char *for_name = strdup(output->path);
@@ -112,7 +112,8 @@ static int open_parent(struct capture_output *output)
 	output->name = strdup(basename(for_name));
 	if (!output->name)
 		return -ENOMEM;
-	output->parent = open(dirname(for_parent), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	output->parent = outer ? fcntl(outer->folder, F_DUPFD_CLOEXEC, 0)
+			       : open(dirname(for_parent), O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return output->parent < 0 ? -errno : 0;
 }
 
@@ -186,9 +187,9 @@ static int explain_refusal(const struct capture_output *output, int status, stru
 		    output->path, obstacle);
 }
 
-/* Takes `path`, which is NULL if memory ran out. */
-static int claim_path(char *path, bool may_exist, struct capture_output **claimed,
-		      struct error *err)
+/* Takes `path`, which is NULL if memory ran out. `outer` may be NULL. */
+static int claim_path(char *path, const struct capture_output *outer, bool may_exist,
+		      struct capture_output **claimed, struct error *err)
 {
 	struct capture_output *output = path ? malloc(sizeof(*output)) : NULL;
 	int status;
@@ -199,7 +200,7 @@ static int claim_path(char *path, bool may_exist, struct capture_output **claime
 	}
 	*output = (struct capture_output){ .path = path, .parent = -1, .folder = -1, .claim = -1 };
 	find_owner(output);
-	status = open_parent(output);
+	status = open_parent(output, outer);
 	if (!status)
 		status = open_folder(output, may_exist);
 	if (!status)
@@ -223,18 +224,32 @@ int capture_output_claim(const char *path, const char *program, struct capture_o
 	int status;
 
 	if (path)
-		return claim_path(strdup(path), true, output, err);
+		return claim_path(strdup(path), NULL, true, output, err);
 	snprintf(name, sizeof(name), "%s", program ? text_base_name(program) : "capture");
 	for (char *at = name; *at; at++)
 		if (!isascii(*at) || (!isalnum(*at) && !strchr("+-.", *at)))
 			*at = '_';
 	if (localtime_r(&now, &local))
 		strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", &local);
-	status = claim_path(text_format("uprof-%s-%s", name, stamp), false, output, err);
+	status = claim_path(text_format("uprof-%s-%s", name, stamp), NULL, false, output, err);
 	for (int i = 2; status == -EEXIST && i <= MOST_DEFAULT_NAMES; i++)
-		status = claim_path(text_format("uprof-%s-%s-%d", name, stamp, i), false, output,
-				    err);
+		status = claim_path(text_format("uprof-%s-%s-%d", name, stamp, i), NULL, false,
+				    output, err);
 	return status;
+}
+
+int output_claim_within(const struct capture_output *outer, const char *name,
+			struct capture_output **output, struct error *err)
+{
+	const char *slash = text_ends_with(outer->path, "/") ? "" : "/";
+
+	return claim_path(text_format("%s%s%s", outer->path, slash, name), outer, false, output,
+			  err);
+}
+
+int output_folder(const struct capture_output *output)
+{
+	return output->folder;
 }
 
 const char *capture_output_path(const struct capture_output *output)

@@ -7,6 +7,13 @@
 
 #include "capture/writer.h"
 
+/* Claims a new folder inside another capture's, even if that has been moved. */
+int output_claim_within(const struct capture_output *outer, const char *name,
+			struct capture_output **output, struct error *err);
+
+/* The folder's descriptor, which stays the output's. */
+int output_folder(const struct capture_output *output);
+
 /* Creates a private file that must not exist yet, and returns its descriptor. */
 int output_create_file(struct capture_output *output, const char *name);
 

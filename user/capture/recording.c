@@ -123,6 +123,11 @@ int recording_add_open_call(struct recording *recording, size_t function, const 
 	return vec_push(&recording->functions.items[function].open_calls, call);
 }
 
+const char *recording_function_label(const struct recording *recording, size_t function)
+{
+	return recording->functions.items[function].label;
+}
+
 uint64_t recording_calls_seen(const struct recording *recording, size_t function)
 {
 	return recording->functions.items[function].calls_seen;

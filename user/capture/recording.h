@@ -63,6 +63,7 @@ void recording_add_row(struct recording *recording, size_t function, const struc
 /* A call still running at the end; only tid, pid, depth and start_ns are used. */
 int recording_add_open_call(struct recording *recording, size_t function, const struct row *row);
 
+const char *recording_function_label(const struct recording *recording, size_t function);
 uint64_t recording_calls_seen(const struct recording *recording, size_t function);
 
 /*

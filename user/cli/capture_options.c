@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/summary.h"
+#include "record/signals.h"
 
 #define DEFAULT_ROWS 16000
 #define DEFAULT_MEMORY_BYTES (256U << 20)
@@ -101,6 +102,7 @@ int capture_settings_init(struct capture_settings *settings, int argc, char **ar
 	/* A copy, since parsing reorders argv. */
 	char **command_line = calloc(argc + 2, sizeof(*command_line));
 
+	signals_hold_snapshot_requests();
 	*settings = (struct capture_settings){
 		.record.limits = { .rows = DEFAULT_ROWS,
 				   .memory_bytes = DEFAULT_MEMORY_BYTES,
@@ -135,6 +137,8 @@ int capture_settings_complete(const struct command *command, struct capture_sett
 		return usage_error(command, "%s", err.message);
 	syntax_only.requests = record->requests = settings->probes.requests.items;
 	syntax_only.request_count = record->request_count = settings->probes.requests.count;
+	if (snapshot_options_complete(record, &err))
+		return usage_error(command, "%s", err.message);
 	/* No one process can give evidence for all the users of a file. */
 	if (record->binary && !settings->returns_given)
 		record->returns = RETURNS_PROVEN;

@@ -6,6 +6,7 @@
 #include "cli/branch_options.h"
 #include "cli/options.h"
 #include "cli/probe_options.h"
+#include "cli/snapshot_options.h"
 #include "record/record.h"
 
 /* What `attach` and `run` share. */
@@ -26,6 +27,7 @@ extern const struct option_spec capture_options[];
 	{ "Probes", probe_options }, \
 	{ "For the probe before them", sample_options }, \
 	{ "Branches", branch_options }, \
+	{ "Snapshots", snapshot_options }, \
 	{ "Capture", capture_options }
 /* clang-format on */
 

@@ -6,6 +6,7 @@
 
 #include "analysis/profile.h"
 #include "capture/format.h"
+#include "capture/snapshot.h"
 
 /* ASCII, so that a name's control codes are harmless on a terminal. */
 #define DUMP_FLAGS (JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
@@ -72,13 +73,14 @@ static json_t *errors_json(const struct capture *capture)
 	return json_unless_failed(array, failed);
 }
 
-static json_t *capture_json(const struct capture *capture)
+static json_t *capture_json(const struct capture *capture, const char *snapshot)
 {
 	const struct json_member members[] = {
 		{ "program", json_text(capture->program) },
 		{ "pid", json_exact(capture->pid) },
 		{ "host", json_text(capture->host) },
 		{ "comment", json_text(capture->comment) },
+		{ "snapshot", json_text(snapshot) },
 		{ "startedAt", json_text(capture->started_at) },
 		{ "windowNs",
 		  json_plain_figure((double)(capture->finished_ns - capture->started_ns)) },
@@ -143,11 +145,14 @@ static json_t *coverage_json(const struct capture *capture, enum basis basis)
 
 int json_print_head(FILE *to, const struct capture_set *set, enum basis basis)
 {
-	int status = json_print_value(to, "{\n  \"capture\": ", capture_json(&set->merged));
+	const char *snapshot = set->count == 1 ? snapshot_reason(set->captures) : NULL;
+	int status =
+		json_print_value(to, "{\n  \"capture\": ", capture_json(&set->merged, snapshot));
 
 	for (size_t i = 0; i < set->count && !status; i++)
-		status = json_print_value(to, i ? ",\n    " : ",\n  \"captures\": [\n    ",
-					  capture_json(&set->captures[i]));
+		status = json_print_value(
+			to, i ? ",\n    " : ",\n  \"captures\": [\n    ",
+			capture_json(&set->captures[i], snapshot_reason(&set->captures[i])));
 	return status
 		       ?: json_print_value(to, "\n  ],\n  \"coverage\": ",
 					   coverage_json(&set->merged, basis));

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "capture/snapshot.h"
 
 #define NAME_TITLE "function"
 #define MOST_HEADERS 6
@@ -68,6 +69,9 @@ void text_print_header(const struct page *page, const struct capture *capture)
 	if (capture->from_observer)
 		phrase_add(&line, " by the Python observer");
 	page_paragraph(page, STYLE_BOLD, "", "%s", line.text);
+	if (snapshot_reason(capture))
+		page_paragraph(page, STYLE_PLAIN, "snapshot: ", "%s; the trace went on.",
+			       snapshot_reason(capture));
 	if (capture->comment && *capture->comment)
 		page_paragraph(page, STYLE_PLAIN, "comment: ", "%s", capture->comment);
 }

@@ -204,3 +204,15 @@ void buffers_drain(struct buffers *buffers, uint64_t until_ns, record_handler *h
 	}
 	release_all(buffers);
 }
+
+void buffers_peek(const struct buffers *buffers, record_handler *handler, void *context)
+{
+	for (int i = 0; i < buffers->count; i++) {
+		struct ring ring = buffers->rings[i];
+		const struct record_head *record;
+
+		ring_refresh(&ring);
+		for (; (record = ring_peek_past_busy(&ring)); ring_skip(&ring, record))
+			handler(context, record);
+	}
+}

@@ -31,3 +31,6 @@ int buffers_watch(const struct buffers *buffers, int epoll, uint32_t tag);
  */
 void buffers_drain(struct buffers *buffers, uint64_t until_ns, record_handler *handler,
 		   void *context);
+
+/* Shows the records that wait, in no order, and leaves them. A drain's handler may call it. */
+void buffers_peek(const struct buffers *buffers, record_handler *handler, void *context);

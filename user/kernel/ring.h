@@ -53,6 +53,20 @@ static inline void ring_skip(struct ring *ring, const void *record)
 	ring->tail += (BPF_RINGBUF_HDR_SZ + bytes + 7) & ~7UL;
 }
 
+/* As ring_peek(), but skips records that are still being written. For a copy of the ring. */
+static inline const void *ring_peek_past_busy(struct ring *ring)
+{
+	while (!ring_is_empty(ring)) {
+		const char *header = ring->data + (ring->tail & (ring->bytes - 1));
+		uint32_t bytes = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
+
+		if (!(bytes & BPF_RINGBUF_BUSY_BIT))
+			return header + BPF_RINGBUF_HDR_SZ;
+		ring->tail += (BPF_RINGBUF_HDR_SZ + (bytes & ~BPF_RINGBUF_BUSY_BIT) + 7) & ~7UL;
+	}
+	return NULL;
+}
+
 /* Gives the space of skipped records back to the kernel. */
 static inline void ring_release(struct ring *ring)
 {

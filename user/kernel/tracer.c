@@ -265,6 +265,18 @@ volatile struct controls *tracer_controls(const struct tracer *tracer)
 	return &tracer->bpf->bss->controls;
 }
 
+int tracer_freeze_controls(struct tracer *tracer, const struct controls *controls)
+{
+	typeof(tracer->bpf->bss) copy = malloc(sizeof(*copy));
+
+	if (!copy)
+		return -ENOMEM;
+	*copy = *tracer->bpf->bss;
+	copy->controls = *controls;
+	tracer->bpf->bss = copy;
+	return 0;
+}
+
 void tracer_sync_clocks(struct tracer *tracer)
 {
 	volatile struct controls *controls = tracer_controls(tracer);

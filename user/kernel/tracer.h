@@ -43,6 +43,9 @@ int tracer_program(struct tracer *tracer, enum link_kind kind, enum probe_progra
 struct buffers *tracer_buffers(const struct tracer *tracer);
 volatile struct controls *tracer_controls(const struct tracer *tracer);
 
+/* For a forked child: its controls become these, shared with nobody. Returns 0 or -ENOMEM. */
+int tracer_freeze_controls(struct tracer *tracer, const struct controls *controls);
+
 /* Keeps thread CPU time true while NTP steers the monotonic clock. Call it often. */
 void tracer_sync_clocks(struct tracer *tracer);
 

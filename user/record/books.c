@@ -100,6 +100,14 @@ static int describe_function(struct session *session, size_t index, uint64_t los
 					   &facts);
 }
 
+static int read_counts(const struct session *session, struct call_counts *counts, size_t count)
+{
+	if (!session->is_snapshot)
+		return tables_read_counts(session->tracer, counts, count);
+	memcpy(counts, session->snapshot_counts, count * sizeof(*counts));
+	return 0;
+}
+
 /*
  * Lost calls are found as entries less all that is accounted for, so even an unknown cause shows.
  */
@@ -107,7 +115,7 @@ static int describe_functions(struct session *session, uint64_t *all_lost)
 {
 	size_t count = session->functions.count, silent = 0;
 	auto_free struct call_counts *counts = calloc(count + 1, sizeof(*counts));
-	int status = counts ? tables_read_counts(session->tracer, counts, count) : -ENOMEM;
+	int status = counts ? read_counts(session, counts, count) : -ENOMEM;
 
 	for (size_t i = 0; i < count && !status; i++)
 		silent += !counts[i].entered;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "capture/sampled.h"
+#include "record/snapshots.h"
 #include "record/spans.h"
 #include "record/values.h"
 
@@ -76,6 +77,7 @@ static void add_row(struct session *session, const struct call_record *record,
 	} else {
 		recording_add_row(session->recording, function, &row);
 	}
+	snapshots_note_row(session, function, &row);
 	session->rows++;
 	if (row.end_ns > session->latest_ns)
 		session->latest_ns = row.end_ns;
@@ -107,6 +109,8 @@ static void consume(void *context, const struct record_head *head)
 {
 	struct session *session = context;
 
+	if (session->snapshot_is_due)
+		snapshots_take(session, (int64_t)head->end_ns - 1);
 	if (head->kind == RECORD_CALL)
 		consumer_add(session, (const struct call_record *)head);
 	else if (head->kind == RECORD_STRING)

@@ -13,6 +13,7 @@
 #include "record/open_calls.h"
 #include "record/processes.h"
 #include "record/recorder.h"
+#include "record/snapshots.h"
 #include "record/spans.h"
 
 /* Detaching perf events takes about this many to a second. */
@@ -27,6 +28,8 @@ static int stop_tracing(struct session *session)
 	session->finished_ns = monotonic_ns();
 	tracer_wait_for_programs(session->tracer);
 	consumer_drain(session, UINT64_MAX);
+	if (session->snapshot_is_due)
+		snapshots_take(session, session->finished_ns);
 	if (!status)
 		status = open_calls_settle(session, &abandoned);
 	/* A program that was running as we disarmed may have read the clock after us. */
@@ -54,10 +57,9 @@ static size_t start_detaching(struct session *session)
 	return links;
 }
 
-int record_finish(struct session *session, struct error *err)
+int record_write(struct session *session, struct error *err)
 {
 	const struct record_options *options = session->options;
-	int status = stop_tracing(session);
 	const struct capture_facts facts = {
 		.pid = session->target_pid,
 		.program = session->program,
@@ -71,6 +73,14 @@ int record_finish(struct session *session, struct error *err)
 		.stop_signal = session->stop_signal,
 	};
 
+	return recorders_save(session, err) ?: books_close(session, err) ?: capture_write(session->output, session->recording, &facts, err);
+}
+
+int record_finish(struct session *session, struct error *err)
+{
+	const struct record_options *options = session->options;
+	int status = stop_tracing(session);
+
 	following_stop(session);
 	if (options->command && session->target_has_ended && session->processes.count)
 		log_warning(
@@ -80,9 +90,7 @@ int record_finish(struct session *session, struct error *err)
 	if (status)
 		return fail(err, status, "cannot list the calls that are still open: %s",
 			    strerror(-status));
-	status = recorders_save(session, err) ?: books_close(session, err);
-	if (!status)
-		status = capture_write(session->output, session->recording, &facts, err);
+	status = record_write(session, err);
 	recording_free(take_pointer(session->recording));
 	return status;
 }

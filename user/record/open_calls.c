@@ -235,20 +235,41 @@ void open_calls_end_process(struct session *session, pid_t pid, int64_t end_ns)
 	}
 }
 
-static int add_open(struct session *session, const struct held_call *held)
+int open_calls_add(struct session *session, const struct call_start *call)
 {
 	const struct row row = {
-		.tid = held->tid,
-		.pid = held->pid,
-		.depth = held->call.depth,
-		.start_ns = (int64_t)held->call.start.wall_ns,
+		.tid = call->tid,
+		.pid = call->pid,
+		.depth = call->depth,
+		.start_ns = call->start_ns,
 	};
 
-	session->functions.items[held->call.function].open_calls++;
+	session->functions.items[call->function].open_calls++;
 	if (row.start_ns > session->latest_ns)
 		session->latest_ns = row.start_ns;
-	return recording_add_open_call(session->recording,
-				       recorded_index(session, held->call.function), &row);
+	return recording_add_open_call(session->recording, recorded_index(session, call->function),
+				       &row);
+}
+
+static struct call_start start_of(const struct held_call *held)
+{
+	return (struct call_start){
+		.start_ns = (int64_t)held->call.start.wall_ns,
+		.function = held->call.function,
+		.pid = held->pid,
+		.tid = held->tid,
+		.depth = held->call.depth,
+	};
+}
+
+int open_calls_list(struct session *session, call_start_list *calls)
+{
+	auto_cleanup(holdings_free) struct holdings holdings = { 0 };
+	int status = read_holdings(session, &holdings);
+
+	for (size_t i = 0; i < holdings.calls.count && !status; i++)
+		status = vec_push(calls, start_of(&holdings.calls.items[i]));
+	return status;
 }
 
 int open_calls_settle(struct session *session, const struct intmap *abandoned)
@@ -260,11 +281,12 @@ int open_calls_settle(struct session *session, const struct intmap *abandoned)
 		consumer_name_thread(session, (pid_t)view->thread.tid, view->thread.name);
 	for (size_t i = 0; i < holdings.calls.count && !status; i++) {
 		const struct held_call *held = &holdings.calls.items[i];
+		const struct call_start start = start_of(held);
 
 		if (intmap_get(abandoned, identity_of(held), NULL))
 			add_abandoned(session, held, session->finished_ns);
 		else
-			status = add_open(session, held);
+			status = open_calls_add(session, &start);
 	}
 	return status;
 }

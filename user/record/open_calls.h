@@ -17,3 +17,19 @@ int open_calls_find_abandoned(struct session *session, struct intmap *abandoned)
 
 /* Once disarmed: gives the abandoned calls their rows, and lists the others as open. */
 int open_calls_settle(struct session *session, const struct intmap *abandoned);
+
+struct call_start {
+	int64_t start_ns;
+	uint32_t function;
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t depth;
+};
+
+typedef VEC(struct call_start) call_start_list;
+
+/* While armed: appends the calls that the kernel side holds now, abandoned or not. */
+int open_calls_list(struct session *session, call_start_list *calls);
+
+/* Lists the call as open in the recording. */
+int open_calls_add(struct session *session, const struct call_start *call);

@@ -14,6 +14,12 @@
 /* One live capture: record_start(), record_until_stopped(), record_finish(), record_free(). */
 struct session;
 
+struct snapshot_options {
+	int64_t slower_than_ns; /* 0 if no call triggers one */
+	int64_t gap_ns;
+	uint64_t keep;
+};
+
 struct record_options {
 	/* The target: exactly one of these three. */
 	pid_t pid;
@@ -34,6 +40,7 @@ struct record_options {
 
 	struct branch_options branches;
 
+	struct snapshot_options snapshots;
 	struct recording_limits limits;
 	uint64_t buffer_bytes; /* for each CPU; 0 picks a size */
 	int64_t duration_ns;   /* 0 for no limit */

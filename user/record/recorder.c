@@ -4,8 +4,10 @@
 #include <sys/epoll.h>
 
 #include "record/address_spaces.h"
+#include "record/snapshots.h"
 
 static const struct recorder *const recorders[] = {
+	&snapshots_recorder,
 	&address_spaces_recorder, /* last, as others use it until they close */
 	NULL,
 };

@@ -19,7 +19,8 @@ struct recorder {
 	int (*run)(struct session *session, int64_t now_ns, struct error *err);
 	/* After the probes are disarmed and the last row is drained; processes are still listed. */
 	void (*stop)(struct session *session);
-	/* Brings the recording up to date. For a snapshot this is called before `stop` too. */
+	/* Brings the recording up to date. For a snapshot it runs in a forked child, without
+	 * `stop`; that has files and BPF maps, but no threads, links or perf events. */
 	int (*save)(struct session *session, struct error *err);
 	/* Before the tracer is freed, even if `open` failed or was never reached. */
 	void (*close)(struct session *session);

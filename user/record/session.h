@@ -113,7 +113,13 @@ struct session {
 	struct budget *budget;
 	struct cost_warning *cost_warning;
 	struct address_spaces *address_spaces;
+	struct snapshots *snapshots;
 	bool has_closed_recorders;
+
+	bool snapshot_is_due;
+	/* Set only in the forked writer of a snapshot. */
+	bool is_snapshot;
+	const struct call_counts *snapshot_counts; /* stand in for the kernel's */
 
 	bool is_armed;
 	int64_t started_ns;
@@ -130,3 +136,7 @@ static inline size_t recorded_index(const struct session *session, size_t functi
 {
 	return session->span_count + function;
 }
+
+/* Once the rows and open calls are in: saves the recorders, closes the books, writes the capture.
+ */
+int record_write(struct session *session, struct error *err);

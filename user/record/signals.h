@@ -26,3 +26,10 @@ int signals_take(struct signals *signals);
 
 /* For a child, before it execs. */
 void signals_restore(const struct signals *signals);
+
+/* From here on SIGUSR1 is harmless: it waits for a session. Call it before starting threads. */
+void signals_hold_snapshot_requests(void);
+
+/* Returns a descriptor that is readable when SIGUSR1 has come, or a negative errno. */
+int signals_open_snapshot_requests(struct error *err);
+bool signals_take_snapshot_request(int fd);

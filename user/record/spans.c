@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "record/open_spans.h"
 #include "record/programs.h"
+#include "record/snapshots.h"
 
 enum span_trouble {
 	SPAN_EVICTED,
@@ -186,6 +187,7 @@ static void end_span(struct session *session, const struct open_span *open, int6
 	if ((int64_t)tracer_controls(session->tracer)->mark_lost_ns >= open->start_ns)
 		row.flags |= ROW_PAIRING_UNCERTAIN;
 	recording_add_sampled_row(session->recording, open->key.span, &row, all.items);
+	snapshots_note_row(session, open->key.span, &row);
 }
 
 /* Splits a mark's values into its key and its columns. Returns false if the key is unread. */
