@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+#include "capture/stack_data.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "capture/sections.h"
+#include "capture/string_pool.h"
+
+#define MOST_STRING_BYTES (64U << 20)
+#define MOST_WARNINGS 20
+
+int stack_data_init(struct stack_data *data)
+{
+	*data = (struct stack_data){ 0 };
+	if (vec_push(&data->strings, strdup("")) || !data->strings.items[0] ||
+	    vec_push(&data->files, (struct stack_file){ 0 }) ||
+	    vec_push(&data->nodes, (struct stack_node){ 0 }) ||
+	    vec_push(&data->threads, (struct stack_thread){ 0 }))
+		return -ENOMEM;
+	return 0;
+}
+
+void stack_data_free(struct stack_data *data)
+{
+	for (size_t i = 0; i < data->strings.count; i++)
+		free(data->strings.items[i]);
+	vec_free(&data->strings);
+	vec_free(&data->losses);
+	vec_free(&data->warnings);
+	vec_free(&data->files);
+	vec_free(&data->functions);
+	vec_free(&data->places);
+	vec_free(&data->locations);
+	vec_free(&data->nodes);
+	vec_free(&data->threads);
+	vec_free(&data->totals);
+	vec_free(&data->timeline);
+	vec_free(&data->kept_intervals);
+	intmap_free(&data->string_by_hash);
+}
+
+uint32_t stack_data_intern(struct stack_data *data, const char *text)
+{
+	auto_free char *valid = text && *text ? text_valid_utf8(text) : NULL;
+	uint64_t key, index;
+
+	if (!valid)
+		return STACK_NO_TEXT;
+	for (key = string_hash(valid, strlen(valid));
+	     intmap_get(&data->string_by_hash, key, &index); key++)
+		if (!strcmp(data->strings.items[index], valid))
+			return index;
+	index = data->strings.count;
+	if (data->string_bytes >= MOST_STRING_BYTES || vec_reserve(&data->strings, index + 1) ||
+	    intmap_put(&data->string_by_hash, key, index))
+		return STACK_NO_TEXT;
+	data->string_bytes += string_cost(strlen(valid));
+	data->strings.items[data->strings.count++] = take_pointer(valid);
+	return index;
+}
+
+bool capture_has_stacks(const struct capture *capture)
+{
+	return capture_has_section(capture, STACKS_SECTION);
+}
+
+static int compare_intervals(const void *a, const void *b)
+{
+	const struct thread_interval *left = a, *right = b;
+
+	if (left->tid != right->tid)
+		return left->tid < right->tid ? -1 : 1;
+	return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
+}
+
+void thread_intervals_merge(thread_interval_list *intervals)
+{
+	struct thread_interval *last = intervals->items;
+
+	if (!intervals->count)
+		return;
+	qsort(intervals->items, intervals->count, sizeof(*last), compare_intervals);
+	for (size_t i = 1; i < intervals->count; i++) {
+		const struct thread_interval *next = &intervals->items[i];
+
+		if (next->tid == last->tid && next->start_ns <= last->end_ns)
+			last->end_ns = MAX(last->end_ns, next->end_ns);
+		else
+			*++last = *next;
+	}
+	intervals->count = last + 1 - intervals->items;
+}
+
+bool thread_intervals_hold(const thread_interval_list *intervals, struct thread_interval inner)
+{
+	size_t low = 0, high = intervals->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare_intervals(&intervals->items[middle], &inner) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && intervals->items[low - 1].tid == inner.tid &&
+	       intervals->items[low - 1].end_ns >= inner.end_ns;
+}
+
+void stack_data_warn(struct stack_data *data, const char *text)
+{
+	if (data->warnings.count > MOST_WARNINGS)
+		return;
+
+	uint32_t index = stack_data_intern(
+		data, data->warnings.count < MOST_WARNINGS ? text : "more warnings were left out");
+
+	for (size_t i = 0; i < data->warnings.count; i++)
+		if (data->warnings.items[i] == index)
+			return;
+	if (index)
+		(void)vec_push(&data->warnings, index);
+}
