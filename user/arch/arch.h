@@ -80,7 +80,7 @@ enum value_operation {
 	OPERATION_SYSTEM_CALL,
 };
 
-enum probe_cost {
+enum probe_handling {
 	PROBE_EMULATED,	 /* by every kernel from 5.15 on */
 	PROBE_STEPPED,	 /* out of line, which takes a second trap */
 	PROBE_FORBIDDEN, /* some kernel refuses it or gets it wrong */
@@ -108,7 +108,7 @@ struct instruction {
 	const char *forbidden; /* for PROBE_FORBIDDEN, what it is: "a VEX or EVEX instruction" */
 	enum flow flow;
 	enum value_operation operation;
-	enum probe_cost probe;
+	enum probe_handling probe;
 	enum stack_effect stack_effect;
 	int32_t stack_change;
 	register_set written;

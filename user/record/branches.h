@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "plan/code.h"
+#include "record/address_spaces.h"
 #include "record/edges.h"
 #include "record/recorder.h"
 
@@ -26,6 +26,10 @@ bool branches_planned_point(struct session *session, size_t file, uint64_t addre
 /* A run-time address. False for the kernel, the zero page and uprobes' own page. */
 bool branches_locate(struct session *session, pid_t pid, uint64_t address, int64_t time_ns,
 		     struct code_point *point);
+
+/* The same, where the run-time `address` is already known to be at `place`. */
+struct code_point branches_mapped_point(struct session *session, pid_t pid,
+					const struct code_place *place, uint64_t address);
 
 /* For the consumer. `function` is as in the recording. */
 void branches_take_row(struct session *session, size_t function, const struct row *row);

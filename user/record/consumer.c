@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "capture/sampled.h"
+#include "record/branches.h"
 #include "record/snapshots.h"
 #include "record/spans.h"
 #include "record/values.h"
@@ -77,6 +78,8 @@ static void add_row(struct session *session, const struct call_record *record,
 	} else {
 		recording_add_row(session->recording, function, &row);
 	}
+	if (session->branches)
+		branches_take_row(session, function, &row);
 	snapshots_note_row(session, function, &row);
 	session->rows++;
 	if (row.end_ns > session->latest_ns)

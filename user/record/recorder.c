@@ -4,9 +4,11 @@
 #include <sys/epoll.h>
 
 #include "record/address_spaces.h"
+#include "record/branches.h"
 #include "record/snapshots.h"
 
 static const struct recorder *const recorders[] = {
+	&branches_recorder,
 	&snapshots_recorder,
 	&address_spaces_recorder, /* last, as others use it until they close */
 	NULL,

@@ -112,6 +112,7 @@ struct session {
 	/* The states of the recorders. */
 	struct budget *budget;
 	struct cost_warning *cost_warning;
+	struct branches *branches;
 	struct address_spaces *address_spaces;
 	struct snapshots *snapshots;
 	bool has_closed_recorders;
