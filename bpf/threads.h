@@ -3,25 +3,14 @@
 
 /* Who is running, and whether it is traced. */
 
+#include "pids.h"
 #include "records.h"
 #include "state.h"
-
-static __always_inline struct upid *upid_at(struct pid *pid, __u64 level)
-{
-	return (void *)pid + bpf_core_field_offset(pid->numbers) +
-	       level * bpf_core_type_size(struct upid);
-}
 
 /* The task's id in uprof's pid namespace, or 0 if it has none there. */
 static __always_inline __u32 visible_id(struct task_struct *task)
 {
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *upid = upid_at(pid, controls.pid_level);
-
-	if (BPF_CORE_READ(pid, level) < controls.pid_level ||
-	    (__u64)BPF_CORE_READ(upid, ns) != controls.pid_namespace)
-		return 0;
-	return BPF_CORE_READ(upid, nr);
+	return id_in_namespace(task, controls.pid_level, controls.pid_namespace);
 }
 
 static __always_inline __u32 visible_pid(struct task_struct *task)

@@ -41,6 +41,7 @@ enum {
 	BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
 	BPF_RB_NO_WAKEUP = 1,
 	BPF_RB_FORCE_WAKEUP = 2,
+	BPF_RB_AVAIL_DATA = 0,
 	BPF_RB_PROD_POS = 3,
 	BPF_RINGBUF_HDR_SZ = 8,
 	SIGCONT = 18,
@@ -97,12 +98,31 @@ struct uprobes_state {
 	struct xol_area *xol_area;
 };
 
+struct inode {
+	unsigned long i_ino;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
 struct mm_struct {
+	unsigned long start_stack;
+	struct file *exe_file;
 	struct uprobes_state uprobes_state;
 };
 
+struct return_instance {
+	unsigned long stack;
+	unsigned long orig_ret_vaddr;
+	struct return_instance *next;
+};
+
 struct uprobe_task {
+	struct return_instance *return_instances;
 	unsigned int depth;
+	unsigned long vaddr;
+	unsigned long xol_vaddr;
 };
 
 typedef struct {
@@ -138,6 +158,10 @@ struct bpf_local_storage {
 	void *owner;
 };
 
+struct thread_struct {
+	unsigned long fsbase;
+};
+
 struct task_struct {
 	unsigned int __state;
 	unsigned int ptrace;
@@ -156,6 +180,7 @@ struct task_struct {
 	unsigned long sas_ss_size;
 	struct seccomp seccomp;
 	struct uprobe_task *utask;
+	struct thread_struct thread;
 	struct bpf_local_storage *bpf_storage;
 };
 

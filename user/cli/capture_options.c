@@ -132,6 +132,12 @@ int capture_settings_complete(const struct command *command, struct capture_sett
 	struct error err;
 	int status;
 
+	if (settings->unwind_given && !record->sample_hz)
+		return usage_error(command, "--unwind is for stack samples; add --sample");
+	if (!settings->probes.requests.count && !record->sample_hz)
+		return usage_error(
+			command,
+			"name a function with -f ('uprof list' shows them), or find one with --sample");
 	if (probe_settings_complete(&settings->probes, &err) ||
 	    branch_options_check(&record->branches, &err))
 		return usage_error(command, "%s", err.message);

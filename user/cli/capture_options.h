@@ -7,6 +7,7 @@
 #include "cli/options.h"
 #include "cli/probe_options.h"
 #include "cli/snapshot_options.h"
+#include "cli/stack_options.h"
 #include "record/record.h"
 
 /* What `attach` and `run` share. */
@@ -15,6 +16,7 @@ struct capture_settings {
 	struct probe_settings probes; /* first, as its options expect */
 	struct record_options record;
 	bool returns_given;
+	bool unwind_given;
 	bool budget_given;
 };
 
@@ -28,6 +30,7 @@ extern const struct option_spec capture_options[];
 	{ "For the probe before them", sample_options }, \
 	{ "Branches", branch_options }, \
 	{ "Snapshots", snapshot_options }, \
+	{ "Stack samples", stack_options }, \
 	{ "Capture", capture_options }
 /* clang-format on */
 

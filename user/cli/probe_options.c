@@ -138,8 +138,6 @@ const struct option_spec sample_options[] = {
 
 int probe_settings_complete(struct probe_settings *settings, struct error *err)
 {
-	if (!settings->requests.count)
-		return fail(err, -EINVAL, "name a function with -f ('uprof list' shows them)");
 	vec_for_each(request, &settings->requests) {
 		bool is_begin = request->kind == REQUEST_SPAN_BEGIN;
 

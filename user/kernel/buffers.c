@@ -129,6 +129,33 @@ int buffers_fd_for_cpu(const struct buffers *buffers, int cpu)
 	return buffers->fd_for_cpu[cpu];
 }
 
+int buffers_install(const struct buffers *buffers, int rings)
+{
+	uint32_t cpus = buffers_cpu_slots(buffers), installed = cpus;
+	auto_free uint32_t *keys = calloc(cpus, sizeof(*keys));
+	auto_free int *fds = calloc(cpus, sizeof(*fds));
+	int status = 0;
+
+	if (!keys || !fds)
+		return -ENOMEM;
+	for (uint32_t cpu = 0; cpu < cpus; cpu++) {
+		keys[cpu] = cpu;
+		fds[cpu] = buffers_fd_for_cpu(buffers, (int)cpu);
+	}
+	/* Each single update waits for a grace period; batches came in Linux 5.19. */
+	if (!bpf_map_update_batch(rings, keys, fds, &installed, NULL))
+		return 0;
+	for (uint32_t cpu = 0; cpu < cpus && !status; cpu++)
+		status = bpf_map_update_elem(rings, &keys[cpu], &fds[cpu], BPF_ANY);
+	return status;
+}
+
+struct ring *buffers_rings(const struct buffers *buffers, int *count)
+{
+	*count = buffers->count;
+	return buffers->rings;
+}
+
 int buffers_watch(const struct buffers *buffers, int epoll, uint32_t tag)
 {
 	/* Level-triggered, a ring would be ready as long as it held a single record. */

@@ -22,6 +22,12 @@ size_t buffers_bytes_each(const struct buffers *buffers);
 int buffers_cpu_slots(const struct buffers *buffers);
 int buffers_fd_for_cpu(const struct buffers *buffers, int cpu);
 
+/* Puts each CPU's buffer into `rings`, a BPF array of maps. */
+int buffers_install(const struct buffers *buffers, int rings);
+
+/* For a reader of other records than buffers_drain() knows. */
+struct ring *buffers_rings(const struct buffers *buffers, int *count);
+
 /* Makes `epoll` report, with `tag`, each time the kernel side asks for the reader. */
 int buffers_watch(const struct buffers *buffers, int epoll, uint32_t tag);
 

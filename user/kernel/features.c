@@ -9,6 +9,7 @@
 #include "kernel/privileges.h"
 #include "kernel/release.h"
 #include "kernel/return_syscall.h"
+#include "kernel/sampling_clock.h"
 #include "kernel/uprobes.h"
 
 struct feature {
@@ -111,6 +112,14 @@ static const struct feature features_known[FEATURE_COUNT] = {
 						  "use Linux 6.11 or later; until then such processes get the slower exit sites" },
 						uretprobe_uses_syscall,
 						false },
+	[FEATURE_SAMPLING_CLOCK] = { { "sampling_clock", "perf events on every CPU, for --sample",
+				       "run as root, or with CAP_PERFMON (and CAP_SYS_ADMIN where kernel.perf_event_paranoid is above 2); in a container, allow perf_event_open" },
+				     sampling_clock_is_allowed,
+				     true },
+	[FEATURE_CYCLES] = { { "cycles", "a cycle counter, for --sample",
+			       "give the machine a PMU; without one, a timer takes the samples" },
+			     sampling_clock_has_cycles,
+			     true },
 };
 
 const struct feature_description *feature_describe(enum kernel_feature feature)

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "kernel/perf_events.h"
+#include "kernel/time_namespace.h"
 
 /* About 2,000 mappings, for each CPU. */
 #define RING_BYTES (256 << 10)
@@ -14,6 +15,7 @@
 struct map_events {
 	descriptor_list descriptors;
 	VEC(struct perf_ring) rings;
+	int64_t clock_offset_ns;
 	struct map_event event;
 	char name[PATH_MAX];
 	union perf_record spare;
@@ -56,7 +58,10 @@ int map_events_open(struct map_events **opened, struct error *err)
 	for (size_t i = 0; !status && i < events->descriptors.count; i++)
 		status = perf_ring_map(&events->rings.items[events->rings.count++],
 				       events->descriptors.items[i], RING_BYTES);
-	return status ? perf_event_fail(err, status, "watch the target's mappings") : 0;
+	if (status)
+		return perf_event_fail(err, status, "watch the target's mappings");
+	events->clock_offset_ns = time_namespace_offset_ns();
+	return 0;
 }
 
 void map_events_free(struct map_events *events)
@@ -97,7 +102,8 @@ static bool decode(struct map_events *events, const struct perf_event_header *re
 	const struct task_record *task = (const void *)record;
 	struct map_event *event = &events->event;
 
-	*event = (struct map_event){ .time_ns = time_of(record), .pid = (pid_t)task->pid };
+	*event = (struct map_event){ .time_ns = time_of(record) + events->clock_offset_ns,
+				     .pid = (pid_t)task->pid };
 	switch (record->type) {
 	case PERF_RECORD_MMAP2:
 		snprintf(events->name, sizeof(events->name), "%s", mapped->name);
@@ -129,7 +135,7 @@ const struct map_event *map_events_next(struct map_events *events, int64_t until
 {
 	struct perf_ring *ring;
 
-	while ((ring = oldest_ring(events, until_ns))) {
+	while ((ring = oldest_ring(events, until_ns - events->clock_offset_ns))) {
 		const struct perf_event_header *record = perf_ring_peek(ring, &events->spare);
 		bool is_wanted = decode(events, record);
 

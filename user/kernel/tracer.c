@@ -2,13 +2,13 @@
 #include "kernel/tracer.h"
 
 #include <bpf/bpf.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "kernel/release.h"
+#include "kernel/time_namespace.h"
 #include "kernel/tracer_private.h"
 #include "kernel/uprobes.h"
 
@@ -29,17 +29,6 @@ static int relay_libbpf(enum libbpf_print_level level, const char *format, va_li
 	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
 		log_debug("%s", line);
 	return 0;
-}
-
-/* BPF reads the host's clock, which a time namespace shifts for us. */
-static int64_t time_namespace_offset_ns(void)
-{
-	auto_fclose FILE *file = fopen("/proc/self/timens_offsets", "re");
-	int64_t seconds, ns;
-
-	if (!file || fscanf(file, "monotonic %" SCNd64 " %" SCNd64, &seconds, &ns) != 2)
-		return 0;
-	return seconds * NS_PER_SECOND + ns;
 }
 
 static struct bpf_program *program_in(const struct tracer_bpf *bpf, enum probe_program program)
@@ -124,28 +113,6 @@ static int configure(struct tracer *tracer)
 	return bpf_map__set_inner_map_fd(bpf->maps.rings, buffers_fd_for_cpu(tracer->buffers, 0));
 }
 
-static int install_buffers(struct tracer *tracer)
-{
-	int rings = bpf_map__fd(tracer->bpf->maps.rings);
-	uint32_t cpus = buffers_cpu_slots(tracer->buffers), installed = cpus;
-	auto_free uint32_t *keys = calloc(cpus, sizeof(*keys));
-	auto_free int *fds = calloc(cpus, sizeof(*fds));
-	int status = 0;
-
-	if (!keys || !fds)
-		return -ENOMEM;
-	for (uint32_t cpu = 0; cpu < cpus; cpu++) {
-		keys[cpu] = cpu;
-		fds[cpu] = buffers_fd_for_cpu(tracer->buffers, (int)cpu);
-	}
-	/* Each single update waits for a grace period; batches came in Linux 5.19. */
-	if (!bpf_map_update_batch(rings, keys, fds, &installed, NULL))
-		return 0;
-	for (uint32_t cpu = 0; cpu < cpus && !status; cpu++)
-		status = bpf_map_update_elem(rings, &keys[cpu], &fds[cpu], BPF_ANY);
-	return status;
-}
-
 static int run_once(const struct bpf_program *program)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, options);
@@ -169,7 +136,7 @@ static int fail_step(struct error *err, int code, const char *step)
 static int start(struct tracer *tracer, struct error *err)
 {
 	const struct bpf_map *events = tracer->bpf->maps.process_events;
-	int status = install_buffers(tracer);
+	int status = buffers_install(tracer->buffers, bpf_map__fd(tracer->bpf->maps.rings));
 
 	if (!status)
 		status = ring_map(&tracer->events, bpf_map__fd(events),

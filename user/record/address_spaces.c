@@ -31,8 +31,7 @@ struct address_space {
 	uint64_t id;
 	pid_t pid;
 	int64_t since_ns;
-	int64_t exited_ns; /* when its main thread did, or 0 */
-	const struct code_file *program;
+	int64_t exited_ns;	       /* when its main thread did, or 0 */
 	VEC(struct region) regions;    /* oldest first */
 	struct address_space *earlier; /* with the same pid */
 };
@@ -144,8 +143,6 @@ static void add_region(struct address_spaces *spaces, struct address_space *spac
 	} else if (!region.file && (region.kind == PLACE_FILE || region.kind == PLACE_VDSO)) {
 		region.kind = PLACE_UNKNOWN;
 	}
-	if (!space->program && region.kind == PLACE_FILE)
-		space->program = region.file;
 	if (says_nothing_new(space, &region))
 		return;
 	/* The oldest are the program and its libraries, and the newest are likely in use. */
@@ -206,7 +203,6 @@ static void handle_fork(struct address_spaces *spaces, const struct map_event *e
 		read_listing(spaces, child, event->time_ns);
 		return;
 	}
-	child->program = parent->program;
 	vec_for_each(region, &parent->regions)
 		child->regions.items[child->regions.count++] = *region;
 }
@@ -227,8 +223,8 @@ static void handle_event(struct address_spaces *spaces, const struct map_event *
 		/* A program is the first thing that an exec maps; a library comes after others. */
 		if (!space && may_be_binary(spaces, event) &&
 		    (space = begin_space(spaces, event->pid, 0))) {
-			add_region(spaces, space, mapping, 0);
 			read_listing(spaces, space, 0);
+			add_region(spaces, space, mapping, 0);
 		} else if (space) {
 			add_region(spaces, space, mapping, event->time_ns);
 		}
@@ -320,9 +316,18 @@ uint64_t address_space_id(const struct address_space *space)
 	return space->id;
 }
 
-const struct code_file *address_space_program(const struct address_space *space)
+bool address_space_has(const struct address_space *space, const struct object *object)
 {
-	return space->program;
+	for (size_t i = 0; space && i < space->regions.count; i++) {
+		const struct code_file *file = space->regions.items[i].file;
+		const struct object *mapped = file ? file->object : NULL;
+
+		if (mapped && (file_identity_equal(mapped->identity, object->identity) ||
+			       (mapped->build_id && object->build_id &&
+				!strcmp(mapped->build_id, object->build_id))))
+			return true;
+	}
+	return false;
 }
 
 int address_spaces_open(struct session *session, struct error *err)

@@ -46,8 +46,8 @@ struct code_place address_space_find(const struct address_space *space, int64_t 
 /* Never 0, and never given twice in a session: it changes at an exec, and if a pid is reused. */
 uint64_t address_space_id(const struct address_space *space);
 
-/* The file that it has had mapped the longest, or NULL. */
-const struct code_file *address_space_program(const struct address_space *space);
+/* Whether it has mapped this file, or a copy with its build-id. `space` may be NULL. */
+bool address_space_has(const struct address_space *space, const struct object *object);
 
 static inline struct code_place address_spaces_find(struct address_spaces *spaces, pid_t pid,
 						    int64_t time_ns, uint64_t address)

@@ -192,6 +192,9 @@ int arming_hook_loader(struct session *session, struct traced_process *process, 
 
 	if (process_check_alive(session, process, err))
 		return -ESRCH;
+	/* With no function to probe, new code is of no interest. */
+	if (!session->options->request_count)
+		return 0;
 	if (!process->knows_loader) {
 		status = plan_find_loader_hook(session->plan, process->pid, &process->hook,
 					       &process->has_interpreter, err);

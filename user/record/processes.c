@@ -39,7 +39,8 @@ static void record_blind_interval(struct session *session, struct traced_process
 	};
 
 	process->blind_since_ns = 0;
-	if (!blind.start_ns || !session->is_armed || end_ns <= session->started_ns)
+	if (!blind.start_ns || !session->is_armed || end_ns <= session->started_ns ||
+	    !session->options->request_count)
 		return;
 	if (blind.start_ns < session->started_ns)
 		blind.start_ns = session->started_ns;
@@ -124,7 +125,7 @@ static int judge_code(struct session *session, struct traced_process *process, s
 	int64_t judged_ns = monotonic_ns();
 	int status = process_check_alive(session, process, err);
 
-	if (!status)
+	if (!status && session->options->request_count)
 		status = plan_add_process(session->plan, process->pid, err);
 	if (status)
 		return status;

@@ -10,6 +10,7 @@
 #include "kernel/features.h"
 #include "plan/plan.h"
 #include "record/branch_options.h"
+#include "record/stack_settings.h"
 
 /* One live capture: record_start(), record_until_stopped(), record_finish(), record_free(). */
 struct session;
@@ -41,6 +42,9 @@ struct record_options {
 	struct branch_options branches;
 
 	struct snapshot_options snapshots;
+	uint64_t sample_hz; /* of stack samples; 0 for none */
+	enum unwind_method unwind;
+
 	struct recording_limits limits;
 	uint64_t buffer_bytes; /* for each CPU; 0 picks a size */
 	int64_t duration_ns;   /* 0 for no limit */

@@ -5,11 +5,13 @@
 
 #include "record/address_spaces.h"
 #include "record/branches.h"
+#include "record/sampler.h"
 #include "record/snapshots.h"
 
 static const struct recorder *const recorders[] = {
 	&branches_recorder,
 	&snapshots_recorder,
+	&sampler_recorder,
 	&address_spaces_recorder, /* last, as others use it until they close */
 	NULL,
 };

@@ -113,6 +113,7 @@ struct session {
 	struct budget *budget;
 	struct cost_warning *cost_warning;
 	struct branches *branches;
+	struct sampler *sampler;
 	struct address_spaces *address_spaces;
 	struct snapshots *snapshots;
 	bool has_closed_recorders;

@@ -47,7 +47,7 @@ static int make_plan(struct session *session, struct error *err)
 	};
 	int status = plan_create(&plan_options, &session->plan, err);
 
-	if (status || options->command)
+	if (status || options->command || !options->request_count)
 		return status;
 	if (options->binary)
 		status = plan_add_file(session->plan, options->binary, err);
@@ -122,7 +122,9 @@ static int load(struct session *session, struct error *err)
 	status = spans_create(session, err);
 	if (!status)
 		status = tracer_open(&tracer_options, &session->tracer, err);
-	return status ?: calibration_measure(session, err) ?: recorders_open(session, err);
+	if (!status && options->request_count)
+		status = calibration_measure(session, err);
+	return status ?: recorders_open(session, err);
 }
 
 static int attach_to_file(struct session *session, struct error *err)
@@ -134,7 +136,9 @@ static int attach_to_file(struct session *session, struct error *err)
 		status = arming_catch_up(session, everyone, err);
 	if (status < 0)
 		return status;
-	log_status("probing every process that runs %s, now or later", session->options->binary);
+	log_status("%s every process that runs %s, now or later",
+		   session->options->request_count ? "probing" : "tracing",
+		   session->options->binary);
 	return 0;
 }
 
@@ -202,6 +206,10 @@ static void arm(struct session *session)
 	session->events_whole_ns = session->started_ns;
 	session->is_armed = true;
 	tracer_controls(session->tracer)->armed = true;
+	if (!session->options->request_count) {
+		log_status("armed in %s%s, timing no function", session->program, target);
+		return;
+	}
 	log_status("armed %zu function%s in %s%s: %zu by uretprobe, %zu by exit sites", count,
 		   count == 1 ? "" : "s", session->program, target, count - by_sites, by_sites);
 }

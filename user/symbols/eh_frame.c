@@ -121,12 +121,29 @@ const struct fde *eh_frame_find(const struct eh_frame *frames, uint64_t address)
 	return fde && address < fde->end ? fde : NULL;
 }
 
-bool eh_frame_cfa(const struct eh_frame *frames, uint64_t address, struct cfa_rule *rule)
+bool eh_frame_row(const struct eh_frame *frames, uint64_t address, struct frame_row *row)
 {
 	const struct fde *fde = eh_frame_find(frames, address);
 	uint64_t position = fde ? fde->position : 0;
 	struct frame_entry entry;
 
 	return fde && frame_entry_read(frames->section, &position, &entry) == FRAME_RECORD_FDE &&
-	       frame_entry_cfa(&entry, address, rule);
+	       frame_entry_row(&entry, address, row);
+}
+
+bool eh_frame_cfa(const struct eh_frame *frames, uint64_t address, struct cfa_rule *rule)
+{
+	struct frame_row row;
+	const struct register_rule *returns = &row.registers[CFA_RIP];
+
+	if (!eh_frame_row(frames, address, &row))
+		return false;
+	*rule = (struct cfa_rule){
+		.is_expression = row.cfa.kind != RULE_SAME,
+		.base = row.base,
+		.offset = row.offset,
+		.return_undefined = frame_row_is_outermost(&row),
+		.return_moved = returns->kind != RULE_AT_OFFSET || returns->value != -8,
+	};
+	return true;
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "symbols/frame_row.h"
 #include "symbols/object.h"
 
 /* A file's unwind tables. Results live until eh_frame_free(). */
@@ -23,10 +24,6 @@ struct fde {
 	bool personality_is_slot;
 	bool signal_frame;
 };
-
-/* DWARF's numbers. */
-#define CFA_RBP 6
-#define CFA_RSP 7
 
 /* The canonical frame address, just before an instruction runs, is `base` + `offset`. */
 struct cfa_rule {
@@ -56,7 +53,8 @@ void eh_frame_free(struct eh_frame *frames);
 const struct fde *eh_frame_all(const struct eh_frame *frames, size_t *count);
 const struct fde *eh_frame_find(const struct eh_frame *frames, uint64_t address);
 
-/* False if no FDE covers the address or its program is not understood. */
+/* Both are false if no FDE covers the address or its program is not understood. */
+bool eh_frame_row(const struct eh_frame *frames, uint64_t address, struct frame_row *row);
 bool eh_frame_cfa(const struct eh_frame *frames, uint64_t address, struct cfa_rule *rule);
 
 /* Whether the return address is on top of the stack, as it is just after a call. */

@@ -27,4 +27,4 @@ enum frame_record frame_entry_read(struct cursor section, uint64_t *position,
 				   struct frame_entry *entry);
 
 /* Runs the entry's programs as far as `address`. */
-bool frame_entry_cfa(const struct frame_entry *entry, uint64_t address, struct cfa_rule *rule);
+bool frame_entry_row(const struct frame_entry *entry, uint64_t address, struct frame_row *row);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Follows only the CFA and the return address. libdw keeps a rule for every register number that a
+ * Keeps rules for the general registers alone. libdw keeps one for every register number that a
  * program names, and so lets a file choose how much memory it takes.
  */
 #include <dwarf.h>
@@ -10,26 +10,13 @@
 #define MAX_REMEMBERED_STATES 32
 #define OPERAND_MASK 0x3f
 
-enum return_place {
-	RETURN_UNDER_CFA,
-	RETURN_ELSEWHERE,
-	RETURN_UNDEFINED,
-};
-
-struct frame_state {
-	bool is_expression;
-	uint64_t base;
-	uint64_t offset;
-	enum return_place return_place;
-};
-
 struct machine {
 	const struct frame_entry *entry;
 	struct cursor program;
 	uint64_t location;
-	struct frame_state state;
-	enum return_place initial_return_place;
-	struct frame_state remembered[MAX_REMEMBERED_STATES];
+	struct frame_row *row;
+	struct frame_row initial;
+	struct frame_row *remembered;
 	size_t depth;
 };
 
@@ -43,14 +30,21 @@ static uint64_t signed_offset(struct machine *machine)
 	return (uint64_t)cursor_sleb(&machine->program) * (uint64_t)machine->entry->data_alignment;
 }
 
-static enum return_place saved_at(uint64_t offset)
+static struct register_rule rule_with(enum register_rule_kind kind, uint64_t value)
 {
-	return offset == (uint64_t)-8 ? RETURN_UNDER_CFA : RETURN_ELSEWHERE;
+	bool fits = (int64_t)value == (int32_t)value;
+
+	return (struct register_rule){ .kind = fits ? kind : RULE_UNKNOWN,
+				       .value = (int32_t)value };
 }
 
-static void skip_expression(struct machine *machine)
+static struct register_rule read_expression(struct machine *machine, enum register_rule_kind kind)
 {
-	cursor_take(&machine->program, cursor_uleb(&machine->program));
+	uint64_t size = cursor_uleb(&machine->program);
+	struct register_rule rule = rule_with(kind, size);
+
+	rule.expression = cursor_take(&machine->program, size);
+	return rule;
 }
 
 static void advance(struct machine *machine, uint64_t steps)
@@ -58,64 +52,78 @@ static void advance(struct machine *machine, uint64_t steps)
 	machine->location += steps * machine->entry->code_alignment;
 }
 
-static void place_register(struct machine *machine, uint64_t number, enum return_place place)
+/* CFA_REGISTERS for one that is not kept. */
+static uint64_t column_of(const struct machine *machine, uint64_t number)
 {
 	if (number == machine->entry->return_register)
-		machine->state.return_place = place;
+		return CFA_RIP;
+	return number < CFA_RIP ? number : CFA_REGISTERS;
+}
+
+static void place_register(struct machine *machine, uint64_t number, struct register_rule rule)
+{
+	if (column_of(machine, number) < CFA_REGISTERS)
+		machine->row->registers[column_of(machine, number)] = rule;
+}
+
+static struct register_rule initial_rule(const struct machine *machine, uint64_t number)
+{
+	return machine->initial.registers[column_of(machine, number) % CFA_REGISTERS];
 }
 
 /* The operands that follow the register's number. */
-static enum return_place read_register_rule(struct machine *machine, uint8_t opcode)
+static struct register_rule read_register_rule(struct machine *machine, uint8_t opcode,
+					       uint64_t number)
 {
 	switch (opcode) {
 	case DW_CFA_offset_extended:
-		return saved_at(unsigned_offset(machine));
+		return rule_with(RULE_AT_OFFSET, unsigned_offset(machine));
 	case DW_CFA_offset_extended_sf:
-		return saved_at(signed_offset(machine));
+		return rule_with(RULE_AT_OFFSET, signed_offset(machine));
 	case DW_CFA_GNU_negative_offset_extended:
-		return saved_at(-unsigned_offset(machine));
+		return rule_with(RULE_AT_OFFSET, -unsigned_offset(machine));
 	case DW_CFA_restore_extended:
-		return machine->initial_return_place;
+		return initial_rule(machine, number);
 	case DW_CFA_undefined:
-		return RETURN_UNDEFINED;
+		return rule_with(RULE_UNDEFINED, 0);
 	case DW_CFA_same_value:
-		break;
+		return rule_with(RULE_SAME, 0);
 	case DW_CFA_register:
+		return rule_with(RULE_IN_REGISTER, cursor_uleb(&machine->program));
 	case DW_CFA_val_offset:
+		return rule_with(RULE_IS_OFFSET, unsigned_offset(machine));
 	case DW_CFA_val_offset_sf:
-		cursor_uleb(&machine->program);
-		break;
+		return rule_with(RULE_IS_OFFSET, signed_offset(machine));
 	case DW_CFA_expression:
+		return read_expression(machine, RULE_AT_EXPRESSION);
 	case DW_CFA_val_expression:
-		skip_expression(machine);
-		break;
+		return read_expression(machine, RULE_IS_EXPRESSION);
 	default:
 		cursor_fail(&machine->program);
+		return rule_with(RULE_UNKNOWN, 0);
 	}
-	return RETURN_ELSEWHERE;
 }
 
 static bool define_cfa(struct machine *machine, uint8_t opcode)
 {
-	struct frame_state *state = &machine->state;
+	struct frame_row *row = machine->row;
 
 	if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_sf ||
 	    opcode == DW_CFA_def_cfa_register) {
-		state->base = cursor_uleb(&machine->program);
-		state->is_expression = false;
+		row->base = cursor_uleb(&machine->program);
+		row->cfa.kind = RULE_SAME;
 	}
 	switch (opcode) {
 	case DW_CFA_def_cfa:
 	case DW_CFA_def_cfa_offset:
-		state->offset = cursor_uleb(&machine->program);
+		row->offset = (int64_t)cursor_uleb(&machine->program);
 		return true;
 	case DW_CFA_def_cfa_sf:
 	case DW_CFA_def_cfa_offset_sf:
-		state->offset = signed_offset(machine);
+		row->offset = (int64_t)signed_offset(machine);
 		return true;
 	case DW_CFA_def_cfa_expression:
-		state->is_expression = true;
-		skip_expression(machine);
+		row->cfa = read_expression(machine, RULE_IS_EXPRESSION);
 		return true;
 	default:
 		return opcode == DW_CFA_def_cfa_register;
@@ -141,13 +149,13 @@ static void run_extended(struct machine *machine, uint8_t opcode)
 		if (machine->depth == MAX_REMEMBERED_STATES)
 			cursor_fail(program);
 		else
-			machine->remembered[machine->depth++] = machine->state;
+			machine->remembered[machine->depth++] = *machine->row;
 		break;
 	case DW_CFA_restore_state:
 		if (!machine->depth)
 			cursor_fail(program);
 		else
-			machine->state = machine->remembered[--machine->depth];
+			*machine->row = machine->remembered[--machine->depth];
 		break;
 	case DW_CFA_GNU_args_size:
 		cursor_uleb(program);
@@ -156,7 +164,8 @@ static void run_extended(struct machine *machine, uint8_t opcode)
 		if (!define_cfa(machine, opcode)) {
 			uint64_t number = cursor_uleb(program);
 
-			place_register(machine, number, read_register_rule(machine, opcode));
+			place_register(machine, number,
+				       read_register_rule(machine, opcode, number));
 		}
 	}
 }
@@ -173,10 +182,11 @@ static bool run(struct machine *machine, struct cursor program, uint64_t address
 			advance(machine, operand);
 			break;
 		case DW_CFA_offset:
-			place_register(machine, operand, saved_at(unsigned_offset(machine)));
+			place_register(machine, operand,
+				       rule_with(RULE_AT_OFFSET, unsigned_offset(machine)));
 			break;
 		case DW_CFA_restore:
-			place_register(machine, operand, machine->initial_return_place);
+			place_register(machine, operand, initial_rule(machine, operand));
 			break;
 		default:
 			run_extended(machine, opcode);
@@ -185,25 +195,20 @@ static bool run(struct machine *machine, struct cursor program, uint64_t address
 	return !machine->program.failed;
 }
 
-bool frame_entry_cfa(const struct frame_entry *entry, uint64_t address, struct cfa_rule *rule)
+bool frame_entry_row(const struct frame_entry *entry, uint64_t address, struct frame_row *row)
 {
+	struct frame_row remembered[MAX_REMEMBERED_STATES];
 	struct machine machine = {
 		.entry = entry,
 		.location = entry->fde.start,
-		.state = { .is_expression = true, .return_place = RETURN_ELSEWHERE },
+		.row = row,
+		.remembered = remembered,
 	};
 
+	*row = (struct frame_row){ .cfa.kind = RULE_UNKNOWN,
+				   .is_signal_frame = entry->fde.signal_frame };
 	if (!run(&machine, entry->initial_program, address))
 		return false;
-	machine.initial_return_place = machine.state.return_place;
-	if (!run(&machine, entry->program, address) || machine.state.base > UINT16_MAX)
-		return false;
-	*rule = (struct cfa_rule){
-		.is_expression = machine.state.is_expression,
-		.base = machine.state.base,
-		.offset = (int64_t)machine.state.offset,
-		.return_undefined = machine.state.return_place == RETURN_UNDEFINED,
-		.return_moved = machine.state.return_place != RETURN_UNDER_CFA,
-	};
-	return true;
+	machine.initial = *row;
+	return run(&machine, entry->program, address) && row->base <= UINT16_MAX;
 }

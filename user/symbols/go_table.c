@@ -10,6 +10,8 @@
 #define MAGIC_1_20 0xfffffff1
 #define TEXT_START_OFFSET 24
 #define MODULE_TEXT_OFFSET 176
+#define FLAG_OUTERMOST 1
+#define FLAG_SWITCHES_STACKS 2
 #define FLAG_ASSEMBLY 4
 #define MAX_WRAPPER_BYTES 512
 
@@ -145,13 +147,17 @@ static int read_function(struct table *table, struct cursor record, uint64_t roo
 	struct cursor name = cursor_from(table->bytes, table->header.names_offset +
 							       cursor_unsigned(&name_field, 4));
 	uint64_t depths = cursor_unsigned(&depths_field, 4);
-	bool assembly = cursor_unsigned(&flags_field, 1) & FLAG_ASSEMBLY;
+	uint64_t flags = cursor_unsigned(&flags_field, 1);
+	bool assembly = flags & FLAG_ASSEMBLY;
 
 	function->name = cursor_string(&name, MAX_NAME_BYTES);
 	if (!function->name || flags_field.failed)
 		return -EBADMSG;
 	if (!depths)
 		return 0;
+	function->depths = table->bytes.address + table->header.pc_values_offset + depths;
+	function->is_outermost = flags & FLAG_OUTERMOST;
+	function->switches_stacks = flags & FLAG_SWITCHES_STACKS;
 	function->size = code_size(table, depths);
 	table->bytes_examined += strlen(function->name);
 	if (!function->size || function->size > room || table->bytes_examined > MAX_TABLE_BYTES ||

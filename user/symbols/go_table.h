@@ -8,7 +8,10 @@ struct go_function {
 	uint64_t address;
 	uint64_t size;
 	const char *name; /* lives as long as the object */
+	uint64_t depths;  /* the address of its table of stack depths */
 	enum symbol_code code;
+	bool is_outermost;
+	bool switches_stacks;
 };
 
 typedef VEC(struct go_function) go_function_list;

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#include "symbols/go_frames.h"
+
+#include "symbols/sorted.h"
+#include "symbols/tables.h"
+
+#define WORD_BYTES 8
+#define MAX_DEPTH_TABLE_BYTES (1 << 20)
+
+/* The table is pairs of a change in depth, in zigzag form, and the bytes of code that it lasts. */
+static int64_t depth_at(const struct object *object, const struct go_function *function,
+			uint64_t address)
+{
+	struct cursor pairs = cursor_at_address(object, function->depths, MAX_DEPTH_TABLE_BYTES);
+	uint64_t depth = -1, end = function->address;
+
+	while (end <= address && !pairs.failed) {
+		uint64_t change = cursor_uleb(&pairs);
+
+		depth += change >> 1 ^ -(change & 1);
+		end += cursor_uleb(&pairs);
+	}
+	return pairs.failed || depth > INT32_MAX ? -1 : (int64_t)depth;
+}
+
+bool go_frame_row(const struct object *object, const go_function_list *functions, uint64_t address,
+		  struct frame_row *row)
+{
+	const struct go_function *function =
+		sorted_floor(functions->items, functions->count, address, address);
+
+	if (!function || address - function->address >= function->size)
+		return false;
+
+	int64_t depth = depth_at(object, function, address);
+
+	*row = (struct frame_row){ .base = CFA_RSP, .offset = depth + WORD_BYTES };
+	row->registers[CFA_RIP] = (struct register_rule){
+		.kind = function->is_outermost ? RULE_UNDEFINED : RULE_AT_OFFSET,
+		.value = -WORD_BYTES,
+	};
+	/* A function with a frame keeps its caller's frame pointer at the top of it. */
+	if (depth > 0)
+		row->registers[CFA_RBP] =
+			(struct register_rule){ .kind = RULE_AT_OFFSET, .value = -2 * WORD_BYTES };
+	/* It may have left its frame on another stack, which only its frame pointer still shows. */
+	if (function->switches_stacks && depth > 0) {
+		row->base = CFA_RBP;
+		row->offset = 2L * WORD_BYTES;
+	} else if (function->switches_stacks || depth < 0) {
+		row->cfa.kind = RULE_UNKNOWN;
+	}
+	return true;
+}
