@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "base/clock.h"
 #include "base/intmap.h"
 #include "capture/reader.h"
 #include "capture/recording.h"
@@ -142,6 +143,12 @@ void stack_data_warn(struct stack_data *data, const char *text);
 static inline const char *stack_text(const struct stack_data *data, uint32_t index)
 {
 	return data->strings.items[index];
+}
+
+/* The CPU time that a sample stands for. */
+static inline uint64_t stack_period_ns(const struct stack_data *data)
+{
+	return NS_PER_SECOND / data->frequency_hz;
 }
 
 /* Orders the timeline, and sets the section. Returns 0 or -ENOMEM. */

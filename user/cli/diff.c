@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/stack_view.h"
 #include "export/diff_report.h"
 #include "export/page.h"
 
@@ -143,6 +144,12 @@ static int print_comparison(const struct side_captures sides[SIDE_COUNT],
 	if (comparison_build(sides, &comparison))
 		return fail_no_memory(err);
 	/* Success would let a check pass that had checked nothing. */
+	for (size_t i = 0; i < SIDE_COUNT; i++)
+		if (captures_have_only_stacks(sides[i].items, sides[i].count))
+			return fail(
+				err, -ENOENT,
+				"diff compares timed calls, and %s has only stack samples; record with -f FUNCTION, or export both sides as pprof for 'go tool pprof -diff_base'",
+				i == SIDE_BASE ? "--base" : "--new");
 	if (!comparison.functions.count)
 		return fail(
 			err, -ENOENT,

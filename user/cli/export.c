@@ -7,9 +7,12 @@
 #include "base/units.h"
 #include "base/writing.h"
 #include "cli/commands.h"
+#include "cli/stack_view.h"
 #include "export/csv.h"
 #include "export/destination.h"
 #include "export/html.h"
+#include "export/stack_exports.h"
+#include "export/stack_notes.h"
 #include "export/trace.h"
 #include "export/tree_exports.h"
 #include "export/tree_notes.h"
@@ -17,11 +20,15 @@
 #define FORMAT_NAMES "csv|html|trace|pprof|folded|callgrind"
 #define BUFFER_BYTES (64 * 1024)
 
-/* Each has one of the two writers. */
+/* Each has one of the first three writers. One that has `write_tree` has `write_stacks` too. */
 struct format {
 	const char *name;
 	int (*write)(FILE *to, const struct capture *capture, struct error *err);
+	int (*write_both)(FILE *to, const struct capture *capture,
+			  const struct stack_profile *stacks, struct error *err);
 	int (*write_tree)(FILE *to, const struct capture *capture, const struct call_tree *tree);
+	int (*write_stacks)(FILE *to, const struct capture *capture,
+			    const struct stack_profile *stacks);
 	bool lists_rows;
 	bool lists_open_calls;
 	bool by_thread;
@@ -31,17 +38,48 @@ struct format {
 
 static const struct format formats[] = {
 	{ "csv", .write = csv_export, .lists_rows = true },
-	{ "html", .write = html_export },
+	{ "html", .write_both = html_export },
 	{ "trace", .write = trace_export, .lists_rows = true, .lists_open_calls = true },
-	{ "pprof", .write_tree = pprof_export, .by_thread = true, .is_binary = true },
-	{ "folded", .write_tree = folded_export, .lacks_comment = true },
-	{ "callgrind", .write_tree = callgrind_export },
+	{ "pprof", .write_tree = pprof_export, pprof_export_stacks, .by_thread = true,
+	  .is_binary = true },
+	{ "folded", .write_tree = folded_export, folded_export_stacks, .lacks_comment = true },
+	{ "callgrind", .write_tree = callgrind_export, callgrind_export_stacks },
+};
+
+enum profile_choice {
+	PROFILE_EITHER,
+	PROFILE_STACKS,
+	PROFILE_CALLS,
 };
 
 struct export_settings {
 	const struct format *format;
 	const char *output;
+	enum profile_choice profile;
+	struct stack_query query;
 };
+
+/* What a format was written from. */
+struct material {
+	const struct capture *capture;
+	struct call_tree tree;
+	struct stack_profile stacks;
+	bool has_stacks;
+};
+
+static void material_free(struct material *material)
+{
+	call_tree_free(&material->tree);
+	stack_profile_free(&material->stacks);
+}
+
+static int option_profile(void *field, const char *value, struct error *err)
+{
+	if (strcmp(value, "stacks") != 0 && strcmp(value, "calls") != 0)
+		return fail(err, -EINVAL, "'%s' is not a profile; use stacks or calls", value);
+	*(enum profile_choice *)field = strcmp(value, "calls") ? PROFILE_STACKS : PROFILE_CALLS;
+	return 0;
+}
 
 static int option_format(void *field, const char *value, struct error *err)
 {
@@ -62,8 +100,16 @@ static const struct option_spec output_options[] = {
 	{ 0 },
 };
 
+static const struct option_spec profile_options[] = {
+	{ "profile", 0, "stacks|calls", "stack samples (the default, if any) or timed calls",
+	  option_profile, offsetof(struct export_settings, profile) },
+	STACK_QUERY_OPTIONS(offsetof(struct export_settings, query)),
+	{ 0 },
+};
+
 static const struct option_group groups[] = {
 	{ "Output", output_options },
+	{ "What pprof, folded and callgrind hold", profile_options },
 	{ 0 },
 };
 
@@ -115,28 +161,33 @@ static int build_tree(struct call_tree *tree, const struct capture *capture, boo
 	return call_tree_add(tree, capture, err);
 }
 
-/* Leaves in `tree` what a format of call paths was written from. */
-static int write_format(FILE *to, const struct format *format, const struct capture *capture,
-			struct call_tree *tree, struct error *err)
+static int write_format(FILE *to, const struct format *format, struct material *material,
+			struct error *err)
 {
+	const struct stack_profile *stacks = material->has_stacks ? &material->stacks : NULL;
+	const struct capture *capture = material->capture;
+	struct call_tree *tree = &material->tree;
 	int status;
 
 	if (format->write)
 		return format->write(to, capture, err);
-	status = build_tree(tree, capture, format->by_thread, err);
+	if (format->write_both)
+		return format->write_both(to, capture, stacks, err);
+	status = stacks ? 0 : build_tree(tree, capture, format->by_thread, err);
 	if (status)
 		return status;
-	status = format->write_tree(to, capture, tree);
+	status = stacks ? format->write_stacks(to, capture, stacks)
+			: format->write_tree(to, capture, tree);
 	return status == -ENOMEM ? fail_no_memory(err) : status;
 }
 
-static int write_export(const struct capture *capture, const struct export_settings *settings,
-			struct call_tree *tree, struct error *err)
+static int write_export(struct material *material, const struct export_settings *settings,
+			struct error *err)
 {
 	IGNORE_SIZE_SIGNAL_IN_SCOPE;
 	char buffer[BUFFER_BYTES];
 	auto_cleanup(destination_close) struct destination destination = { 0 };
-	int status = destination_open(&destination, settings->output, capture, err);
+	int status = destination_open(&destination, settings->output, material->capture, err);
 
 	if (status)
 		return status;
@@ -145,16 +196,76 @@ static int write_export(const struct capture *capture, const struct export_setti
 			    "%s is a binary format, which would garble the terminal; give -o FILE",
 			    settings->format->name);
 	setvbuf(destination.stream, buffer, _IOFBF, sizeof(buffer));
-	status = write_format(destination.stream, settings->format, capture, tree, err);
+	status = write_format(destination.stream, settings->format, material, err);
 	if (status && ferror(destination.stream))
 		return destination_fail(&destination, status, err);
 	return status ?: destination_commit(&destination, err);
 }
 
+static bool asks_stacks(const struct export_settings *settings)
+{
+	return settings->profile == PROFILE_STACKS || stack_query_is_given(&settings->query);
+}
+
+static int choose_profile(struct material *material, const struct export_settings *settings,
+			  struct error *err)
+{
+	const struct capture *capture = material->capture;
+
+	if (settings->profile == PROFILE_CALLS && captures_have_only_stacks(capture, 1))
+		return fail(
+			err, -ENOENT,
+			"this capture has stack samples and no timed calls; leave out --profile calls, or record with -f");
+	material->has_stacks = asks_stacks(settings) ||
+			       (!settings->format->write && settings->profile == PROFILE_EITHER &&
+				capture_has_stacks(capture));
+	return material->has_stacks
+		       ? stack_profile_build(&material->stacks, capture, 1, &settings->query, err)
+		       : 0;
+}
+
+static void say_what_was_written(const struct format *format, const struct material *material)
+{
+	const struct capture *capture = material->capture;
+	struct stack_notes notes;
+
+	if (format->lacks_comment && capture->comment && *capture->comment)
+		log_status("Comment: %s", capture->comment);
+	if (format->lists_rows)
+		say_what_is_missing(capture, format->lists_open_calls);
+	if (format->write && capture_has_stacks(capture))
+		log_status("%s holds no stack samples; pprof, folded, callgrind and html do",
+			   format->name);
+	if (!format->write_tree)
+		return;
+	if (!material->has_stacks) {
+		if (capture_has_stacks(capture))
+			log_status(
+				"Wrote the timed calls; --profile stacks writes the stack samples.");
+		say_what_tree_covers(&material->tree);
+		return;
+	}
+	if (capture->functions.count && !material->stacks.query.within)
+		log_status("Wrote the stack samples; --profile calls writes the timed calls.");
+	stack_notes_of(&material->stacks, &notes);
+	for (size_t i = 0; i < notes.count; i++)
+		(notes.items[i].is_warning ? log_warning : log_status)("%s",
+								       notes.items[i].words.text);
+}
+
+static const char *usage_problem(const struct export_settings *settings)
+{
+	if (asks_stacks(settings) && settings->format->write)
+		return "this format holds no stack samples; use pprof, folded, callgrind or html";
+	if (asks_stacks(settings) && settings->profile == PROFILE_CALLS)
+		return "--within and --inlined apply to stack samples; leave out --profile calls";
+	return stack_query_problem(&settings->query);
+}
+
 static int run_export(int argc, char **argv)
 {
-	auto_cleanup(capture_close) struct capture capture = { 0 };
-	auto_cleanup(call_tree_free) struct call_tree tree = { 0 };
+	auto_cleanup(capture_set_close) struct capture_set set = { 0 };
+	auto_cleanup(material_free) struct material material = { 0 };
 	struct export_settings settings = { 0 };
 	struct operands operands;
 	struct error err;
@@ -168,15 +279,14 @@ static int run_export(int argc, char **argv)
 	if (!settings.format)
 		return usage_error(&export_command,
 				   "say what to write with --format " FORMAT_NAMES);
-	if (capture_open(operands.words[0], CHECK_EVERYTHING, &capture, &err) ||
-	    write_export(&capture, &settings, &tree, &err))
+	if (usage_problem(&settings))
+		return usage_error(&export_command, "%s", usage_problem(&settings));
+	if (stack_query_open(&set, operands.words, 1, &settings.query, &err))
 		return report_failure(&err);
-	if (settings.format->lacks_comment && capture.comment && *capture.comment)
-		log_status("Comment: %s", capture.comment);
-	if (settings.format->lists_rows)
-		say_what_is_missing(&capture, settings.format->lists_open_calls);
-	if (settings.format->write_tree)
-		say_what_tree_covers(&tree);
+	material.capture = set.captures;
+	if (choose_profile(&material, &settings, &err) || write_export(&material, &settings, &err))
+		return report_failure(&err);
+	say_what_was_written(settings.format, &material);
 	return EXIT_DONE;
 }
 
@@ -184,9 +294,11 @@ const struct command export_command = {
 	.name = "export",
 	.summary = "Write a capture as a web page, or for other tools",
 	.usage = "CAPTURE --format " FORMAT_NAMES " [-o FILE]",
-	.examples = "  uprof export before --format csv -o calls.csv\n"
-		    "  uprof export before --format html -o report.html\n"
-		    "  uprof export before --format trace -o trace.json\n",
+	.examples =
+		"  uprof export before --format csv -o calls.csv\n"
+		"  uprof export before --format html -o report.html\n"
+		"  uprof export before --format trace -o trace.json\n"
+		"  uprof export spike --format pprof --within handle --slower-than 5ms -o slow.pb.gz\n",
 	.groups = groups,
 	.run = run_export,
 };

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
+#include <jansson.h>
+
 #include "base/cleanup.h"
 #include "cli/commands.h"
+#include "cli/stack_view.h"
 #include "export/iterations_report.h"
 #include "export/json_report.h"
 #include "export/rankings.h"
@@ -23,6 +26,7 @@ struct report_settings {
 	struct chosen_iteration iteration;
 	uint64_t slowest;
 	const char *by;
+	struct stack_view stacks;
 };
 
 struct view {
@@ -31,6 +35,7 @@ struct view {
 	/* Prints text or JSON to standard output. */
 	int (*print)(const struct capture_set *set, const struct report_settings *settings,
 		     struct error *err);
+	bool needs_calls;
 };
 
 static int option_pattern(void *field, const char *value, struct error *err)
@@ -81,12 +86,32 @@ static const struct option_spec structure_options[] = {
 	{ 0 },
 };
 
+static const struct option_spec stack_options[] = {
+	{ "stacks", 0, NULL, "the sampled functions, by self and by total time", option_bool,
+	  offsetof(struct report_settings, stacks.is_asked) },
+	STACK_QUERY_OPTIONS(offsetof(struct report_settings, stacks.query)),
+	{ "top", 0, "N", "how many sampled functions to list (default 20)", option_slowest,
+	  offsetof(struct report_settings, stacks.top) },
+	{ 0 },
+};
+
 static const struct option_group groups[] = {
 	{ "Views of calls", ranking_options },
 	{ "Views of paths and iterations", structure_options },
+	{ "Views of stack samples", stack_options },
 	{ "Output", output_options },
 	{ 0 },
 };
+
+static int print_functions_json(const struct capture_set *set, const struct profile *profile,
+				struct error *err)
+{
+	json_auto_t *stacks = NULL;
+	int status = stack_view_facts(set, &stacks, err);
+
+	return !status && json_print_report(stdout, set, profile, stacks) ? fail_no_memory(err)
+									  : status;
+}
 
 static int print_functions(const struct capture_set *set, const struct report_settings *settings,
 			   struct error *err)
@@ -101,13 +126,14 @@ static int print_functions(const struct capture_set *set, const struct report_se
 	if (status)
 		return status;
 	if (settings->json)
-		return json_print_report(stdout, set, &profile) ? fail_no_memory(err) : 0;
+		return print_functions_json(set, &profile, err);
 	text_print_headers(&page, set);
 	page_end_line(&page);
-	text_print_table(&page, &profile, profile.count);
+	if (!captures_have_only_stacks(set->captures, set->count))
+		text_print_table(&page, &profile, profile.count);
 	text_print_notes(&page, &profile);
 	text_print_details(&page, &profile);
-	return 0;
+	return stack_view_print_brief(&page, set->captures, set->count, err);
 }
 
 static bool asks_tree(const struct report_settings *settings)
@@ -193,15 +219,45 @@ static int print_groups(const struct capture_set *set, const struct report_setti
 	return status ? fail_no_memory(err) : 0;
 }
 
+static bool asks_stacks(const struct report_settings *settings)
+{
+	return stack_view_is_asked(&settings->stacks);
+}
+
+static int print_stacks(const struct capture_set *set, const struct report_settings *settings,
+			struct error *err)
+{
+	return stack_view_print(set, &settings->stacks, &settings->functions, settings->json, err);
+}
+
 /* The first is shown unless another is asked for. */
 static const struct view views[] = {
-	{ NULL, NULL, print_functions },
-	{ "--tree", asks_tree, print_tree },
-	{ "--iterations", asks_iterations, print_iterations },
-	{ "--iteration", asks_iteration, print_iteration },
-	{ "--slowest", asks_slowest, print_slowest },
-	{ "--by", asks_groups, print_groups },
+	{ NULL, NULL, .print = print_functions },
+	{ "--tree", asks_tree, print_tree, .needs_calls = true },
+	{ "--iterations", asks_iterations, print_iterations, .needs_calls = true },
+	{ "--iteration", asks_iteration, print_iteration, .needs_calls = true },
+	{ "--slowest", asks_slowest, print_slowest, .needs_calls = true },
+	{ "--by", asks_groups, print_groups, .needs_calls = true },
+	{ "--stacks", asks_stacks, .print = print_stacks },
 };
+
+static int open_for_view(struct capture_set *set, const struct operands *operands,
+			 const struct view *view, const struct report_settings *settings,
+			 struct error *err)
+{
+	int status;
+
+	if (view->print == print_stacks)
+		return stack_query_open(set, operands->words, operands->count,
+					&settings->stacks.query, err);
+	status = capture_set_open(set, operands->words, operands->count, &settings->functions, err);
+	if (!status && view->needs_calls && captures_have_only_stacks(set->captures, set->count))
+		return fail(
+			err, -ENOENT,
+			"%s shows timed calls, and there are only stack samples; use --stacks, or record with -f FUNCTION",
+			view->option);
+	return status;
+}
 
 static int report(const struct operands *operands, const struct report_settings *settings)
 {
@@ -213,6 +269,9 @@ static int report(const struct operands *operands, const struct report_settings 
 		return usage_error(&report_command, "give a capture: its folder or its JSON file");
 	if (settings->deadline_ns && !settings->iterations)
 		return usage_error(&report_command, "--deadline judges turns; add --iterations");
+	if (stack_query_problem(&settings->stacks.query))
+		return usage_error(&report_command, "%s",
+				   stack_query_problem(&settings->stacks.query));
 	for (const struct view *other = views + 1; other < views + ARRAY_SIZE(views); other++) {
 		if (!other->is_asked(settings))
 			continue;
@@ -222,7 +281,7 @@ static int report(const struct operands *operands, const struct report_settings 
 					   view->option, other->option);
 		view = other;
 	}
-	if (capture_set_open(&set, operands->words, operands->count, &settings->functions, &err) ||
+	if (open_for_view(&set, operands, view, settings, &err) ||
 	    view->print(&set, settings, &err))
 		return report_failure(&err);
 	return EXIT_DONE;
@@ -246,6 +305,7 @@ const struct command report_command = {
 	.usage = "CAPTURE... [VIEW] [-f PATTERN] [--json]",
 	.examples = "  uprof report uprof-redis-server-20260301-120000\n"
 		    "  uprof report spike --slowest 5\n"
+		    "  uprof report spike --within handle --slower-than 5ms\n"
 		    "  uprof report host-a host-b --by command\n"
 		    "  uprof report before --json | jq '.functions[0].wallNs.p99'\n",
 	.groups = groups,

@@ -2,6 +2,7 @@
 #include "cli/summary.h"
 
 #include "base/cleanup.h"
+#include "cli/stack_view.h"
 #include "export/text_report.h"
 
 #define MOST_ROWS 50
@@ -20,7 +21,8 @@ int summary_print(const char *path, FILE *to, struct error *err)
 	status = profile_find_costs(&profile, &capture, 1, err);
 	if (status)
 		return status;
-	text_print_table(&page, &profile, MOST_ROWS);
+	if (!captures_have_only_stacks(&capture, 1))
+		text_print_table(&page, &profile, MOST_ROWS);
 	text_print_notes(&page, &profile);
-	return 0;
+	return stack_view_print_brief(&page, &capture, 1, err);
 }

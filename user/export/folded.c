@@ -3,16 +3,17 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "export/stack_exports.h"
 #include "export/tree_exports.h"
 
 typedef VEC(char) text_buffer;
 
-static int append_frame(text_buffer *path, const struct call_node *node)
+static int append_frame(text_buffer *path, const char *text)
 {
-	auto_free char *name = text_printable(call_node_name(node));
+	auto_free char *name = text_printable(text);
 	int status = name ? 0 : -ENOMEM;
 
-	if (!status && node->depth > 1)
+	if (!status && path->count)
 		status = vec_push(path, ';');
 	/* The format has no escape for its separator. */
 	for (const char *at = name; !status && *at; at++)
@@ -30,12 +31,35 @@ int folded_export(FILE *to, const struct capture *capture, const struct call_tre
 		const struct call_node *node = &tree->nodes.items[at];
 
 		path.count = length_at_depth[node->depth - 1];
-		if (append_frame(&path, node))
+		if (append_frame(&path, call_node_name(node)))
 			return -ENOMEM;
 		length_at_depth[node->depth] = path.count;
 		if (node->calls)
 			fprintf(to, "%.*s %" PRId64 "\n", (int)path.count, path.items,
 				path_self_ns(&node->wall));
+	}
+	return ferror(to) ? -errno : 0;
+}
+
+int folded_export_stacks(FILE *to, const struct capture *capture,
+			 const struct stack_profile *profile)
+{
+	auto_free size_t *lengths = calloc(profile->paths.count, sizeof(*lengths));
+	auto_vec text_buffer line = { 0 };
+
+	(void)capture;
+	if (!lengths)
+		return -ENOMEM;
+	for (uint32_t at = STACK_ROOT; (at = sampled_path_next(profile, at)) && !ferror(to);) {
+		const struct sampled_path *path = &profile->paths.items[at];
+
+		line.count = lengths[path->parent];
+		if (append_frame(&line, profile->functions.items[path->function].name))
+			return -ENOMEM;
+		lengths[at] = line.count;
+		if (path->self.samples)
+			fprintf(to, "%.*s %" PRIu64 "\n", (int)line.count, line.items,
+				path->self.samples);
 	}
 	return ferror(to) ? -errno : 0;
 }

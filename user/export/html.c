@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "export/html_data.h"
+#include "export/html_stacks.h"
 #include "export/json_parts.h"
 
 /* Defines `name` as the files' contents, joined and terminated. The Makefile tracks them. */
@@ -17,8 +18,8 @@
 
 EMBED(html_template, ASSET("page.html"));
 EMBED(html_style, ASSET("page.css"));
-EMBED(html_script,
-      ASSET("common.js") ASSET("tables.js") ASSET("charts.js") ASSET("flame.js") ASSET("main.js"));
+EMBED(html_script, ASSET("common.js") ASSET("tables.js") ASSET("charts.js") ASSET("flame.js")
+			   ASSET("stacks.js") ASSET("main.js"));
 
 /* The page's security policy lets only the style and script with these hashes run. */
 static void print_hash(FILE *to, const char *text)
@@ -49,7 +50,8 @@ static int fill_slot(FILE *to, const char *slot, json_t *data)
 	return 0;
 }
 
-int html_export(FILE *to, const struct capture *capture, struct error *err)
+int html_export(FILE *to, const struct capture *capture, const struct stack_profile *stacks,
+		struct error *err)
 {
 	const char *rest = html_template;
 	json_auto_t *data = NULL;
@@ -57,6 +59,8 @@ int html_export(FILE *to, const struct capture *capture, struct error *err)
 
 	if (status)
 		return status;
+	if (stacks && json_object_set_new(data, "stacks", html_stacks_json(stacks)))
+		return fail_no_memory(err);
 	for (const char *slot; (slot = strstr(rest, "{{")); rest = strchr(slot, '}') + 2) {
 		fwrite(rest, 1, slot - rest, to);
 		if (fill_slot(to, slot, data))

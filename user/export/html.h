@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 
-#include "capture/reader.h"
+#include "analysis/stack_profile.h"
 
-/* One page that needs nothing else. Its size does not grow with the number of rows. */
-int html_export(FILE *to, const struct capture *capture, struct error *err);
+/* One page that needs nothing else. Its size does not grow with the number of rows. `stacks` may be
+ * NULL. */
+int html_export(FILE *to, const struct capture *capture, const struct stack_profile *stacks,
+		struct error *err);

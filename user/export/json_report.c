@@ -95,9 +95,11 @@ static json_t *function_json(const struct profile *profile, size_t rank)
 	return json_from_members(members);
 }
 
-int json_print_report(FILE *to, const struct capture_set *set, const struct profile *profile)
+int json_print_report(FILE *to, const struct capture_set *set, const struct profile *profile,
+		      json_t *stacks)
 {
-	if (json_print_head(to, set, BASIS_STATISTICS))
+	if (json_print_head(to, set, BASIS_STATISTICS) ||
+	    (stacks && json_print_value(to, ",\n  \"stacks\": ", json_incref(stacks))))
 		return -ENOMEM;
 	fputs(",\n  \"functions\": [", to);
 	for (size_t i = 0; i < profile->count; i++)

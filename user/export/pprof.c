@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <jansson.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -8,57 +8,48 @@
 #include "export/tree_exports.h"
 #include "export/tree_notes.h"
 
-#define NS_PER_SECOND 1000000000
-
-/* pprof prints names to a terminal as they are. */
-static char *printable(struct pprof_writer *writer, const char *text)
-{
-	char *safe = text ? text_printable(text) : NULL;
-
-	if (text && !safe)
-		writer->status = -ENOMEM;
-	return safe;
-}
-
-static int64_t epoch_ns(const char *rfc3339)
-{
-	struct tm parts = { 0 };
-	int64_t ns;
-
-	if (!rfc3339 || !text_ends_with(rfc3339, "Z") || !strptime(rfc3339, "%FT%T", &parts))
-		return 0;
-	return __builtin_mul_overflow(timegm(&parts), NS_PER_SECOND, &ns) ? 0 : ns;
-}
-
 static void describe(struct pprof_writer *writer, const struct capture *capture,
 		     const struct call_tree *tree)
 {
-	auto_free char *comment = printable(writer, capture->comment);
 	struct tree_notes notes;
 
 	pprof_sample_type(writer, "calls", "count");
 	pprof_sample_type(writer, "probe_cost", "nanoseconds");
 	pprof_sample_type(writer, "cpu", "nanoseconds");
 	pprof_sample_type(writer, "wall", "nanoseconds");
-	pprof_times(writer, epoch_ns(capture->started_at), tree->coverage.window_ns);
-	if (comment && *comment)
-		pprof_comment(writer, comment);
+	pprof_times(writer, capture->started_at, tree->coverage.window_ns);
+	if (capture->comment && *capture->comment)
+		pprof_comment(writer, capture->comment);
 	tree_notes_of(tree, &notes);
 	for (size_t i = 0; i < notes.count; i++)
 		pprof_comment(writer, notes.items[i].text);
 }
 
-static uint64_t add_location(struct pprof_writer *writer, const struct captured_function *function)
+/* `mappings` has the id of each file so far. */
+static uint64_t mapping_of(struct pprof_writer *writer, json_t *mappings,
+			   const struct function_facts *facts)
+{
+	const struct pprof_mapping mapping = { facts->file, facts->build_id, false };
+
+	if (facts->file && !json_object_get(mappings, facts->file) &&
+	    json_object_set_new(mappings, facts->file,
+				json_integer((json_int_t)pprof_add_mapping(writer, &mapping))))
+		writer->status = -ENOMEM;
+	return json_integer_value(json_object_get(mappings, facts->file));
+}
+
+static uint64_t add_location(struct pprof_writer *writer, json_t *mappings,
+			     const struct captured_function *function)
 {
 	static const struct function_facts no_facts;
 	const struct function_facts *facts = function ? &function->facts : &no_facts;
-	auto_free char *name = printable(writer, function ? function->label : UNKNOWN_CALLER_NAME);
-	auto_free char *symbol = printable(writer, facts->symbol);
-	auto_free char *file = printable(writer, facts->file);
-	auto_free char *build_id = printable(writer, facts->build_id);
+	const struct pprof_function named = { function ? function->label : UNKNOWN_CALLER_NAME,
+					      facts->symbol, NULL, 0 };
+	const struct pprof_line line = { pprof_add_function(writer, &named), 0 };
 
-	return pprof_location(
-		writer, &(struct pprof_place){ name, symbol, file, build_id, facts->address });
+	return pprof_add_location(writer,
+				  &(struct pprof_location){ mapping_of(writer, mappings, facts),
+							    facts->address, &line, 1 });
 }
 
 static bool is_in_program(const struct capture *capture, const struct captured_function *function)
@@ -71,7 +62,7 @@ static void add_sample(struct pprof_writer *writer, const struct capture *captur
 		       const struct call_tree *tree, const struct call_node *node,
 		       const uint64_t *locations)
 {
-	auto_free char *thread = printable(writer, capture_thread_name(capture, node->tid));
+	const char *thread = capture_thread_name(capture, node->tid);
 	const struct pprof_label labels[] = {
 		{ "pid", NULL, capture->from_observer ? capture->pid : node->pid },
 		{ "tid", NULL, node->tid },
@@ -97,6 +88,7 @@ int pprof_export(FILE *to, const struct capture *capture, const struct call_tree
 {
 	const struct captured_function **functions = tree->functions.items;
 	auto_free uint64_t *locations = calloc(tree->functions.count, sizeof(*locations));
+	json_auto_t *mappings = json_object();
 	struct pprof_writer writer;
 
 	if (!locations)
@@ -105,10 +97,11 @@ int pprof_export(FILE *to, const struct capture *capture, const struct call_tree
 	describe(&writer, capture, tree);
 	for (size_t i = 0; i < tree->functions.count; i++)
 		if (is_in_program(capture, functions[i]))
-			locations[i] = add_location(&writer, functions[i]);
+			locations[i] = add_location(&writer, mappings, functions[i]);
 	vec_for_each(node, &tree->nodes) {
 		if (node->depth && !locations[node->function_id])
-			locations[node->function_id] = add_location(&writer, node->function);
+			locations[node->function_id] =
+				add_location(&writer, mappings, node->function);
 		if (node->calls)
 			add_sample(&writer, capture, tree, node, locations);
 	}

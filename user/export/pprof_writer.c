@@ -4,6 +4,10 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+
 #define CHUNK_BYTES 16384
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define ZLIB_MEMORY_LEVEL 8
@@ -18,7 +22,9 @@ enum {
 	PROFILE_STRING,
 	PROFILE_TIME = 9,
 	PROFILE_DURATION,
-	PROFILE_COMMENT = 13,
+	PROFILE_PERIOD_TYPE,
+	PROFILE_PERIOD,
+	PROFILE_COMMENT,
 };
 enum {
 	TYPE_NAME = 1,
@@ -39,7 +45,10 @@ enum {
 	MAPPING_LIMIT = 3,
 	MAPPING_FILE = 5,
 	MAPPING_BUILD_ID,
-	MAPPING_HAS_NAMES
+	MAPPING_HAS_NAMES,
+	MAPPING_HAS_SOURCES,
+	MAPPING_HAS_LINES,
+	MAPPING_HAS_INLINED
 };
 enum {
 	LOCATION_ID = 1,
@@ -48,12 +57,15 @@ enum {
 	LOCATION_LINE
 };
 enum {
-	LINE_FUNCTION = 1
+	LINE_FUNCTION = 1,
+	LINE_NUMBER
 };
 enum {
 	FUNCTION_ID = 1,
 	FUNCTION_NAME,
-	FUNCTION_SYMBOL
+	FUNCTION_SYMBOL,
+	FUNCTION_SOURCE,
+	FUNCTION_LINE
 };
 
 static void compress_pending(struct pprof_writer *writer, int flush)
@@ -85,43 +97,52 @@ static void put(struct pprof_writer *writer, unsigned int field, struct message 
 		compress_pending(writer, Z_NO_FLUSH);
 }
 
-/* Numbers the keys of `table` from 0. Returns whether this one is new. */
-static bool number_key(struct pprof_writer *writer, json_t *table, const char *key,
-		       uint64_t *number)
-{
-	const json_t *known = json_object_get(table, key);
-
-	*number = known ? (uint64_t)json_integer_value(known) : json_object_size(table);
-	if (!known && json_object_set_new_nocheck(table, key, json_integer((json_int_t)*number)))
-		writer->status = -ENOMEM;
-	return !known;
-}
-
 static uint64_t string_index(struct pprof_writer *writer, const char *text)
 {
-	uint64_t index = 0;
+	const json_t *known = text ? json_object_get(writer->strings, text) : NULL;
+	size_t index = json_object_size(writer->strings);
 
-	if (text && number_key(writer, writer->strings, text, &index))
-		message_bytes(&writer->pending, PROFILE_STRING, text, strlen(text));
+	if (known || !text)
+		return json_integer_value(known);
+
+	auto_free char *safe = text_printable(text);
+
+	if (!safe ||
+	    json_object_set_new_nocheck(writer->strings, text, json_integer((json_int_t)index)))
+		writer->status = -ENOMEM;
+	else
+		message_bytes(&writer->pending, PROFILE_STRING, safe, strlen(safe));
 	return index;
 }
 
 void pprof_open(struct pprof_writer *writer, FILE *to)
 {
-	*writer = (struct pprof_writer){ to, .strings = json_object(), .mappings = json_object() };
+	*writer = (struct pprof_writer){ to, .strings = json_object() };
 	if (deflateInit2(&writer->gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
 			 ZLIB_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		writer->status = -ENOMEM;
 	string_index(writer, "");
 }
 
-void pprof_sample_type(struct pprof_writer *writer, const char *name, const char *unit)
+static void put_type(struct pprof_writer *writer, unsigned int field, const char *name,
+		     const char *unit)
 {
 	struct message type = { 0 };
 
 	message_number(&type, TYPE_NAME, string_index(writer, name));
 	message_number(&type, TYPE_UNIT, string_index(writer, unit));
-	put(writer, PROFILE_SAMPLE_TYPE, &type);
+	put(writer, field, &type);
+}
+
+void pprof_sample_type(struct pprof_writer *writer, const char *name, const char *unit)
+{
+	put_type(writer, PROFILE_SAMPLE_TYPE, name, unit);
+}
+
+void pprof_period(struct pprof_writer *writer, const char *name, const char *unit, uint64_t period)
+{
+	put_type(writer, PROFILE_PERIOD_TYPE, name, unit);
+	message_number(&writer->pending, PROFILE_PERIOD, period);
 }
 
 void pprof_comment(struct pprof_writer *writer, const char *text)
@@ -129,49 +150,68 @@ void pprof_comment(struct pprof_writer *writer, const char *text)
 	message_number(&writer->pending, PROFILE_COMMENT, string_index(writer, text));
 }
 
-void pprof_times(struct pprof_writer *writer, int64_t started_ns, int64_t duration_ns)
+static int64_t epoch_ns(const char *rfc3339)
 {
-	message_number(&writer->pending, PROFILE_TIME, started_ns);
+	struct tm parts = { 0 };
+	int64_t ns;
+
+	if (!rfc3339 || !text_ends_with(rfc3339, "Z") || !strptime(rfc3339, "%FT%T", &parts))
+		return 0;
+	return __builtin_mul_overflow(timegm(&parts), NS_PER_SECOND, &ns) ? 0 : ns;
+}
+
+void pprof_times(struct pprof_writer *writer, const char *started_at, int64_t duration_ns)
+{
+	message_number(&writer->pending, PROFILE_TIME, epoch_ns(started_at));
 	message_number(&writer->pending, PROFILE_DURATION, duration_ns);
 }
 
 /* Addresses are the file's own, so each mapping starts at 0 and has no real limit. */
-static uint64_t mapping_id(struct pprof_writer *writer, const struct pprof_place *place)
+uint64_t pprof_add_mapping(struct pprof_writer *writer, const struct pprof_mapping *mapping)
 {
-	struct message mapping = { 0 };
-	uint64_t index;
+	struct message encoded = { 0 };
 
-	if (!place->file)
-		return 0;
-	if (!number_key(writer, writer->mappings, place->file, &index))
-		return index + 1;
-	message_number(&mapping, MAPPING_ID, index + 1);
-	message_number(&mapping, MAPPING_LIMIT, INT64_MAX);
-	message_number(&mapping, MAPPING_FILE, string_index(writer, place->file));
-	message_number(&mapping, MAPPING_BUILD_ID, string_index(writer, place->build_id));
-	message_number(&mapping, MAPPING_HAS_NAMES, true);
-	put(writer, PROFILE_MAPPING, &mapping);
-	return index + 1;
+	message_number(&encoded, MAPPING_ID, ++writer->mappings);
+	message_number(&encoded, MAPPING_LIMIT, INT64_MAX);
+	message_number(&encoded, MAPPING_FILE, string_index(writer, mapping->file));
+	message_number(&encoded, MAPPING_BUILD_ID, string_index(writer, mapping->build_id));
+	message_number(&encoded, MAPPING_HAS_NAMES, true);
+	message_number(&encoded, MAPPING_HAS_SOURCES, mapping->has_lines);
+	message_number(&encoded, MAPPING_HAS_LINES, mapping->has_lines);
+	message_number(&encoded, MAPPING_HAS_INLINED, mapping->has_lines);
+	put(writer, PROFILE_MAPPING, &encoded);
+	return writer->mappings;
 }
 
-uint64_t pprof_location(struct pprof_writer *writer, const struct pprof_place *place)
+uint64_t pprof_add_function(struct pprof_writer *writer, const struct pprof_function *function)
 {
-	uint64_t id = ++writer->locations;
-	struct message function = { 0 };
-	struct message location = { 0 };
-	struct message line = { 0 };
+	struct message encoded = { 0 };
 
-	message_number(&function, FUNCTION_ID, id);
-	message_number(&function, FUNCTION_NAME, string_index(writer, place->name));
-	message_number(&function, FUNCTION_SYMBOL, string_index(writer, place->symbol));
-	put(writer, PROFILE_FUNCTION, &function);
-	message_number(&line, LINE_FUNCTION, id);
-	message_number(&location, LOCATION_ID, id);
-	message_number(&location, LOCATION_MAPPING, mapping_id(writer, place));
-	message_number(&location, LOCATION_ADDRESS, place->address);
-	message_embed(&location, LOCATION_LINE, &line);
-	put(writer, PROFILE_LOCATION, &location);
-	return id;
+	message_number(&encoded, FUNCTION_ID, ++writer->functions);
+	message_number(&encoded, FUNCTION_NAME, string_index(writer, function->name));
+	message_number(&encoded, FUNCTION_SYMBOL, string_index(writer, function->symbol));
+	message_number(&encoded, FUNCTION_SOURCE, string_index(writer, function->source));
+	message_number(&encoded, FUNCTION_LINE, function->line);
+	put(writer, PROFILE_FUNCTION, &encoded);
+	return writer->functions;
+}
+
+uint64_t pprof_add_location(struct pprof_writer *writer, const struct pprof_location *location)
+{
+	struct message encoded = { 0 };
+
+	message_number(&encoded, LOCATION_ID, ++writer->locations);
+	message_number(&encoded, LOCATION_MAPPING, location->mapping);
+	message_number(&encoded, LOCATION_ADDRESS, location->address);
+	for (size_t i = 0; i < location->line_count; i++) {
+		struct message line = { 0 };
+
+		message_number(&line, LINE_FUNCTION, location->lines[i].function);
+		message_number(&line, LINE_NUMBER, location->lines[i].line);
+		message_embed(&encoded, LOCATION_LINE, &line);
+	}
+	put(writer, PROFILE_LOCATION, &encoded);
+	return writer->locations;
 }
 
 void pprof_add_sample(struct pprof_writer *writer, const struct pprof_sample *sample)
@@ -200,6 +240,5 @@ int pprof_finish(struct pprof_writer *writer)
 	deflateEnd(&writer->gzip);
 	message_free(&writer->pending);
 	json_decref(writer->strings);
-	json_decref(writer->mappings);
 	return writer->status;
 }

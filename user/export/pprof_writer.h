@@ -8,24 +8,43 @@
 
 /*
  * Streams a gzipped pprof profile, whose parts may come in any order. The first failure is kept
- * for pprof_finish(). Text is UTF-8. The writer must not move between opening and closing.
+ * for pprof_finish(). Control codes in text are escaped, as pprof prints names as they are. The
+ * writer must not move between opening and closing.
  */
 struct pprof_writer {
 	FILE *to;
 	z_stream gzip;
 	struct message pending;
 	struct json_t *strings;
-	struct json_t *mappings;
+	uint64_t mappings;
+	uint64_t functions;
 	uint64_t locations;
 	int status;
 };
 
-struct pprof_place {
-	const char *name;
-	const char *symbol; /* this and the next two may be NULL */
+struct pprof_mapping {
 	const char *file;
-	const char *build_id;
+	const char *build_id; /* or NULL */
+	bool has_lines;	      /* and inlined frames */
+};
+
+struct pprof_function {
+	const char *name;
+	const char *symbol; /* this and the next may be NULL */
+	const char *source;
+	uint32_t line;
+};
+
+struct pprof_line {
+	uint64_t function;
+	uint32_t line;
+};
+
+struct pprof_location {
+	uint64_t mapping; /* or 0 */
 	uint64_t address;
+	const struct pprof_line *lines; /* innermost first */
+	size_t line_count;
 };
 
 struct pprof_label {
@@ -49,11 +68,16 @@ void pprof_open(struct pprof_writer *writer, FILE *to);
 void pprof_sample_type(struct pprof_writer *writer, const char *name, const char *unit);
 void pprof_comment(struct pprof_writer *writer, const char *text);
 
-/* `started_ns` is since the epoch, or 0. */
-void pprof_times(struct pprof_writer *writer, int64_t started_ns, int64_t duration_ns);
+void pprof_period(struct pprof_writer *writer, const char *name, const char *unit, uint64_t period);
 
-/* Returns a new location's id. The first file named is taken for the main program. */
-uint64_t pprof_location(struct pprof_writer *writer, const struct pprof_place *place);
+/* `started_at` is in RFC 3339, or NULL. */
+void pprof_times(struct pprof_writer *writer, const char *started_at, int64_t duration_ns);
+
+/* Each returns a new id. The first mapping is taken for the main program. */
+uint64_t pprof_add_mapping(struct pprof_writer *writer, const struct pprof_mapping *mapping);
+uint64_t pprof_add_function(struct pprof_writer *writer, const struct pprof_function *function);
+uint64_t pprof_add_location(struct pprof_writer *writer, const struct pprof_location *location);
+
 void pprof_add_sample(struct pprof_writer *writer, const struct pprof_sample *sample);
 
 /* Frees the writer. Returns 0 or a negative errno. */

@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: MIT
 /* global data, byId, element, duration, percent, plural */
-/* exported showFlame */
+/* exported showFlame, showFlameGraph */
 "use strict";
 
 const FRAME_HEIGHT = 24;
 const LEAST_FRAME_SHARE = 0.001;
 
 // Each frame comes after its parent, which it names by index; -1 is the root.
-function flameTree() {
+function flameTree(paths) {
   const root = { name: "all", parent: null, depth: 0, totalNs: 0, children: [] };
   const frames = [];
-  for (const [parentIndex, name, totalNs, selfNs, calls] of data.flame.frames) {
+  for (const [parentIndex, name, totalNs, selfNs, count] of paths.frames) {
     const parent = frames[parentIndex] || root;
-    const frame = { name: data.flame.names[name], parent, depth: parent.depth + 1, totalNs, selfNs, calls, children: [] };
+    const frame = { name: paths.names[name], parent, depth: parent.depth + 1, totalNs, selfNs, count, children: [] };
     parent.children.push(frame);
     frames.push(frame);
   }
-  root.totalNs = data.flame.totalNs;
+  root.totalNs = paths.totalNs;
   [root, ...frames].forEach((frame) => frame.children.sort((a, b) => b.totalNs - a.totalNs));
   return root;
 }
@@ -24,7 +24,7 @@ function flameTree() {
 function describeFrame(frame, root) {
   if (frame === root) return `${duration(root.totalNs)} in probed calls`;
   return `${frame.name}: ${duration(frame.totalNs)} (${percent(frame.totalNs, root.totalNs)}) in ` +
-    `${plural(frame.calls, "call")}, self ${duration(frame.selfNs)} without the probes' cost`;
+    `${plural(frame.count, "call")}, self ${duration(frame.selfNs)} without the probes' cost`;
 }
 
 const hueOf = (name) => 8 + [...name].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 43, 0);
@@ -60,18 +60,19 @@ function neighbour(frame, key) {
   }[key];
 }
 
-function drawFlame(root, zoomed) {
+function drawFlame(graph, zoomed) {
+  const { id, root, describe } = graph;
   const buttons = new Map();
   const placed = layOut(zoomed);
-  const zoomTo = (frame) => drawFlame(root, frame).focus({ preventScroll: true });
+  const zoomTo = (frame) => drawFlame(graph, frame).focus({ preventScroll: true });
   for (const { frame, left, width } of placed) {
-    const title = describeFrame(frame, root);
+    const title = describe(frame, root);
     const className = frame === root || frame.depth < zoomed.depth ? "frame outer" : "frame";
     const button = element("button", { type: "button", className, title, tabIndex: frame === zoomed ? 0 : -1 }, frame.name);
     Object.assign(button.style, { left: `${100 * left}%`, width: `${100 * width}%`, top: `${frame.depth * FRAME_HEIGHT}px` });
     button.style.setProperty("--hue", hueOf(frame.name));
     button.onclick = () => zoomTo(frame);
-    button.onfocus = button.onmouseenter = () => (byId("flame-status").textContent = title);
+    button.onfocus = button.onmouseenter = () => (byId(`${id}-status`).textContent = title);
     button.onkeydown = (event) => {
       const next = buttons.get(neighbour(frame, event.key));
       if (event.key.startsWith("Arrow")) event.preventDefault();
@@ -80,17 +81,20 @@ function drawFlame(root, zoomed) {
     };
     buttons.set(frame, button);
   }
-  byId("flame").replaceChildren(...buttons.values());
-  byId("flame").style.height = `${FRAME_HEIGHT * (1 + Math.max(...placed.map(({ frame }) => frame.depth)))}px`;
-  Object.assign(byId("flame-reset"), { disabled: zoomed === root, onclick: () => zoomTo(root) });
+  byId(id).replaceChildren(...buttons.values());
+  byId(id).style.height = `${FRAME_HEIGHT * (1 + Math.max(...placed.map(({ frame }) => frame.depth)))}px`;
+  Object.assign(byId(`${id}-reset`), { disabled: zoomed === root, onclick: () => zoomTo(root) });
   return buttons.get(zoomed);
 }
 
+function showFlameGraph(id, paths, describe) {
+  const root = flameTree(paths);
+  byId(`${id}-status`).textContent = "Click a frame to zoom. Arrow keys move, Enter zooms and Escape resets.";
+  drawFlame({ id, root, describe }, root);
+}
+
 function showFlame() {
-  const root = flameTree();
-  const hasFrames = root.children.length > 0;
+  const hasFrames = data.flame.frames.length > 0;
   byId("flame-scope").textContent = hasFrames ? data.flame.scope.join(" ") : "No retained row has a known duration.";
-  if (!hasFrames) return;
-  byId("flame-status").textContent = "Click a frame to zoom. Arrow keys move, Enter zooms and Escape resets.";
-  drawFlame(root, root);
+  if (hasFrames) showFlameGraph("flame", data.flame, describeFrame);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* global data, byId, element, duration, count, percent */
-/* global showFunctions, markSelected, showSlowest, drawHistogram, drawTimeline, showFlame */
+/* global showFunctions, markSelected, showSlowest, drawHistogram, drawTimeline, showFlame, showStacks */
 "use strict";
 
 const joinKnown = (...parts) => parts.filter(Boolean).join(" · ");
@@ -11,13 +11,19 @@ function showHeader() {
   const rows = sum((fn) => fn.rows);
   const lost = sum((fn) => fn.lost);
   const cost = sum((fn) => (fn.isSpan ? 0 : fn.costNs * (fn.calls + fn.filtered + fn.lost)));
-  const totals = [
-    ["window", duration(data.windowNs)],
+  const hasCalls = data.functions.length > 0 || !data.stacks;
+  const ofCalls = [
     ["calls seen", count(calls)],
     ["kept as rows", rows < calls && rows > 0.99 * calls ? ">99%" : percent(rows, calls)],
     ["lost", count(lost), lost > 0],
     ["probe cost", cost ? `≈ ${duration(cost)}` : "unknown"],
   ];
+  const ofStacks = data.stacks && [
+    ["stack samples", count(data.stacks.samples)],
+    ["whole stacks", data.stacks.whole],
+    ["samples lost", count(data.stacks.lost), data.stacks.lost > 0],
+  ];
+  const totals = [["window", duration(data.windowNs)], ...(hasCalls ? ofCalls : []), ...(ofStacks || [])];
   const startedAt = data.startedAt.replace(/T([\d:]+)(\.\d+)?Z$/, " $1 UTC");
   document.title = joinKnown(data.program, "uprof");
   byId("program").textContent = data.program || "capture";
@@ -52,10 +58,9 @@ function start() {
 
   showHeader();
   showFlame();
-  if (!data.functions.length) {
-    document.querySelectorAll("section").forEach((section) => (section.hidden = true));
-    return;
-  }
+  if (!data.functions.length) document.querySelectorAll("section").forEach((section) => (section.hidden = true));
+  if (data.stacks) showStacks();
+  if (!data.functions.length) return;
   select(data.functions[0]);
   byId("zoom").onchange = window.onresize = drawCharts;
   byId("everywhere").onchange = listSlowest;
