@@ -106,6 +106,8 @@ enum record_kind {
 	RECORD_MARK, /* `function` is the mark's number */
 	RECORD_STRING,
 	RECORD_THREAD_NAME,
+	RECORD_BRANCH, /* these two are in branch_events.h */
+	RECORD_RETURN,
 };
 
 /* What every record in the per-CPU ring buffers starts with. */

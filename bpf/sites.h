@@ -3,6 +3,7 @@
 
 /* Calls whose end is caught by plain probes on each way out of the function. */
 
+#include "branches.h"
 #include "clocks.h"
 #include "frames.h"
 #include "interpreter.h"
@@ -276,6 +277,8 @@ int on_site(struct pt_regs *regs)
 
 	if (exit_kind == EXIT_INDIRECT_JUMP)
 		exit_kind = classify_indirect_jump(regs, cookie.bits);
+	if (!enters)
+		branch_at_site(regs, cookie);
 	if (!controls.armed || (!enters && exit_kind == EXIT_NONE))
 		return 0;
 	thread = traced_thread(task, enters, cookie.function);
@@ -290,8 +293,10 @@ int on_site(struct pt_regs *regs)
 	advance_clocks(task, thread, wall_ns,
 		       enters && !cookie.on_goroutine && !thread->innermost.slot &&
 			       !thread->pending_count);
-	if (enters)
+	if (enters) {
 		take_entry(regs, thread, place, cookie);
+		branch_at_entry_site(regs, thread, cookie);
+	}
 	if (exit_kind != EXIT_NONE)
 		take_exit(thread, place, exit_kind, return_value(regs));
 	store_innermost(thread, place);

@@ -8,6 +8,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "branch_events.h"
 #include "events.h"
 
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
@@ -80,6 +81,7 @@ struct thread {
 	struct open_call closing;
 
 	struct pending_return pending[MAX_PENDING_RETURNS];
+	struct branch_state branches;
 };
 
 struct {

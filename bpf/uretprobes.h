@@ -3,6 +3,7 @@
 
 /* Calls whose return is caught by a uretprobe: the hot path. */
 
+#include "branches.h"
 #include "clocks.h"
 #include "frames.h"
 #include "interpreter.h"
@@ -146,13 +147,16 @@ static __always_inline int enter(struct pt_regs *regs, bool may_decline)
 		return LEAVE_RETURN_ALONE;
 	count_entry(cookie.function);
 	depth = settle_depth(task, thread, slot);
-	if (may_decline && should_decline(task, thread, cookie, slot))
+	if (may_decline && should_decline(task, thread, cookie, slot)) {
+		branch_at_lost_entry(regs, thread, cookie.function);
 		return LEAVE_RETURN_ALONE;
+	}
 
 	index = thread->pending_count;
 	barrier_var(index);
 	if (index >= MAX_PENDING_RETURNS || task->utask->depth >= MAX_PENDING_RETURNS) {
 		count_loss(LOSS_NESTED_TOO_DEEP);
+		branch_at_lost_entry(regs, thread, cookie.function);
 		return LEAVE_RETURN_ALONE;
 	}
 	pending = &thread->pending[index];
@@ -164,6 +168,7 @@ static __always_inline int enter(struct pt_regs *regs, bool may_decline)
 	pending->call.start = thread->clocks;
 	barrier();
 	thread->pending_count++;
+	branch_at_entry(regs, thread, cookie.function);
 	return CATCH_RETURN;
 }
 
@@ -192,6 +197,7 @@ static __always_inline void leave(struct pt_regs *regs)
 			count_loss(LOSS_RETURN_WITHOUT_ENTRY);
 		return;
 	}
+	branch_at_return(regs, thread, cookie.function);
 	sample_return(thread, &pending->call, return_value(regs));
 	emit_call(thread, &pending->call, return_value(regs), 0);
 	thread->pending_count--;

@@ -28,6 +28,16 @@ static __always_inline __u64 current_goroutine(const struct pt_regs *regs)
 	return regs->r14;
 }
 
+static __always_inline __u64 loop_counter(const struct pt_regs *regs)
+{
+	return regs->cx;
+}
+
+static __always_inline bool zero_flag(const struct pt_regs *regs)
+{
+	return regs->flags >> 6 & 1;
+}
+
 static __always_inline __u32 hash_callee_saved(const struct pt_regs *regs)
 {
 	const __u64 mixer = 0x9e3779b97f4a7c15ULL;

@@ -99,6 +99,8 @@ int links_attach(struct tracer *tracer, enum link_kind kind, pid_t pid, const st
 		return 0;
 	if (set->job == JOB_SITE)
 		return attach_program(tracer, kind, PROGRAM_SITE, request, links, err);
+	if (set->job == JOB_BRANCH)
+		return attach_program(tracer, kind, PROGRAM_BRANCH, request, links, err);
 	if (set->job == JOB_LOADER)
 		return attach_program(tracer, kind, PROGRAM_LOADER, request, links, err);
 	if (kind == LINK_UPROBE_SESSION)

@@ -15,6 +15,7 @@ enum probe_job {
 	JOB_URETPROBE,
 	JOB_SITE,
 	JOB_LOADER,
+	JOB_BRANCH,
 };
 
 /* Probes in one file that run one program. They are placed in this order. */

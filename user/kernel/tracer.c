@@ -36,13 +36,13 @@ static struct bpf_program *program_in(const struct tracer_bpf *bpf, enum probe_p
 	struct bpf_program *programs[PROGRAM_COUNT] = {
 		[PROGRAM_ENTRY] = bpf->progs.on_entry,	   [PROGRAM_RETURN] = bpf->progs.on_return,
 		[PROGRAM_SESSION] = bpf->progs.on_session, [PROGRAM_SITE] = bpf->progs.on_site,
-		[PROGRAM_LOADER] = bpf->progs.on_loader,
+		[PROGRAM_LOADER] = bpf->progs.on_loader,   [PROGRAM_BRANCH] = bpf->progs.on_branch,
 	};
 
 	return programs[program];
 }
 
-static void choose_probe_programs(struct tracer_bpf *bpf, enum link_kind kind)
+static void choose_probe_programs(struct tracer_bpf *bpf, enum link_kind kind, bool with_branches)
 {
 	bool session = kind == LINK_UPROBE_SESSION;
 
@@ -57,6 +57,7 @@ static void choose_probe_programs(struct tracer_bpf *bpf, enum link_kind kind)
 				program,
 				i == PROGRAM_SESSION ? ATTACH_UPROBE_SESSION : ATTACH_UPROBE_MULTI);
 	}
+	bpf_program__set_autoload(bpf->progs.on_branch, with_branches);
 }
 
 /* Before Linux 6.1, a tracing program that allocates hash entries sets off a kernel warning. */
@@ -79,6 +80,15 @@ static void size_sampling_maps(struct tracer_bpf *bpf, const struct tracer_optio
 		bpf_map__set_max_entries(maps[i], 1);
 }
 
+static void size_branch_maps(struct tracer_bpf *bpf, const struct tracer_options *options)
+{
+	struct bpf_map *maps[] = { bpf->maps.computed_branches, bpf->maps.shared_sites,
+				   bpf->maps.branch_callees };
+
+	for (size_t i = 0; i < ARRAY_SIZE(maps) && !options->probing_branches; i++)
+		bpf_map__set_max_entries(maps[i], 1);
+}
+
 static int configure(struct tracer *tracer)
 {
 	const struct tracer_options *options = &tracer->options;
@@ -94,6 +104,7 @@ static int configure(struct tracer *tracer)
 	bpf->rodata->trace_every_process = options->every_process;
 	bpf->rodata->follow_children = options->follow_children;
 	bpf->rodata->seccomp_blocks_uretprobe = options->seccomp_blocks_uretprobe;
+	bpf->rodata->probing_branches = options->probing_branches;
 	bpf->rodata->sampling = options->sampling;
 	bpf->rodata->slower_than_ns = options->slower_than_ns;
 	bpf->rodata->function_capacity = options->function_capacity;
@@ -103,7 +114,8 @@ static int configure(struct tracer *tracer)
 	/* A new thread's copy is 0, and must look stale. */
 	bpf->bss->controls.epoch = 1;
 
-	choose_probe_programs(bpf, options->link_kind);
+	choose_probe_programs(bpf, options->link_kind, options->probing_branches);
+	size_branch_maps(bpf, options);
 	size_sampling_maps(bpf, options);
 	if (!release_is_at_least(6, 1))
 		preallocate_hashes(bpf);
@@ -193,7 +205,7 @@ static int load_sharing_maps(struct tracer_bpf *bpf, const struct tracer_bpf *ow
 
 	for (program = NULL; (program = bpf_object__next_program(bpf->obj, program));)
 		bpf_program__set_autoload(program, false);
-	choose_probe_programs(bpf, LINK_PERF_EVENT);
+	choose_probe_programs(bpf, LINK_PERF_EVENT, owner->rodata->probing_branches);
 	for (map = NULL; (map = bpf_object__next_map(bpf->obj, map));) {
 		int status = bpf_map__reuse_fd(
 			map, bpf_object__find_map_fd_by_name(owner->obj, bpf_map__name(map)));

@@ -18,6 +18,7 @@ struct tracer_options {
 	bool follow_children;
 	bool seccomp_blocks_uretprobe;
 	bool sampling; /* some function will have a program */
+	bool probing_branches;
 	uint64_t slower_than_ns;
 	uint32_t function_capacity;
 	uint64_t buffer_bytes; /* as for buffers_create() */
@@ -29,6 +30,7 @@ enum probe_program {
 	PROGRAM_SESSION,
 	PROGRAM_SITE,
 	PROGRAM_LOADER,
+	PROGRAM_BRANCH,
 	PROGRAM_COUNT,
 };
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "bpf/branch_events.h"
 #include "kernel/ring.h"
 #include "kernel/tracer.h"
 

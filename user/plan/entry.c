@@ -76,8 +76,7 @@ static int may_be_hidden_target(const struct placer *placer, const struct body_i
 	return can_come ? landings_pointer_to(placer->code, at->decoded.address) : 0;
 }
 
-/* Whether anything but `previous` leads to `at`. Returns 1, 0 or -ENOMEM. */
-static int has_other_way_in(const struct placer *placer, const struct body_instruction *previous,
+int placer_has_other_way_in(const struct placer *placer, const struct body_instruction *previous,
 			    const struct body_instruction *at)
 {
 	uint64_t address = at->decoded.address;
@@ -109,7 +108,7 @@ static int slide(const struct placer *placer, bool may_move_stack,
 		if (passed == MOST_PASSED_INSTRUCTIONS || !next || next->depth < 0 ||
 		    !can_pass(placer, at, may_move_stack))
 			return 0;
-		status = has_other_way_in(placer, at, next);
+		status = placer_has_other_way_in(placer, at, next);
 		if (status)
 			return status < 0 ? status : 0;
 	}

@@ -34,5 +34,9 @@ void examine_go_function(struct placer *placer);
 /* entry.c. Each of these adds sites, or says why the method is unavailable. */
 int place_entry(struct placer *placer, struct method_placement *method, bool may_move_stack);
 
+/* Whether anything but `previous` leads to `at`. Returns 1, 0 or -ENOMEM. */
+int placer_has_other_way_in(const struct placer *placer, const struct body_instruction *previous,
+			    const struct body_instruction *at);
+
 /* exits.c */
 int place_exits(struct placer *placer);

@@ -81,6 +81,62 @@ static bool has_breakpoint(const struct session *session, const struct traced_pr
 	       process_read_memory(process->pid, address, &byte, 1, &ignored) || byte == BREAKPOINT;
 }
 
+/* As for functions, a link that is refused is halved until the cause stands alone. */
+static int attach_companion(struct session *session, struct traced_process *process,
+			    const struct companion *companion, size_t first, size_t count,
+			    uint32_t evidence_round, struct anchor anchor, struct error *err)
+{
+	const struct probe_set *all = &companion->set;
+	struct attachment attachment = {
+		.set = { .job = all->job, .file = all->file },
+		.file = companion->file,
+		.evidence_round = evidence_round,
+	};
+	int status = 0;
+
+	for (size_t i = first; i < first + count && !status; i++)
+		status = probe_set_add(&attachment.set, all->offsets.items[i],
+				       all->cookies.items[i]);
+	if (status) {
+		attachment_free(session, &attachment);
+		return fail_no_memory(err);
+	}
+	status = attach(session, process, &attachment, anchor, err);
+	if (status != -ENOTSUP)
+		return status;
+	closer_wait(session->closer);
+	if (count == 1) {
+		session->companions->note_refusal(session, all->cookies.items[first]);
+		return 0;
+	}
+	return attach_companion(session, process, companion, first, count / 2, evidence_round,
+				anchor, err)
+		       ?: attach_companion(session, process, companion, first + count / 2,
+					   count - count / 2, evidence_round, anchor, err);
+}
+
+static int attach_companions(struct session *session, struct traced_process *process,
+			     const size_t *functions, size_t count, struct anchor anchor,
+			     struct error *err)
+{
+	uint32_t evidence_round = session->functions.items[functions[0]].evidence_round;
+	auto_vec companion_list companions = { 0 };
+	int status;
+
+	if (!session->companions)
+		return 0;
+	status = session->companions->build(session, process->pid, functions, count, &companions,
+					    err);
+	vec_for_each(companion, &companions) {
+		status = status
+				 ?: attach_companion(session, process, companion, 0,
+						     companion->set.offsets.count, evidence_round,
+						     anchor, err);
+		probe_set_free(&companion->set);
+	}
+	return status;
+}
+
 /* One refused instruction fails its whole link, so halve the functions until it stands alone. */
 static int attach_functions(struct session *session, struct traced_process *process,
 			    const size_t *functions, size_t count, struct anchor anchor,
@@ -156,8 +212,11 @@ int arming_catch_up(struct session *session, struct traced_process *process, str
 		while (end < due.count &&
 		       !compare_functions(&due.items[first], &due.items[end], session))
 			end++;
-		status = attach_functions(session, process, &due.items[first], end - first, anchor,
-					  err);
+		/* Companions first, so that no call is entered and then only partly watched. */
+		status = attach_companions(session, process, &due.items[first], end - first, anchor,
+					   err)
+				 ?: attach_functions(session, process, &due.items[first],
+						     end - first, anchor, err);
 	}
 	return status ? status : 1;
 }

@@ -4,12 +4,11 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "record/address_spaces.h"
+#include "record/branch_probes.h"
 #include "record/bts_source.h"
 #include "record/edge_store.h"
 
 #define ZERO_PAGE_BYTES 4096
-
-static const struct branch_source *const software_source = NULL;
 
 struct branches {
 	const struct branch_source *source;
@@ -104,9 +103,7 @@ static const struct branch_source *choose_source(const struct branch_options *op
 		error_set(reason, "this machine has Intel BTS");
 	else
 		error_set(reason, "BTS cannot be used: %s", obstacle.message);
-	if (!has_bts && !software_source)
-		error_set(err, "no source of branches: %s", reason->message);
-	return has_bts ? &bts_source : software_source;
+	return has_bts ? &bts_source : &probes_source;
 }
 
 static int open_branches(struct session *session, struct error *err)

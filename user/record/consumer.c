@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "capture/sampled.h"
+#include "record/branch_probes.h"
 #include "record/branches.h"
 #include "record/snapshots.h"
 #include "record/spans.h"
@@ -121,6 +122,8 @@ static void consume(void *context, const struct record_head *head)
 	else if (head->kind == RECORD_THREAD_NAME)
 		consumer_name_thread(session, (pid_t)head->tid,
 				     ((const struct name_record *)head)->name);
+	else if (head->kind == RECORD_BRANCH || head->kind == RECORD_RETURN)
+		branch_probes_take(session, head);
 	else
 		consume_sampled(session, (const struct sampled_record *)head);
 }

@@ -40,6 +40,22 @@ struct attachment {
 	uint32_t group;
 };
 
+/* Further probes that come and go with those of some functions, in any files. */
+struct companion {
+	size_t file;
+	struct probe_set set;
+};
+
+typedef VEC(struct companion) companion_list;
+
+struct companion_hooks {
+	/* For each batch of functions that is armed in a process. The sets become the caller's. */
+	int (*build)(struct session *session, pid_t pid, const size_t *functions, size_t count,
+		     companion_list *companions, struct error *err);
+	/* The kernel will not place the probe with this cookie. The others are placed. */
+	void (*note_refusal)(struct session *session, uint64_t cookie);
+};
+
 struct traced_process {
 	pid_t pid; /* 0 stands for every user of a file */
 	VEC(struct attachment) attachments;
@@ -115,6 +131,8 @@ struct session {
 	struct branches *branches;
 	struct sampler *sampler;
 	struct address_spaces *address_spaces;
+	struct branch_probes *branch_probes;
+	const struct companion_hooks *companions; /* or NULL */
 	struct snapshots *snapshots;
 	bool has_closed_recorders;
 

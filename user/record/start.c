@@ -106,6 +106,8 @@ static int load(struct session *session, struct error *err)
 			record_kernel_traits(&session->features).seccomp_blocks_uretprobe &&
 			options->returns != RETURNS_URETPROBE,
 		.sampling = programs_are_needed(options),
+		.probing_branches = options->branches.source == BRANCHES_AUTO ||
+				    options->branches.source == BRANCHES_PROBES,
 		.slower_than_ns = options->slower_than_ns,
 		/* The last number is the calibration's. */
 		.function_capacity = capacity + 1,

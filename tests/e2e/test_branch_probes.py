@@ -1,0 +1,200 @@
+# SPDX-License-Identifier: MIT
+"""The edges that probes on branches give, against single-stepping the same calls."""
+
+from collections import Counter
+
+import pytest
+from core import command, each_method, functions
+from harness import LONG, build
+from harness.edges import Edges, PathFlag
+from stepping import paths_program, sqlite_program, step
+
+pytestmark = pytest.mark.bpf
+
+PLAIN = ("-fcf-protection=none",)
+CET = ("-fcf-protection=full",)
+FIXED = ("-fno-pie", "-no-pie")
+BUILDS = [
+    ("gcc", "-O2", *PLAIN),
+    ("gcc", "-O2", *CET),
+    ("gcc", "-O0", *CET),
+    ("clang", "-O2", *CET),
+    ("clang", "-O2", *PLAIN, *FIXED),
+]
+if LONG:
+    BUILDS = [
+        (compiler, level, *protection, *layout)
+        for compiler in ("gcc", "clang")
+        for level in ("-O0", "-O2", "-Os")
+        for protection in (PLAIN, CET)
+        for layout in ((), FIXED)
+    ]
+each_build = pytest.mark.parametrize("how", BUILDS, ids="".join)
+
+CALLEES = ["outer", "middle", "inner", "twice", "rare"]
+
+
+def record(spawn, uprof, program, names, commands, *options, **settings):
+    """Returns the capture and what the commands printed."""
+    target = spawn(program)
+    target.expect("ready")
+    probes = ["--branches=probes", *functions(*names)]
+    tracer = uprof.attach(target, *probes, *options, **settings)
+    output = [line for text in commands for line in command(target, text)]
+    capture = tracer.stop()
+    assert target.wait().returncode == 0
+    return capture, output
+
+
+def assert_same(capture, output, trace, *within):
+    """Returns the edges."""
+    edges = Edges(capture)
+    assert output == trace.output
+    assert [site for site in edges.sites if site.unknown] == []
+    assert edges.counts() == trace.edges(*within) != Counter()
+    assert {
+        site.at[:2]: site.not_taken for site in edges.sites if site.not_taken
+    } == Counter(
+        trace.locate(branch.source)
+        for branch in trace.branches(*within)
+        if not branch.taken
+    )
+    assert edges.facts["branchesLost"] == 0
+    return edges
+
+
+def assert_same_paths(capture, edges, trace, names, within):
+    """Each outermost call has the set that the same call has in the reference."""
+    extents = trace.extents(*within)
+    expected = Counter(
+        frozenset(
+            (*trace.locate(branch.source), *trace.locate(branch.target))
+            for branch in call.branches
+            if branch.taken and any(branch.source in extent for extent in extents)
+        )
+        for call in trace.calls
+    )
+    paths = [
+        edges.path(row) for name in names for row in capture.rows(name) if not row.depth
+    ]
+    assert Counter(path.edges for path in paths) == expected
+    assert not any(path.flags for path in paths)
+
+
+@each_method
+@each_build
+def test_loops_tables_pointers_recursion_and_threads(
+    spawn, uprof, tmp_path, how, returns
+):
+    program = paths_program(*how)
+    names = ["loops", "table", "indirect", "recurse"]
+    commands = ["loops 6", "table 10", "indirect 6", "recurse 6", "threads 3 4"]
+    trace = step(spawn, tmp_path, program, names, *commands)
+    capture, output = record(
+        spawn, uprof, program, names, commands, "--returns", returns
+    )
+    edges = assert_same(capture, output, trace, *names)
+    assert_same_paths(capture, edges, trace, names, names)
+
+
+@each_method
+@each_build
+def test_callees_count_only_inside_a_call(spawn, uprof, tmp_path, how, returns):
+    program = paths_program(*how)
+    names = ["outer", "tail", "with_cold"]
+    commands = [
+        "middle 5",
+        "outer 6",
+        "tail 12",
+        "middle 4",
+        "with_cold 15",
+        "middle 3",
+    ]
+    trace = step(spawn, tmp_path, program, names, *commands)
+    options = ["--returns", returns, "--branch-depth", 2]
+    capture, output = record(spawn, uprof, program, names, commands, *options)
+    assert_same(capture, output, trace, "tail", "with_cold", *CALLEES)
+
+
+def test_depth_counts_levels_of_calls(spawn, uprof, tmp_path):
+    program = paths_program()
+    trace = step(spawn, tmp_path, program, ["outer"], "outer 6")
+    options = ["--branch-depth", 1]
+    capture, output = record(spawn, uprof, program, ["outer"], ["outer 6"], *options)
+    edges = assert_same(capture, output, trace, "outer", "middle")
+    assert_same_paths(capture, edges, trace, ["outer"], ["outer", "middle"])
+    assert trace.edges("inner")
+
+
+@each_method
+def test_perf_events_give_the_same(spawn, uprof, tmp_path, returns):
+    program = paths_program("gcc", *CET)
+    trace = step(spawn, tmp_path, program, ["middle"], "middle 8")
+    options = ["--returns", returns, "--branch-depth", 1]
+    older = {"UPROF_DISABLE": "uprobe_session,uprobe_multi"}
+    capture, output = record(
+        spawn, uprof, program, ["middle"], ["middle 8"], *options, env=older
+    )
+    assert "perf" in capture.manifest["linkKind"]
+    edges = assert_same(capture, output, trace, "middle", "inner")
+    assert_same_paths(capture, edges, trace, ["middle"], ["middle", "inner"])
+
+
+@each_method
+def test_functions_of_sqlite(spawn, uprof, tmp_path, returns):
+    program = sqlite_program(tmp_path)
+    names, commands = ["sqlite3_complete", "sqlite3VdbeExec"], ["complete 4", "query 1"]
+    trace = step(spawn, tmp_path, program, names, *commands)
+    capture, output = record(
+        spawn, uprof, program, names, commands, "--returns", returns
+    )
+    edges = assert_same(capture, output, trace, *names)
+    assert_same_paths(capture, edges, trace, names, names)
+    assert len(edges.edges) > 100
+
+
+def test_a_callee_in_a_library_is_reached_through_the_plt(spawn, uprof, tmp_path):
+    program = sqlite_program(tmp_path)
+    trace = step(spawn, tmp_path, program, ["complete"], "complete 4")
+    options = ["--branch-depth", 1]
+    capture, _ = record(spawn, uprof, program, ["complete"], ["complete 4"], *options)
+    counts = Edges(capture).counts()
+    assert counts <= trace.edges()
+    assert trace.edges("complete", "sqlite3_complete") <= counts
+    entry = trace.locate(trace.extents("sqlite3_complete")[0].start)
+    assert [n for edge, n in counts.items() if edge[2:] == entry] == [4]
+
+
+def forms_program():
+    return build("branches/forms.c", "branches/forms.S")
+
+
+@each_method
+def test_rare_branches_and_shared_sites(spawn, uprof, tmp_path, returns):
+    names = ["conditions", "counters", "countdown", "forwards"]
+    commands = [f"{name} 8" for name in names]
+    trace = step(spawn, tmp_path, forms_program(), names, *commands)
+    capture, output = record(
+        spawn, uprof, forms_program(), names, commands, "--returns", returns
+    )
+    edges = assert_same(capture, output, trace, *names)
+    assert_same_paths(capture, edges, trace, names, names)
+
+
+def test_what_cannot_be_probed_is_listed(spawn, uprof, tmp_path):
+    names, commands = ["prefixed", "inline_text"], ["prefixed 8", "inline_text 2"]
+    trace = step(spawn, tmp_path, forms_program(), names, *commands)
+    capture, output = record(
+        spawn, uprof, forms_program(), names, commands, "--returns", "uretprobe"
+    )
+    assert output == trace.output
+    edges = Edges(capture)
+    unknown = {site.at[:2]: site for site in edges.sites if site.unknown}
+    reasons = Counter((s.at.symbol, s.unknown) for s in unknown.values())
+    assert reasons["prefixed", "an instruction with a notrack or segment prefix"] == 2
+    assert all(s.unknown for s in edges.sites if s.at.symbol == "inline_text")
+    known = {e: n for e, n in trace.edges("prefixed").items() if e[:2] not in unknown}
+    assert edges.counts() == known != {}
+    for name in names:
+        flags = {edges.path(row).flags for row in capture.rows(name)}
+        assert flags == {PathFlag.UNKNOWN_SITE}
