@@ -36,6 +36,7 @@ test  golang-go              has_command go
 test  libcap2-bin            has_command capsh
 test  libcmocka-dev          has_header cmocka.h
 test  libdebuginfod1         has_package libdebuginfod1
+test  linux-perf             has_command perf
 test  lld                    has_command ld.lld
 test  llvm                   has_command llvm-objcopy
 test  mold                   has_command mold
@@ -54,6 +55,7 @@ test  wrk                    has_command wrk
 test  xz-utils               has_command xz
 bench bpftrace               has_command bpftrace
 bench libbpf-tools           has_command funclatency
+bench linux-perf             has_command perf
 bench nodejs                 has_command node
 bench python3                has_module json
 bench sqlite3                has_command sqlite3

@@ -129,11 +129,12 @@ static int print_functions(const struct capture_set *set, const struct report_se
 		return print_functions_json(set, &profile, err);
 	text_print_headers(&page, set);
 	page_end_line(&page);
-	if (!captures_have_only_stacks(set->captures, set->count))
+	if (!captures_have_only_stacks(set->captures, set->count)) {
 		text_print_table(&page, &profile, profile.count);
-	text_print_notes(&page, &profile);
-	text_print_details(&page, &profile);
-	return stack_view_print_brief(&page, set->captures, set->count, err);
+		text_print_notes(&page, &profile);
+		text_print_details(&page, &profile);
+	}
+	return stack_view_print_brief(&page, set->captures, set->count, &set->merged, err);
 }
 
 static bool asks_tree(const struct report_settings *settings)

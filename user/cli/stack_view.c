@@ -56,7 +56,7 @@ int stack_view_print(const struct capture_set *set, const struct stack_view *vie
 }
 
 int stack_view_print_brief(const struct page *page, const struct capture *captures, size_t count,
-			   struct error *err)
+			   const struct capture *merged, struct error *err)
 {
 	bool is_alone = captures_have_only_stacks(captures, count);
 	const struct stack_listing listing = { is_alone ? DEFAULT_ROWS : BRIEF_ROWS,
@@ -71,7 +71,10 @@ int stack_view_print_brief(const struct page *page, const struct capture *captur
 		return status;
 	if (!is_alone)
 		page_end_line(page);
-	return text_print_stacks(page, &profile, &listing) ? fail_no_memory(err) : 0;
+	if (text_print_stacks(page, &profile, &listing) ||
+	    (is_alone && text_print_coverage(page, merged, BASIS_STATISTICS)))
+		return fail_no_memory(err);
+	return 0;
 }
 
 int stack_view_facts(const struct capture_set *set, struct json_t **facts, struct error *err)

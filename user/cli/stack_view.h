@@ -47,7 +47,7 @@ int stack_view_print(const struct capture_set *set, const struct stack_view *vie
 
 /* The part of a plain report or a summary. Prints nothing if there are no stack samples. */
 int stack_view_print_brief(const struct page *page, const struct capture *captures, size_t count,
-			   struct error *err);
+			   const struct capture *merged, struct error *err);
 
 /* The same for JSON: a new reference, which is left NULL if there are no stack samples. */
 int stack_view_facts(const struct capture_set *set, struct json_t **facts, struct error *err);

@@ -21,8 +21,9 @@ int summary_print(const char *path, FILE *to, struct error *err)
 	status = profile_find_costs(&profile, &capture, 1, err);
 	if (status)
 		return status;
-	if (!captures_have_only_stacks(&capture, 1))
+	if (!captures_have_only_stacks(&capture, 1)) {
 		text_print_table(&page, &profile, MOST_ROWS);
-	text_print_notes(&page, &profile);
-	return stack_view_print_brief(&page, &capture, 1, err);
+		text_print_notes(&page, &profile);
+	}
+	return stack_view_print_brief(&page, &capture, 1, &capture, err);
 }

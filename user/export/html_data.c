@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "export/html_data.h"
+#include "capture/stack_data.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -295,11 +296,15 @@ static json_t *notes_json(const struct profile *profile)
 	auto_free char *text = NULL;
 	size_t length;
 	struct page page = { .to = open_memstream(&text, &length), .width = INT_MAX };
+	int status = 0;
 
 	if (!page.to)
 		return NULL;
-	text_print_notes(&page, profile);
-	return fclose(page.to) ? NULL : json_text(text);
+	if (profile->count || !capture_has_stacks(profile->capture))
+		text_print_notes(&page, profile);
+	else
+		status = text_print_coverage(&page, profile->capture, BASIS_STATISTICS);
+	return fclose(page.to) || status ? NULL : json_text(text);
 }
 
 static json_t *data_json(const struct profile *profile, json_t *functions, json_t *flame)
