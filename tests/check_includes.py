@@ -9,7 +9,8 @@ USER = Path(__file__).resolve().parents[1] / "user"
 
 # A layer may include these, all that they may include, and base.
 BELOW: dict[str, list[str]] = {
-    "cli": ["record", "export"],
+    "cli": ["watch", "export"],
+    "watch": ["record"],
     "record": ["plan", "kernel", "capture"],
     "plan": ["symbols", "arch"],
     "export": ["analysis"],

@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 
 static const struct command *const commands[] = {
-	&attach_command, &run_command,	&list_command,	 &report_command,
+	&attach_command, &run_command,	&watch_command,	 &list_command, &report_command,
 	&export_command, &diff_command, &doctor_command, NULL,
 };
 

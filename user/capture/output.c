@@ -36,20 +36,20 @@ struct capture_output {
 	VEC(char *) files;
 };
 
-static void find_owner(struct capture_output *output)
+void capture_find_owner(uid_t *owner, gid_t *group)
 {
-	const char *user = getenv("SUDO_UID");
-	const char *group = getenv("SUDO_GID");
+	const char *user_id = getenv("SUDO_UID");
+	const char *group_id = getenv("SUDO_GID");
 	struct error ignored;
 	uint64_t id;
 
-	output->owner = (uid_t)-1;
-	output->group = (gid_t)-1;
-	if (geteuid() || !user || parse_count(user, 0, UINT32_MAX - 1, &id, &ignored))
+	*owner = (uid_t)-1;
+	*group = (gid_t)-1;
+	if (geteuid() || !user_id || parse_count(user_id, 0, UINT32_MAX - 1, &id, &ignored))
 		return;
-	output->owner = (uid_t)id;
-	if (group && !parse_count(group, 0, UINT32_MAX - 1, &id, &ignored))
-		output->group = (gid_t)id;
+	*owner = (uid_t)id;
+	if (group_id && !parse_count(group_id, 0, UINT32_MAX - 1, &id, &ignored))
+		*group = (gid_t)id;
 }
 
 /* Some file systems have no modes or owners, and a capture there is better than none. */
@@ -199,7 +199,7 @@ static int claim_path(char *path, const struct capture_output *outer, bool may_e
 		return fail_no_memory(err);
 	}
 	*output = (struct capture_output){ .path = path, .parent = -1, .folder = -1, .claim = -1 };
-	find_owner(output);
+	capture_find_owner(&output->owner, &output->group);
 	status = open_parent(output, outer);
 	if (!status)
 		status = open_folder(output, may_exist);
@@ -214,27 +214,43 @@ static int claim_path(char *path, const struct capture_output *outer, bool may_e
 	return 0;
 }
 
-int capture_output_claim(const char *path, const char *program, struct capture_output **output,
-			 struct error *err)
+char *capture_name_stem(const char *program)
 {
-	time_t now = time(NULL);
-	char stamp[32] = "";
-	struct tm local;
 	char name[65];
-	int status;
 
-	if (path)
-		return claim_path(strdup(path), NULL, true, output, err);
 	snprintf(name, sizeof(name), "%s", program ? text_base_name(program) : "capture");
 	for (char *at = name; *at; at++)
 		if (!isascii(*at) || (!isalnum(*at) && !strchr("+-.", *at)))
 			*at = '_';
+	return text_format("uprof-%s", name);
+}
+
+char *capture_default_name(const char *program)
+{
+	auto_free char *stem = capture_name_stem(program);
+	time_t now = time(NULL);
+	char stamp[32] = "";
+	struct tm local;
+
 	if (localtime_r(&now, &local))
 		strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", &local);
-	status = claim_path(text_format("uprof-%s-%s", name, stamp), NULL, false, output, err);
+	return stem ? text_format("%s-%s", stem, stamp) : NULL;
+}
+
+int capture_output_claim(const char *path, const char *program, struct capture_output **output,
+			 struct error *err)
+{
+	auto_free char *name = NULL;
+	int status;
+
+	if (path)
+		return claim_path(strdup(path), NULL, true, output, err);
+	name = capture_default_name(program);
+	if (!name)
+		return fail_no_memory(err);
+	status = claim_path(strdup(name), NULL, false, output, err);
 	for (int i = 2; status == -EEXIST && i <= MOST_DEFAULT_NAMES; i++)
-		status = claim_path(text_format("uprof-%s-%s-%d", name, stamp, i), NULL, false,
-				    output, err);
+		status = claim_path(text_format("%s-%d", name, i), NULL, false, output, err);
 	return status;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 #include "capture/recording.h"
@@ -21,6 +22,13 @@ struct capture_facts {
 	int64_t started_realtime_ns;
 	int stop_signal; /* or 0 */
 };
+
+/* uprof-PROGRAM and uprof-PROGRAM-TIMESTAMP, for the caller to free; NULL if memory runs out. */
+char *capture_name_stem(const char *program);
+char *capture_default_name(const char *program);
+
+/* Who is given a capture: under sudo the invoking user, and otherwise -1 for no change. */
+void capture_find_owner(uid_t *owner, gid_t *group);
 
 /*
  * Claims `path`, or uprof-PROGRAM-TIMESTAMP if it is NULL, and proves that it can be written. Only

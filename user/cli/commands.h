@@ -5,6 +5,7 @@
 
 extern const struct command attach_command;
 extern const struct command run_command;
+extern const struct command watch_command;
 extern const struct command list_command;
 extern const struct command report_command;
 extern const struct command export_command;

@@ -95,6 +95,11 @@ int record_finish(struct session *session, struct error *err)
 	return status;
 }
 
+struct recording *record_recording(const struct session *session)
+{
+	return session->recording;
+}
+
 const char *record_output_path(const struct session *session)
 {
 	return capture_output_path(session->output);

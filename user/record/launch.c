@@ -29,7 +29,7 @@ struct failure {
 	bool at_exec;
 };
 
-static const struct passwd *find_user(const char *user)
+const struct passwd *launch_find_user(const char *user, struct error *err)
 {
 	const struct passwd *account = getpwnam(user);
 	struct error ignored;
@@ -37,10 +37,15 @@ static const struct passwd *find_user(const char *user)
 
 	if (!account && !parse_count(user, 0, UINT32_MAX - 1, &uid, &ignored))
 		account = getpwuid((uid_t)uid);
+	if (!account)
+		error_set(
+			err,
+			"there is no user '%s'; give --user a name or id that 'getent passwd' lists",
+			user);
 	return account;
 }
 
-static int become(const struct passwd *account)
+int launch_become(const struct passwd *account)
 {
 	if (account->pw_uid == geteuid() && account->pw_uid == getuid())
 		return 0;
@@ -57,7 +62,7 @@ static _Noreturn void run_child(int channel, char **command, const struct passwd
 
 	if (read(channel, &go, 1) != 1)
 		_exit(STATUS_NOT_STARTED);
-	if (!account || !become(account)) {
+	if (!account || !launch_become(account)) {
 		/* If uprof is killed while it holds the command stopped, the command runs on. */
 		prctl(PR_SET_PDEATHSIG, SIGCONT);
 		signals_restore(signals);
@@ -72,16 +77,13 @@ static _Noreturn void run_child(int channel, char **command, const struct passwd
 int launch_prepare(struct launch *launch, char **command, const char *user,
 		   const struct signals *signals, struct error *err)
 {
-	const struct passwd *account = user ? find_user(user) : NULL;
+	const struct passwd *account = user ? launch_find_user(user, err) : NULL;
 	int ends[2];
 	pid_t pid;
 
 	launch->name = command[0];
 	if (user && !account)
-		return fail(
-			err, -EINVAL,
-			"there is no user '%s'; give --user a name or id that 'getent passwd' lists",
-			user);
+		return -EINVAL;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return fail(err, -errno, "cannot start %s: %s; raise ulimit -n", command[0],
 			    strerror(errno));

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <pwd.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -15,6 +16,12 @@ struct launch {
 	int killed_by; /* a signal, or 0 */
 	const char *name;
 };
+
+/* By name or id, valid until the next such look-up; or NULL. */
+const struct passwd *launch_find_user(const char *user, struct error *err);
+
+/* For a child, before it execs. Returns 0, or sets errno. */
+int launch_become(const struct passwd *account);
 
 /* Call it before starting threads. `user` may be NULL. */
 int launch_prepare(struct launch *launch, char **command, const char *user,

@@ -27,6 +27,9 @@ struct record_options {
 	const char *binary;
 	char **command; /* ends with NULL */
 
+	/* If not 0, record_start() takes this pidfd of `pid`, which may since have changed hands.
+	 */
+	int held_pidfd;
 	const char *user; /* to run the command as, or NULL */
 	bool follow;
 	/* A pattern with no match yet may get one in a program that the target runs later. */
@@ -76,6 +79,9 @@ int record_until_stopped(struct session *session, struct error *err);
 
 /* Stops tracing and writes the capture, without waiting for the probes to be detached. */
 int record_finish(struct session *session, struct error *err);
+
+/* For a section of the caller's own, until record_finish(). */
+struct recording *record_recording(const struct session *session);
 
 const char *record_output_path(const struct session *session);
 

@@ -222,7 +222,7 @@ static int prepare(struct session *session, int *pidfd, struct error *err)
 	int status = target_check_proc(err);
 
 	if (!status && options->pid) {
-		*pidfd = target_open(options->pid, err);
+		*pidfd = options->held_pidfd ?: target_open(options->pid, err);
 		status = *pidfd < 0 ? *pidfd : 0;
 	}
 	if (!status && options->command && launch_copies_own_code(options->command))

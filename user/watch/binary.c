@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: MIT
+#include "watch/binary.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/vfs.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "symbols/file.h"
+
+#define DELETED " (deleted)"
+
+static bool is_copy(const struct binary_copy *copy, const struct stat *file)
+{
+	return copy->path && copy->device == file->st_dev && copy->inode == file->st_ino;
+}
+
+/* `shown` is as /proc shows it, with or without a newline. */
+static bool shows_path(const char *shown, const char *path, const char *suffix)
+{
+	if (!path || !text_starts_with(shown, path))
+		return false;
+	shown += strlen(path);
+	return text_starts_with(shown, suffix) && strchr("\n", shown[strlen(suffix)]);
+}
+
+static bool shows_old_copy(const struct binary *binary, const char *shown)
+{
+	bool is_old = shows_path(shown, binary->present.path, DELETED);
+
+	if (shows_path(shown, binary->present.path, ""))
+		return false;
+	for (int i = 0; i < FORMER_COPIES; i++)
+		is_old |= shows_path(shown, binary->former[i].path, "") ||
+			  shows_path(shown, binary->former[i].path, DELETED);
+	return is_old;
+}
+
+static bool runs_old_program(const struct binary *binary, long pid)
+{
+	char link[32], shown[PATH_MAX] = { 0 };
+	struct stat file;
+	bool is_old;
+
+	snprintf(link, sizeof(link), "/proc/%ld/exe", pid);
+	if (readlink(link, shown, sizeof(shown) - 1) < 0)
+		return false;
+	is_old = shows_old_copy(binary, shown);
+	/* One that was set aside, as server.old, is known by its inode. */
+	if (is_old || !strstr(shown, text_base_name(binary->present.path)) || stat(link, &file) ||
+	    is_copy(&binary->present, &file))
+		return is_old;
+	for (int i = 0; i < FORMER_COPIES; i++)
+		is_old |= is_copy(&binary->former[i], &file);
+	return is_old;
+}
+
+static bool maps_old_library(const struct binary *binary, long pid)
+{
+	auto_fclose FILE *maps = NULL;
+	char line[PATH_MAX + 128];
+
+	snprintf(line, sizeof(line), "/proc/%ld/maps", pid);
+	maps = fopen(line, "re");
+	while (maps && fgets(line, sizeof(line), maps))
+		if (strchr(line, '/') && shows_old_copy(binary, strchr(line, '/')))
+			return true;
+	return false;
+}
+
+static void find_old_users(struct binary *binary, struct messages *messages)
+{
+	bool is_library = strstr(text_base_name(binary->present.path), ".so");
+	DIR *processes = opendir("/proc");
+	const struct dirent *entry;
+	uint64_t count = 0;
+	long example = 0;
+
+	if (!processes)
+		return;
+	while ((entry = readdir(processes))) {
+		long pid = strtol(entry->d_name, NULL, 10);
+
+		if (pid && (is_library ? maps_old_library : runs_old_program)(binary, pid)) {
+			example = pid;
+			count++;
+		}
+	}
+	closedir(processes);
+	binary->processes_on_old_file = count;
+	if (count)
+		messages_say(
+			messages, PACE_NOTICE,
+			"warning: processes that still run an earlier copy of %s are not traced (%" PRIu64
+			", such as pid %ld); restart them, or use --pid",
+			binary->path, count, example);
+}
+
+static int note_copy(struct binary *binary, struct messages *messages, struct error *err)
+{
+	const struct stat *file = &binary->when_held;
+	struct binary_copy *oldest = &binary->former[binary->upgrades % FORMER_COPIES];
+	char *path = realpath(binary->path, NULL) ?: strdup(binary->path);
+
+	if (!path)
+		return fail_no_memory(err);
+	if (binary->present.path) {
+		messages_say(messages, PACE_TROUBLE, "%s was replaced; tracing the new file",
+			     binary->path);
+		free(oldest->path);
+		*oldest = binary->present;
+		binary->upgrades++;
+	}
+	binary->present = (struct binary_copy){ path, file->st_dev, file->st_ino };
+	return 0;
+}
+
+/* These refuse a lease as if there were a writer whenever the server has granted them none. */
+static bool file_system_is_remote(int fd)
+{
+	struct statfs system;
+
+	return !fstatfs(fd, &system) &&
+	       (system.f_type == NFS_SUPER_MAGIC || system.f_type == CIFS_SUPER_MAGIC ||
+		system.f_type == SMB2_SUPER_MAGIC);
+}
+
+static int open_and_lease(struct binary *binary, struct error *err)
+{
+	int fd = file_open(OUR_ROOT, binary->path, err);
+
+	if (fd < 0)
+		return fd;
+	binary->fd = fd;
+	binary->has_lease = !fcntl(fd, F_SETLEASE, F_RDLCK);
+	/* Other refusals are for want of CAP_LEASE, or of support in the file system. */
+	if (!binary->has_lease && errno == EAGAIN && !file_system_is_remote(fd))
+		return fail(err, -ETXTBSY, "%s is open for writing, so it may not be whole",
+			    binary->path);
+	if (fstat(fd, &binary->when_held))
+		return fail(err, -errno, "cannot read %s: %s", binary->path, strerror(errno));
+	return 0;
+}
+
+int binary_hold(struct binary *binary, struct messages *messages, struct error *err)
+{
+	int status = open_and_lease(binary, err);
+	bool is_new = !status && !is_copy(&binary->present, &binary->when_held);
+
+	if (is_new)
+		status = note_copy(binary, messages, err);
+	/* A walk through /proc is not cheap, and only an upgrade leaves processes behind. */
+	if (!status && (is_new || binary->processes_on_old_file))
+		find_old_users(binary, messages);
+	return status;
+}
+
+bool binary_is_being_written(const struct binary *binary)
+{
+	const struct stat *before = &binary->when_held;
+	struct stat now;
+
+	if (binary->fd < 0)
+		return false;
+	if (binary->has_lease)
+		return fcntl(binary->fd, F_GETLEASE) != F_RDLCK;
+	return fstat(binary->fd, &now) || now.st_size != before->st_size ||
+	       memcmp(&now.st_mtim, &before->st_mtim, sizeof(now.st_mtim)) != 0;
+}
+
+void binary_release(struct binary *binary)
+{
+	if (binary->fd >= 0 && binary->has_lease)
+		fcntl(binary->fd, F_SETLEASE, F_UNLCK);
+	close_descriptor(&binary->fd);
+}
+
+void binary_free(struct binary *binary)
+{
+	binary_release(binary);
+	free(binary->present.path);
+	for (int i = 0; i < FORMER_COPIES; i++)
+		free(binary->former[i].path);
+}

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: MIT
+#include "watch/stored.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <jansson.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "capture/format.h"
+#include "capture/snapshot.h"
+
+#define LARGEST_MANIFEST (256 << 20)
+#define EMPTIED 1
+
+struct owner {
+	uid_t user;
+	gid_t group;
+};
+
+typedef VEC(const char *) name_list;
+
+int stored_open(int parent, const char *name)
+{
+	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+static bool is_plain(int folder, const char *name, struct stat *file)
+{
+	return !fstatat(folder, name, file, AT_SYMLINK_NOFOLLOW) && S_ISREG(file->st_mode);
+}
+
+static int open_plain(int folder, const char *name, struct stat *file)
+{
+	auto_close int fd = -1;
+
+	if (!is_plain(folder, name, file))
+		return -ENOENT;
+	fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	return fd < 0 || fstat(fd, file) ? -errno : take_descriptor(&fd);
+}
+
+static json_t *load_manifest(int folder)
+{
+	struct stat file;
+	auto_close int fd = open_plain(folder, MANIFEST_NAME, &file);
+	auto_fclose FILE *from = fd < 0 || file.st_size > LARGEST_MANIFEST ? NULL : fdopen(fd, "r");
+
+	if (!from)
+		return NULL;
+	take_descriptor(&fd);
+	return json_loadf(from, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+}
+
+static int list_file(name_list *names, const json_t *entry)
+{
+	const char *name = json_string_value(json_object_get(entry, "path"));
+
+	return name && !strchr(name, '/') ? vec_push(names, name) : 0;
+}
+
+/* The manifest comes last, so that a removal that is cut short can be taken up again. */
+static int list_files(json_t *manifest, name_list *names)
+{
+	const char *key;
+	json_t *entry;
+	int status;
+
+	if (!manifest)
+		return -EBADMSG;
+	status = list_file(names, json_object_get(manifest, "strings"))
+			 ?: list_file(names, json_object_get(manifest, "slowest"));
+	json_object_foreach(json_object_get(manifest, "timing"), key, entry) {
+		status = status ?: list_file(names, entry);
+	}
+	json_object_foreach(json_object_get(manifest, "sections"), key, entry) {
+		status = status ?: list_file(names, json_object_get(entry, "file"));
+	}
+	return status ?: vec_push(names, MANIFEST_NAME);
+}
+
+static DIR *open_listing(int folder)
+{
+	auto_close int fd = stored_open(folder, ".");
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+
+	if (listing)
+		take_descriptor(&fd);
+	return listing;
+}
+
+static bool is_snapshot_name(const char *name)
+{
+	const char *number = name + strlen(SNAPSHOT_PREFIX);
+
+	return text_starts_with(name, SNAPSHOT_PREFIX) && !number[strspn(number, "0123456789")];
+}
+
+/* Visits the snapshots. The folder of one for which `visit` returns EMPTIED is removed. */
+static int visit_snapshots(int window, int (*visit)(int fd, void *context), void *context)
+{
+	DIR *listing = open_listing(window);
+	const struct dirent *entry;
+	int status = 0;
+
+	if (!listing)
+		return -errno;
+	while (status >= 0 && (entry = readdir(listing))) {
+		auto_close int fd =
+			is_snapshot_name(entry->d_name) ? stored_open(window, entry->d_name) : -1;
+
+		status = fd < 0 ? 0 : visit(fd, context);
+		if (status == EMPTIED)
+			unlinkat(window, entry->d_name, AT_REMOVEDIR);
+	}
+	closedir(listing);
+	return status < 0 ? status : 0;
+}
+
+/* The token of the watcher that wrote it for this window, or NULL. */
+static const char *writer_of(const json_t *manifest, const char *window)
+{
+	const json_t *mark = json_object_get(json_object_get(manifest, "sections"), "watch");
+	const char *marked = json_string_value(json_object_get(mark, "capture"));
+
+	if (!marked || strcmp(marked, window) != 0)
+		return NULL;
+	return json_string_value(json_object_get(mark, "watcher"));
+}
+
+static int measure_capture(int fd, void *context)
+{
+	struct stored_window *window = context;
+	json_auto_t *manifest = load_manifest(fd);
+	const char *watcher = writer_of(manifest, window->name);
+	auto_vec name_list names = { 0 };
+	struct stat file;
+
+	if (!watcher || list_files(manifest, &names))
+		return 0;
+	window->watcher = strtoull(watcher, NULL, 16);
+	window->captures++;
+	vec_for_each(name, &names)
+		window->bytes += is_plain(fd, *name, &file) ? file.st_size : 0;
+	return 0;
+}
+
+void stored_measure(int fd, struct stored_window *window)
+{
+	measure_capture(fd, window);
+	window->is_finished = window->captures > 0;
+	visit_snapshots(fd, measure_capture, window);
+}
+
+static int remove_capture(int fd, void *window_name)
+{
+	json_auto_t *manifest = load_manifest(fd);
+	auto_vec name_list names = { 0 };
+	struct stat file;
+	int status;
+
+	if (!writer_of(manifest, window_name))
+		return 0;
+	status = list_files(manifest, &names);
+	vec_for_each(name, &names)
+		if (!status && is_plain(fd, *name, &file) && unlinkat(fd, *name, 0))
+			status = -errno;
+	return status ?: EMPTIED;
+}
+
+int stored_remove(int fd, const char *name)
+{
+	int status = visit_snapshots(fd, remove_capture, (void *)name)
+			     ?: remove_capture(fd, (void *)name);
+
+	return status < 0 ? status : 0;
+}
+
+static int remove_if_unfinished(int fd, void *unused)
+{
+	const struct dirent *entry;
+	struct stat file;
+	DIR *listing;
+
+	(void)unused;
+	if (!is_plain(fd, UNFINISHED_NAME, &file) || is_plain(fd, MANIFEST_NAME, &file))
+		return 0;
+	listing = open_listing(fd);
+	if (!listing)
+		return 0;
+	/* Nothing lists them yet, but every data file is named so. */
+	while ((entry = readdir(listing)))
+		if (text_ends_with(entry->d_name, ".bin") && is_plain(fd, entry->d_name, &file))
+			unlinkat(fd, entry->d_name, 0);
+	closedir(listing);
+	unlinkat(fd, UNFINISHED_NAME, 0);
+	return EMPTIED;
+}
+
+bool stored_remove_unfinished(int fd)
+{
+	visit_snapshots(fd, remove_if_unfinished, NULL);
+	return remove_if_unfinished(fd, NULL) == EMPTIED;
+}
+
+static int give_file(int folder, const char *name, const struct owner *owner)
+{
+	struct stat file;
+	auto_close int fd = open_plain(folder, name, &file);
+
+	if (fd < 0)
+		return fd;
+	if (file.st_nlink != 1)
+		return -EMLINK;
+	return fchown(fd, owner->user, owner->group) ? -errno : 0;
+}
+
+static int give_capture(int fd, void *context)
+{
+	const struct owner *owner = context;
+	json_auto_t *manifest = load_manifest(fd);
+	auto_vec name_list names = { 0 };
+	int status = list_files(manifest, &names);
+
+	vec_for_each(name, &names)
+		status = status ?: give_file(fd, *name, owner);
+	/* The folder last: from then on its new owner can change what the names mean. */
+	if (!status && fchown(fd, owner->user, owner->group))
+		return -errno;
+	return status;
+}
+
+int stored_give_to(int fd, uid_t user, gid_t group)
+{
+	struct owner owner = { user, group };
+
+	return visit_snapshots(fd, give_capture, &owner) ?: give_capture(fd, &owner);
+}
