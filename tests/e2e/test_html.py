@@ -9,6 +9,7 @@ import made_captures as made
 from browser import DOWN, ENTER, ESCAPE, TAB, Browser
 from harness import Processes
 from made_captures import call, function
+from made_stacks import write_stacks
 
 NAMES = "#functions .name"
 MS = 10**6
@@ -213,3 +214,17 @@ def test_an_observer_capture(show, tmp_path):
     page = show(made.write_observer_capture(tmp_path / "c", functions, ring=16))
     assert page.texts("#slowest-scope") == ["The slowest 16 of the retained rows."]
     assert page.texts(".legend span")[:2] == ["CPU", "off the CPU"]
+
+
+def test_stack_samples_get_a_flame_graph_and_a_table(show, tmp_path):
+    paths = {
+        "main;parse": range(20),
+        "main;query;[kernel]": range(60),
+        "main": range(20),
+    }
+    page = show(write_stacks(tmp_path / "sampled", paths))
+    assert page.texts("#sampled td:first-child") == ["[kernel]", "main", "parse"]
+    assert "100 stack samples" in page.texts("#stack-notes")[0]
+    assert page.evaluate("document.getElementById('functions').offsetWidth") == 0
+    page.click(".frame[title^='query: 60 samples (60%)']")
+    assert page.texts("#stack-flame .frame") == ["all", "main", "query", "[kernel]"]
