@@ -107,6 +107,17 @@ def symbols(path: str) -> dict[str, range]:
     }
 
 
+def plt_of(path: str) -> range:
+    """The file addresses of the stubs, which lie between .init and .text."""
+    starts = {
+        name: int(words[words.index(name) + 2], 16)
+        for words in _output_of("readelf", "--sections", "--wide", path)
+        for name in (".plt", ".text")
+        if name in words
+    }
+    return range(starts[".plt"], starts[".text"])
+
+
 def _code_shift(path: str) -> int:
     """File address less file offset, in the executable segment."""
     for words in _output_of("readelf", "--segments", "--wide", path):

@@ -7,7 +7,7 @@ import pytest
 from core import command, each_method, functions
 from harness import LONG, build
 from harness.edges import Edges, PathFlag
-from stepping import paths_program, sqlite_program, step
+from stepping import SQLITE, paths_program, plt_of, sqlite_program, step
 
 pytestmark = pytest.mark.bpf
 
@@ -198,3 +198,26 @@ def test_what_cannot_be_probed_is_listed(spawn, uprof, tmp_path):
     for name in names:
         flags = {edges.path(row).flags for row in capture.rows(name)}
         assert flags == {PathFlag.UNKNOWN_SITE}
+
+
+def test_all_of_sqlite_below_a_call(spawn, uprof, tmp_path):
+    program, name = sqlite_program(tmp_path), "sqlite3_step"
+    trace = step(spawn, tmp_path, program, [name], "query 1")
+    capture, output = record(
+        spawn, uprof, program, [name], ["query 1"], "--branch-depth", 16
+    )
+    edges = Edges(capture)
+    # What libc does depends on where things lie in memory, and a PLT stub is watched
+    # only from watched callers.
+    stubs = plt_of(str(SQLITE))
+    watched = {
+        site.at[:2]
+        for site in edges.sites
+        if "sqlite" in site.at.file and site.at.address not in stubs
+    }
+    seen, expected = (
+        {edge: count for edge, count in counts.items() if edge[:2] in watched}
+        for counts in (edges.counts(), trace.edges())
+    )
+    assert output == trace.output and len(watched) > 10000
+    assert seen == expected and len(seen) > 500

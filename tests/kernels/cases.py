@@ -6,6 +6,12 @@ HOST_ONLY = (
     "test_make.py",
     # They probe thousands of sites, and a perf event is slow to detach.
     "test_everything_",
+    "test_branch_probes.py::test_functions_of_sqlite",
+    "test_branch_probes.py::test_all_of_sqlite",
+    "test_branch_probes.py::test_a_callee_in_a_library",
+    "test_branch_hazards.py::test_exceptions",
+    # It needs libsqlite3.
+    "test_stepping.py::test_a_library",
     # They allow microseconds of error, and an emulated probe takes tens of them.
     "test_clocks.py::test_wall_cpu_blocked_and_runqueue_times",
     "test_clocks.py::test_a_call_shorter_than_a_tick",
@@ -14,6 +20,10 @@ HOST_ONLY = (
 # For each file, the starts of its cases' names. Every kind of hazard is here once.
 SHORT = {
     "bad_input": ["a_missing_privilege"],
+    "branch_probes": [
+        "rare_branches_and_shared_sites[uretprobe]",
+        "callees_count_only_inside_a_call[gcc-O2-fcf-protection=full-sites]",
+    ],
     "calls": [
         "nested_and_recursive_calls[uretprobe-gcc--O2]",
         "each_thread_has_its_own_rows[sites-gcc--O2]",

@@ -14,7 +14,7 @@ from typing import Iterable
 from harness import BUILD, ROOT, UPROF
 
 SEARCH_PATH = "/usr/bin:/usr/sbin:/bin:/sbin"
-PROGRAMS = "busybox cat chroot mount node setpriv sh true unshare".split()
+PROGRAMS = "busybox cat chroot mount node readelf setpriv sh true unshare".split()
 SPARE_BYTES = 2 << 30
 
 LIST_PACKAGES = """

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage: empty_pair PID FILE_OFFSET
+ * Usage: empty_pair PID FILE_OFFSET [alone]
  *
  * Attaches empty_pair.bpf.c to the program of PID through uprobe_multi links and prints "armed".
- * At the end of its input, prints the counts of entries and returns.
+ * At the end of its input, prints the counts of entries and returns. `alone` leaves out the
+ * uretprobe.
  */
 #include <err.h>
 #include <linux/bpf.h>
@@ -49,8 +50,8 @@ int main(int argc, char **argv)
 	uint64_t offset;
 	int pid;
 
-	if (argc != 3)
-		errx(2, "usage: empty_pair PID FILE_OFFSET");
+	if (argc != 3 && argc != 4)
+		errx(2, "usage: empty_pair PID FILE_OFFSET [alone]");
 	if (!pair)
 		err(1, "cannot open the BPF programs");
 	pid = (int)strtol(argv[1], NULL, 10);
@@ -61,7 +62,8 @@ int main(int argc, char **argv)
 	if (empty_pair_bpf__load(pair))
 		err(1, "cannot load the BPF programs");
 	attach(pair->progs.on_entry, pid, offset, 0);
-	attach(pair->progs.on_return, pid, offset, UPROBE_MULTI_RETURN);
+	if (argc == 3)
+		attach(pair->progs.on_return, pid, offset, UPROBE_MULTI_RETURN);
 
 	puts("armed");
 	fflush(stdout);

@@ -1,0 +1,184 @@
+# SPDX-License-Identifier: MIT
+"""Probes on branches leave the target unharmed, and own up to what they miss."""
+
+import shutil
+from collections import Counter
+
+import pytest
+from core import code_of, each_method, functions
+from harness import build, wait_until
+from harness.edges import Edges, PathFlag
+from hazards import ask, breakpoints, catch_up, finish, hazard, launch, only_child
+from hazards import stopped, trace, wait_for_revoked_probes_to_go
+
+pytestmark = pytest.mark.bpf
+
+PROBES = ["--branches=probes", "--branch-depth", 1]
+THROUGH = ["-f", "calls_through", *PROBES]
+
+
+def disturbed():
+    return build("branches/disturbed.c")
+
+
+def between_functions(capture):
+    """How often each kind of branch led from one function to another."""
+    counts = Counter()
+    for edge in Edges(capture).edges:
+        if edge.kind in ("call", "indirect call", "return"):
+            counts[edge.source.symbol, edge.kind, edge.target.symbol] += edge.taken
+    return counts
+
+
+def assert_calls_through(capture, count):
+    counts = between_functions(capture)
+    assert counts["calls_through", "call", "helper"] == count
+    assert counts["calls_through", "indirect call", "helper"] == count
+    assert counts["helper", "return", "calls_through"] == 2 * count
+    assert counts.total() == 5 * count
+    assert Edges(capture).facts["branchesLost"] == 0
+
+
+@each_method
+def test_signals_pass_through_single_steps(spawn, uprof, returns):
+    target = launch(spawn, disturbed())
+    code = code_of(target)
+    tracer = uprof.attach(target, *THROUGH, "--returns", returns)
+    [count] = ask(target, "storm 300")
+    assert_calls_through(tracer.stop(), int(count))
+    assert code_of(target) == code
+    assert target.wait().returncode == 0
+
+
+def test_a_call_that_faults_is_a_counted_loss(spawn, uprof):
+    capture = trace(uprof, launch(spawn, disturbed()), "faults 7", *THROUGH)
+    assert between_functions(capture) == {
+        ("calls_through", "call", "helper"): 7,
+        ("helper", "return", "calls_through"): 7,
+    }
+    assert Edges(capture).facts["branchesLost"] == 7
+
+
+@each_method
+def test_a_call_that_longjmp_left_is_over(spawn, uprof, returns):
+    options = ["-f", "jumps_out", *PROBES, "--returns", returns]
+    counts = between_functions(
+        trace(uprof, launch(spawn, disturbed()), "escapes 10", *options)
+    )
+    assert counts["helper", "return", "jumps_out"] == 10
+    assert counts["jumps_out", "return", "escapes"] == 5
+    assert counts["helper", "return", "from_deeper"] == 0
+
+
+def test_returns_beyond_the_uretprobes_depth_are_counted_as_lost(spawn, uprof):
+    options = ["-f", "descend", "--branches=probes", "--returns", "uretprobe"]
+    capture = trace(uprof, launch(spawn, disturbed()), "deep 100", *options)
+    counts = between_functions(capture)
+    assert counts["descend", "call", "descend"] == 99
+    returns = (
+        counts["descend", "return", "descend"] + counts["descend", "return", "deep"]
+    )
+    assert returns >= 63 and returns + Edges(capture).facts["branchesLost"] == 100
+
+
+def test_a_full_buffer_loses_no_hit_uncounted(spawn, uprof):
+    target = launch(spawn, disturbed())
+    tracer = uprof.attach(target, *THROUGH, "--buffer", "4K", "--returns", "sites")
+    with stopped(tracer.process.pid):
+        ask(target, "calls 500")
+    catch_up(tracer.process.pid)
+    ask(target, "calls 1")
+    capture = finish(tracer, target)
+    edges = Edges(capture)
+    assert 0 < edges.facts["branchesLost"] == 5 * 501 - edges.counts().total()
+    last = edges.path(capture.rows("calls_through")[-1])
+    assert len(last.edges) == 5 and not last.flags & PathFlag.HAS_GAP
+
+
+def test_exceptions_pass_through(spawn, uprof):
+    between = hazard("c_between.c", shared=True)
+    target = launch(spawn, hazard("exceptions.cc", libraries=[between]))
+    names = functions("catches", "with_cleanup", "rethrows")
+    tracer = uprof.attach(target, *names, "--branches=probes", "--branch-depth", 4)
+    for line in ("catches 10", "with_cleanup 10", "rethrows 10", "f 10", "cancel 4"):
+        ask(target, line)
+    counts = between_functions(finish(tracer, target))
+    assert counts["f", "call", "callee"] == 30
+    assert counts["callee", "return", "f"] == 15
+    returns = Counter()
+    for (source, kind, _), count in counts.items():
+        returns[source] += count * (kind == "return")
+    assert [returns[name] for name in names[1::2]] == [10, 5, 5]
+
+
+def test_goroutines_whose_stacks_move(spawn, uprof):
+    target = launch(spawn, hazard("goroutines.go"))
+    names = functions("main.descend", "main.recovers")
+    tracer = uprof.attach(target, *names, *PROBES)
+    ask(target, "descend 41")
+    ask(target, "recovers 50")
+    counts = between_functions(finish(tracer, target))
+    assert counts["main.descend", "call", "main.descend"] == 8 * 40
+    assert counts["main.descend", "return", "main.descend"] == 8 * 40
+    assert counts["main.recovers", "call", "main.panics"] == 8 * 50
+    assert counts["main.panics", "return", "main.recovers"] == 8 * 25
+
+
+def test_run_follows_a_child(spawn, uprof):
+    tracer = uprof.run(*THROUGH, "--follow", "--", disturbed())
+    tracer.process.expect("ready")
+    ask(tracer.process, "calls 3")
+    assert tracer.process.ask("in_child 4") == "forked"
+    catch_up(tracer.process.pid)
+    ask(tracer.process, "")
+    assert_calls_through(tracer.finish(), 7)
+
+
+def test_an_untraced_child_is_cleaned(spawn, uprof):
+    target = launch(spawn, disturbed())
+    tracer = uprof.attach(target, *THROUGH)
+    assert target.ask("in_child 4") == "forked"
+    child = only_child(target.pid)
+    wait_until(lambda: not breakpoints(child, disturbed()), "the child's code")
+    assert len(breakpoints(target.pid, disturbed())) >= 3
+    ask(target, "")
+    ask(target, "calls 2")
+    assert_calls_through(finish(tracer, target), 2)
+
+
+def test_binary_sees_every_user_of_the_file(spawn, uprof, tmp_path):
+    program = shutil.copy(disturbed(), tmp_path)
+    earlier = launch(spawn, program)
+    tracer = uprof.start("attach", "--binary", program, *THROUGH).wait_until_armed()
+    later = launch(spawn, program)
+    ask(earlier, "calls 3")
+    ask(later, "calls 4")
+    assert later.wait().returncode == 0
+    assert_calls_through(finish(tracer, earlier), 7)
+
+
+def test_a_library_that_is_loaded_later(spawn, uprof, tmp_path):
+    plugin = shutil.copy(hazard("plugin.c", shared=True), tmp_path)
+    target = launch(spawn, hazard("host.c"), plugin)
+    tracer = uprof.attach(target, "-f", "libplugin.so:plugin_work", *PROBES)
+    ask(target, "load")
+    catch_up(tracer.process.pid)
+    ask(target, "work 10")
+    [edge] = Edges(finish(tracer, target)).edges
+    assert (edge.source.file, edge.target.file) == ("libplugin.so", "host")
+    assert (edge.kind, edge.taken) == ("return", 10)
+
+
+def test_the_return_method_changes(spawn, uprof):
+    target = launch(spawn, hazard("host.c"), hazard("plugin_throws.cc", shared=True))
+    tracer = uprof.attach(target, "-f", "f", *PROBES)
+    ask(target, "f 10")
+    ask(target, "load")
+    wait_for_revoked_probes_to_go(tracer.process.pid)
+    ask(target, "drive 10")
+    counts = between_functions(finish(tracer, target))
+    assert "now uses exit sites" in tracer.process.stderr
+    assert counts["f", "indirect call", "identity"] == 10
+    assert counts["f", "indirect call", "plugin_inside"] == 10
+    assert counts["f", "return", "plugin_drive"] == 5
+    assert counts.total() == 35
