@@ -179,6 +179,7 @@ int on_branch(struct pt_regs *regs)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread;
 
+	meter_charge(cookie.function, cookie.emulated ? meter.emulated_ns : meter.stepped_ns);
 	if (!controls.armed ||
 	    (cookie.evidence_round && cookie.evidence_round <= controls.revoked_rounds))
 		return 0;

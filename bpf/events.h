@@ -184,6 +184,12 @@ struct clocks {
 	__u64 blocked_ns;
 };
 
+/* A samples_id is the entering thread, a serial number, five spare bits, and the place. */
+#define ID_PLACE_MASK 15
+#define ID_SLOT_SHIFT 4
+#define ID_SERIAL_SHIFT 9
+#define ID_TID_SHIFT 42
+
 struct open_call {
 	struct clocks start;
 	__u32 function;
@@ -234,7 +240,9 @@ struct site_frame {
 	__u32 registers; /* a hash of the callee-saved ones, which are the same at every exit */
 	__u32 tid;
 	__u16 levels_below;
-	__u16 jumped_to_itself;
+	__u8 jumped_to_itself;
+	__u8 is_ignored; /* entered in a pause, and kept only so that no other call takes its exit
+			  */
 	__u8 state;
 	__u8 uncertain;
 	__u8 displaced_another;
@@ -265,6 +273,7 @@ enum loss_cause {
 	LOSS_CODE_UNJUDGED,
 	LOSS_UNSAFE_THREAD,
 	LOSS_PROBES_CHANGED,
+	LOSS_CUT_BY_BUDGET,
 	LOSS_RETURN_WITHOUT_ENTRY,
 	LOSS_PROCESS_EVENT,
 	LOSS_FILTER_UNREAD,

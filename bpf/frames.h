@@ -205,6 +205,14 @@ __noinline int close_frame(struct thread *thread, struct frame_key *key)
 	flags = thread->ending.flags | stored->uncertain * CALL_PAIRING_UNCERTAIN;
 	if (stored->tid != thread->tid)
 		flags |= CALL_CPU_UNKNOWN;
+	/* Its tail callee may have returned in a pause. */
+	if (metering && meter.has_paused && stored->state == FRAME_CONTINUED &&
+	    (flags & CALL_RAISED))
+		flags ^= CALL_RAISED | CALL_ENDED_AT_TAIL_JUMP;
+	if (metering && stored->is_ignored) {
+		delete_frame(key);
+		return 0;
+	}
 	if (delete_frame(key))
 		return 0;
 	if (thread->ending.was_seen)

@@ -271,6 +271,8 @@ static __always_inline void sample_entry(const struct pt_regs *regs, struct thre
 
 	if (!sampling)
 		return;
+	if (metering && thread->iteration <= meter.void_iterations)
+		thread->iteration = 0;
 	call->samples_id = 0;
 	call->iteration = thread->iteration;
 	program = program_of(call->function);
@@ -297,7 +299,7 @@ __noinline int run_return_list(struct thread *thread, struct open_call *call, __
 	struct sampler *sampler = this_sampler();
 	struct call_samples *samples;
 
-	if (!program || !sampler)
+	if (!program || !sampler || gate_has_cut(call->function, call->start.wall_ns))
 		return 0;
 	sampler->id = call->samples_id;
 	samples = samples_of(sampler, sampler->id);

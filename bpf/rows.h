@@ -7,8 +7,14 @@
 #include "samples.h"
 #include "state.h"
 
-/* Not a row's flag: the call is counted as lost, but its samples must still be freed. */
+/* Not a row's flags: the call is counted as lost, but its samples must still be freed. */
 #define CALL_IS_LOST (1 << 16)
+#define CALL_IS_CUT (1 << 17)
+
+static __always_inline void count_lost_call(__u32 flags)
+{
+	count_loss(metering && (flags & CALL_IS_CUT) ? LOSS_CUT_BY_BUDGET : LOSS_PROBES_CHANGED);
+}
 
 static __always_inline bool is_too_quick(const struct thread *thread, const struct open_call *call)
 {
@@ -36,7 +42,7 @@ __noinline int emit_sampled_call(struct thread *thread, struct open_call *call, 
 		thread->iteration = samples->outer_iteration;
 
 	if (flags & CALL_IS_LOST) {
-		count_loss(LOSS_PROBES_CHANGED);
+		count_lost_call(flags);
 	} else if (samples->is_filtered || is_too_quick(thread, call)) {
 		count_filtered(call->function);
 	} else {
@@ -56,10 +62,12 @@ static __always_inline void emit_call(struct thread *thread, struct open_call *c
 	struct call_record *record;
 	void *ring;
 
+	if (metering && !gate_count_end(call->function, call->start.wall_ns))
+		flags |= CALL_IS_LOST | CALL_IS_CUT;
 	if (sampling && call->samples_id && emit_sampled_call(thread, call, return_value, flags))
 		return;
 	if (flags & CALL_IS_LOST) {
-		count_loss(LOSS_PROBES_CHANGED);
+		count_lost_call(flags);
 		return;
 	}
 	if (is_too_quick(thread, call)) {

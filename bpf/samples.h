@@ -17,12 +17,6 @@
 #define MAX_LONG_STRINGS 4096
 #define SHORT_STRING_BYTES 224
 
-/* A samples_id is the entering thread, a serial number, five spare bits, and the place. */
-#define ID_PLACE_MASK 15
-#define ID_SLOT_SHIFT 4
-#define ID_SERIAL_SHIFT 9
-#define ID_TID_SHIFT 42
-
 struct call_samples {
 	__u64 slots[MAX_SLOTS];
 	__u64 outer_iteration;

@@ -162,11 +162,13 @@ __noinline int open_frame(struct thread *thread, struct place *place, __u64 cook
 	frame.registers = place->registers;
 	frame.tid = thread->tid;
 	frame.shares_code = cookie.shares_code;
+	frame.is_ignored = metering && place->is_paused;
 	bpf_probe_read_user(&frame.return_address, sizeof(frame.return_address),
 			    (void *)slot_address(place));
 
 	if (!share_slot(thread, place, &frame) || store_frame(&place->key, &frame)) {
-		count_loss(LOSS_TOO_MANY_OPEN);
+		if (!frame.is_ignored)
+			count_loss(LOSS_TOO_MANY_OPEN);
 		return false;
 	}
 	place->innermost = place->key.at;
@@ -181,14 +183,15 @@ static __always_inline void take_entry(const struct pt_regs *regs, struct thread
 
 	if (resumes_loop(thread, place))
 		return;
-	count_entry(cookie.function);
+	if (!metering || !place->is_paused)
+		count_entry(cookie.function);
 	if (!cookie.on_goroutine)
 		unwind_pending(thread, slot_address(place), true);
 	depth = unwind_frames(thread, place);
 	among_pending = cookie.on_goroutine ? 0 : depth_inside_pending(thread);
 	if (among_pending > depth)
 		depth = among_pending;
-	if (!open_frame(thread, place, cookie.bits, (int)depth))
+	if (!open_frame(thread, place, cookie.bits, (int)depth) || (metering && place->is_paused))
 		return;
 	frame = bpf_map_lookup_elem(&site_frames, &place->key);
 	if (!frame)
@@ -213,7 +216,7 @@ __noinline int take_exit(struct thread *thread, struct place *place, __u32 kind,
 			return 0;
 		if (kind == EXIT_LOOP_BACK)
 			thread->looping_slot = place->key.at.slot;
-		else if (kind == EXIT_RETURN)
+		else if (kind == EXIT_RETURN && !(metering && place->was_paused))
 			count_loss(LOSS_RETURN_WITHOUT_ENTRY);
 		return 0;
 	}
@@ -263,11 +266,8 @@ static __noinline enum exit_kind classify_indirect_jump(const struct pt_regs *re
 							  : EXIT_TAIL_JUMP;
 }
 
-SEC("uprobe")
-int on_site(struct pt_regs *regs)
+static __always_inline void take_site(struct pt_regs *regs, union site_cookie cookie, __u64 wall_ns)
 {
-	__u64 wall_ns = now_ns();
-	union site_cookie cookie = { .bits = bpf_get_attach_cookie(regs) };
 	struct task_struct *task = bpf_get_current_task_btf();
 	bool enters = cookie.is_entry && condition_holds(regs, cookie.entry_condition);
 	__u32 exit_kind =
@@ -280,15 +280,19 @@ int on_site(struct pt_regs *regs)
 	if (!enters)
 		branch_at_site(regs, cookie);
 	if (!controls.armed || (!enters && exit_kind == EXIT_NONE))
-		return 0;
+		return;
 	thread = traced_thread(task, enters, cookie.function);
 	if (!thread)
-		return 0;
+		return;
 	place = &thread->site;
 	if (!locate(regs, thread, cookie)) {
 		if (enters)
 			count_lost_entry(cookie.function, LOSS_NO_THREAD_STATE);
-		return 0;
+		return;
+	}
+	if (metering) {
+		place->is_paused = !gate_is_open(cookie.function);
+		place->was_paused = gate_was_closed(cookie.function);
 	}
 	advance_clocks(task, thread, wall_ns,
 		       enters && !cookie.on_goroutine && !thread->innermost.slot &&
@@ -300,5 +304,34 @@ int on_site(struct pt_regs *regs)
 	if (exit_kind != EXIT_NONE)
 		take_exit(thread, place, exit_kind, return_value(regs));
 	store_innermost(thread, place);
+}
+
+/* The kernel emulates a direct jump, and single-steps any other way out. */
+static __always_inline __u64 site_trap_ns(union site_cookie cookie)
+{
+	if (cookie.is_entry)
+		return gate_entry_ns(cookie.function);
+	return cookie.exit_kind == EXIT_RETURN || cookie.exit_kind == EXIT_INDIRECT_JUMP
+		       ? meter.stepped_ns
+		       : meter.emulated_ns;
+}
+
+__noinline int charge_site(__u64 cookie_bits)
+{
+	union site_cookie cookie = { .bits = cookie_bits };
+
+	return meter_add(cookie.function, meter_elapsed() + site_trap_ns(cookie));
+}
+
+SEC("uprobe")
+int on_site(struct pt_regs *regs)
+{
+	__u64 wall_ns = now_ns();
+	union site_cookie cookie = { .bits = bpf_get_attach_cookie(regs) };
+
+	meter_start();
+	take_site(regs, cookie, wall_ns);
+	if (metering)
+		charge_site(cookie.bits);
 	return 0;
 }

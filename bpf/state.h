@@ -10,6 +10,7 @@
 
 #include "branch_events.h"
 #include "events.h"
+#include "meter.h"
 
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
 
@@ -40,7 +41,10 @@ struct place {
 	__u64 stack_top;	     /* of the goroutine; a slot plus this is an address */
 	struct frame_link innermost; /* of the thread or goroutine; the caller stores it back */
 	__u32 registers;
-	__u32 stack_mode;
+	__u16 stack_mode;
+	/* Under a budget, of the function that was hit. */
+	bool is_paused;
+	bool was_paused;
 };
 
 /* How a call ends. */
@@ -149,6 +153,7 @@ static __always_inline void count_entry(__u32 function)
 
 	if (counts)
 		__sync_fetch_and_add(&counts->entered, 1);
+	gate_count_entry(function);
 }
 
 static __always_inline void count_filtered(__u32 function)

@@ -142,11 +142,14 @@ static __always_inline int enter(struct pt_regs *regs, bool may_decline)
 
 	if (!controls.armed || is_revoked(cookie))
 		return LEAVE_RETURN_ALONE;
-	thread = traced_thread(task, true, cookie.function);
+	thread = traced_thread(task, gate_is_open(cookie.function), cookie.function);
 	if (!thread)
 		return LEAVE_RETURN_ALONE;
-	count_entry(cookie.function);
+	/* In a pause too, or a call that was left here would take this one's return. */
 	depth = settle_depth(task, thread, slot);
+	if (!gate_is_open(cookie.function))
+		return LEAVE_RETURN_ALONE;
+	count_entry(cookie.function);
 	if (may_decline && should_decline(task, thread, cookie, slot)) {
 		branch_at_lost_entry(regs, thread, cookie.function);
 		return LEAVE_RETURN_ALONE;
@@ -193,7 +196,7 @@ static __always_inline void leave(struct pt_regs *regs)
 		pending = innermost_pending(thread);
 	}
 	if (!pending || pending->slot != slot || pending->call.function != cookie.function) {
-		if (!is_revoked(cookie))
+		if (!is_revoked(cookie) && !gate_was_closed(cookie.function))
 			count_loss(LOSS_RETURN_WITHOUT_ENTRY);
 		return;
 	}
@@ -205,17 +208,53 @@ static __always_inline void leave(struct pt_regs *regs)
 		close_tail_caller(thread, return_value(regs));
 }
 
+__noinline int charge_end(__u64 cookie_bits, int is_entry)
+{
+	union uretprobe_cookie cookie = { .bits = cookie_bits };
+	__u64 elapsed_ns = meter_elapsed();
+	const struct thread *thread;
+
+	if (is_entry)
+		return meter_add(cookie.function, elapsed_ns + gate_entry_ns(cookie.function));
+	/* Perf events run the return program of every process's link. */
+	if (cookie.link_tag) {
+		thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL, 0);
+		if (!thread || thread->link_tag != cookie.link_tag)
+			return meter_add(cookie.function, elapsed_ns);
+	}
+	return meter_add(cookie.function, elapsed_ns + meter.return_ns);
+}
+
+static __always_inline int metered_enter(struct pt_regs *regs, bool may_decline)
+{
+	int verdict;
+
+	meter_start();
+	verdict = enter(regs, may_decline);
+	if (metering)
+		charge_end(bpf_get_attach_cookie(regs), true);
+	return verdict;
+}
+
+static __always_inline void metered_leave(struct pt_regs *regs)
+{
+	meter_start();
+	leave(regs);
+	if (metering)
+		charge_end(bpf_get_attach_cookie(regs), false);
+}
+
 SEC("uprobe")
 int on_entry(struct pt_regs *regs)
 {
-	enter(regs, false);
+	metered_enter(regs, false);
 	return 0;
 }
 
 SEC("uprobe")
 int on_return(struct pt_regs *regs)
 {
-	leave(regs);
+	metered_leave(regs);
 	return 0;
 }
 
@@ -225,7 +264,8 @@ int on_session(struct pt_regs *regs)
 {
 	/* The kfunc that tells the ends apart differs between kernels; this does not. */
 	if (instruction_pointer(regs) == bpf_get_func_ip(regs))
-		return enter(regs, true) == CATCH_RETURN ? CATCH_RETURN : LEAVE_RETURN_ALONE;
-	leave(regs);
+		return metered_enter(regs, true) == CATCH_RETURN ? CATCH_RETURN
+								 : LEAVE_RETURN_ALONE;
+	metered_leave(regs);
 	return 0;
 }

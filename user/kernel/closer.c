@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#define MAX_WORKERS 16
+#define USUAL_WORKERS 16
 #define WORKER_STACK_BYTES (256 * 1024)
 
 struct closer {
@@ -12,6 +12,7 @@ struct closer {
 	pthread_cond_t idle;
 	descriptor_list waiting;
 	int workers;
+	int most_workers;
 };
 
 static void *close_waiting(void *argument)
@@ -39,8 +40,14 @@ struct closer *closer_create(void)
 	if (closer) {
 		pthread_mutex_init(&closer->lock, NULL);
 		pthread_cond_init(&closer->idle, NULL);
+		closer->most_workers = USUAL_WORKERS;
 	}
 	return closer;
+}
+
+void closer_widen(struct closer *closer, int most_workers)
+{
+	closer->most_workers = most_workers;
 }
 
 static bool start_worker(struct closer *closer)
@@ -62,7 +69,7 @@ void closer_submit(struct closer *closer, descriptor_list *links)
 {
 	pthread_mutex_lock(&closer->lock);
 	vec_for_each(link, links) {
-		bool has_worker = closer->workers >= MAX_WORKERS || start_worker(closer);
+		bool has_worker = closer->workers >= closer->most_workers || start_worker(closer);
 
 		if (!has_worker || vec_push(&closer->waiting, *link))
 			close(*link);

@@ -13,6 +13,9 @@ struct closer;
 
 struct closer *closer_create(void);
 
+/* For when there will be hundreds of links. Only the thread that submits may call it. */
+void closer_widen(struct closer *closer, int most_workers);
+
 /* Takes the descriptors and empties the list. Links placed later are closed first. */
 void closer_submit(struct closer *closer, descriptor_list *links);
 

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "kernel/tracer_private.h"
@@ -121,31 +122,51 @@ int tables_list_processes(const struct tracer *tracer, pid_list *pids)
 	return visit_entries(tracer->bpf->maps.processes, collect_pid, pids);
 }
 
-struct count_totals {
-	struct call_counts *counts;
-	size_t count;
-	uint32_t stripe_length;
-};
-
-static int add_counts(void *context, const void *key, const void *value)
+/* Only the start of each stripe, as most of it is usually spare. */
+static int add_stripe(const struct tracer *tracer, uint32_t first, struct call_counts *counts,
+		      size_t count)
 {
-	struct count_totals *totals = context;
-	uint32_t function = *(const uint32_t *)key % totals->stripe_length;
-	const struct call_counts *stripe = value;
+	struct call_counts values[BATCH_ITEMS];
+	uint32_t keys[BATCH_ITEMS];
 
-	if (function < totals->count) {
-		totals->counts[function].entered += stripe->entered;
-		totals->counts[function].filtered += stripe->filtered;
+	for (size_t done = 0; done < count;) {
+		uint32_t before = first + done - 1, last, read = MIN(count - done, BATCH_ITEMS);
+		int status = bpf_map_lookup_batch(map_fd(tracer, call_counts),
+						  first + done ? &before : NULL, &last, keys,
+						  values, &read, NULL);
+
+		if (status)
+			return status;
+		for (uint32_t i = 0; i < read; i++, done++) {
+			counts[done].entered += values[i].entered;
+			counts[done].filtered += values[i].filtered;
+		}
 	}
 	return 0;
 }
 
 int tables_read_counts(const struct tracer *tracer, struct call_counts *counts, size_t count)
 {
-	struct count_totals totals = { counts, count, tracer->options.function_capacity };
+	int status = 0;
 
 	memset(counts, 0, count * sizeof(*counts));
-	return visit_entries(tracer->bpf->maps.call_counts, add_counts, &totals);
+	for (uint32_t stripe = 0; stripe < tracer->counter_stripes && !status; stripe++)
+		status = add_stripe(tracer, stripe * tracer->options.function_capacity, counts,
+				    count);
+	return status;
+}
+
+void tables_forget_samples(struct tracer *tracer, uint64_t id)
+{
+	if (!id)
+		return;
+	bpf_map_delete_elem(map_fd(tracer, far_samples), &id);
+	for (uint64_t slot = 0; slot < MAX_SLOTS; slot++) {
+		uint64_t key = id | slot << ID_SLOT_SHIFT;
+
+		if (bpf_map_delete_elem(map_fd(tracer, short_strings), &key))
+			bpf_map_delete_elem(map_fd(tracer, long_strings), &key);
+	}
 }
 
 static int collect_frame(void *frames, const void *key, const void *value)

@@ -53,6 +53,9 @@ int tables_list_frames(const struct tracer *tracer, frame_list *frames);
 /* False if the kernel side closed it first. */
 bool tables_remove_frame(struct tracer *tracer, const struct frame_key *key);
 
+/* Frees what a removed frame had sampled; `id` is its `samples_id`. */
+void tables_forget_samples(struct tracer *tracer, uint64_t id);
+
 /* Free the snapshot after a failure too. */
 int tables_snapshot_threads(const struct tracer *tracer, struct threads_snapshot *snapshot);
 void threads_snapshot_free(struct threads_snapshot *snapshot);

@@ -106,6 +106,7 @@ static int configure(struct tracer *tracer)
 	bpf->rodata->seccomp_blocks_uretprobe = options->seccomp_blocks_uretprobe;
 	bpf->rodata->probing_branches = options->probing_branches;
 	bpf->rodata->sampling = options->sampling;
+	bpf->rodata->metering = options->metering;
 	bpf->rodata->slower_than_ns = options->slower_than_ns;
 	bpf->rodata->function_capacity = options->function_capacity;
 	bpf->rodata->counter_stripe_mask = tracer->counter_stripes - 1;
@@ -121,6 +122,8 @@ static int configure(struct tracer *tracer)
 		preallocate_hashes(bpf);
 	bpf_map__set_max_entries(bpf->maps.call_counts,
 				 tracer->counter_stripes * options->function_capacity);
+	bpf_map__set_max_entries(bpf->maps.gates,
+				 options->metering ? options->function_capacity : 1);
 	bpf_map__set_max_entries(bpf->maps.rings, cpus);
 	return bpf_map__set_inner_map_fd(bpf->maps.rings, buffers_fd_for_cpu(tracer->buffers, 0));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/branch_events.h"
+#include "bpf/gates.h"
 #include "kernel/ring.h"
 #include "kernel/tracer.h"
 

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "record/budget_state.h"
 #include "record/functions.h"
 #include "record/probes.h"
 #include "record/processes.h"
@@ -18,8 +19,32 @@ struct anchor {
 	pid_t id;
 };
 
+/* NULL for probes that are never paused. */
+static struct governor *governor_of(const struct session *session,
+				    const struct attachment *attachment)
+{
+	return session->budget && attachment->holder ? &session->budget->governor : NULL;
+}
+
+static void reclaim_links(struct session *session, struct attachment *attachment)
+{
+	struct governor *governor = governor_of(session, attachment);
+
+	if (governor)
+		governor_hand_back(governor, attachment->group, attachment->holder,
+				   &attachment->links);
+}
+
+static bool is_paused(const struct session *session, const struct attachment *attachment)
+{
+	struct governor *governor = governor_of(session, attachment);
+
+	return governor && !governor_holds(governor, attachment->group, attachment->holder);
+}
+
 static void attachment_free(struct session *session, struct attachment *attachment)
 {
+	reclaim_links(session, attachment);
 	closer_submit(session->closer, &attachment->links);
 	probe_set_free(&attachment->set);
 }
@@ -53,14 +78,32 @@ static int choose_anchor(struct session *session, struct traced_process *process
 		       : 0;
 }
 
+static int place_links(struct session *session, struct attachment *attachment, struct error *err)
+{
+	struct governor *governor = governor_of(session, attachment);
+	int64_t start_ns = governor ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+	int status;
+
+	if (governor && !governor_wants_probes(governor, attachment->group))
+		return 0;
+	status = links_attach(session->tracer, attachment->kind, attachment->anchor_id,
+			      &attachment->set, &attachment->links, err);
+	/* The target may have waited all that time, for its address space or for the CPU. */
+	if (governor && !status)
+		governor_hold(governor, attachment->group, attachment->holder, &attachment->links,
+			      (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns));
+	return status;
+}
+
 /* Takes the attachment, whatever happens. */
 static int attach(struct session *session, struct traced_process *process,
 		  struct attachment *attachment, struct anchor anchor, struct error *err)
 {
-	int status = links_attach(session->tracer, anchor.kind, anchor.id, &attachment->set,
-				  &attachment->links, err);
+	int status;
 
 	attachment->kind = anchor.kind;
+	attachment->anchor_id = anchor.id;
+	status = place_links(session, attachment, err);
 	if (!status && vec_push(&process->attachments, *attachment))
 		status = fail_no_memory(err);
 	if (status)
@@ -78,22 +121,34 @@ static bool has_breakpoint(const struct session *session, const struct traced_pr
 	return !attachment->set.offsets.count ||
 	       !plan_runtime_address(session->plan, process->pid, attachment->file,
 				     attachment->set.offsets.items[0], &address) ||
-	       process_read_memory(process->pid, address, &byte, 1, &ignored) || byte == BREAKPOINT;
+	       process_read_memory(process->pid, address, &byte, 1, &ignored) ||
+	       byte == BREAKPOINT || is_paused(session, attachment);
+}
+
+static struct attachment attachment_for(struct session *session, size_t function)
+{
+	size_t file = plan_function(session->plan, function)->file;
+
+	return (struct attachment){
+		.set.file = plan_file(session->plan, file)->fd,
+		.file = file,
+		.evidence_round = session->functions.items[function].evidence_round,
+		.group = session->functions.items[function].group,
+		.holder = session->budget ? ++session->budget->holders : 0,
+	};
 }
 
 /* As for functions, a link that is refused is halved until the cause stands alone. */
 static int attach_companion(struct session *session, struct traced_process *process,
 			    const struct companion *companion, size_t first, size_t count,
-			    uint32_t evidence_round, struct anchor anchor, struct error *err)
+			    size_t function, struct anchor anchor, struct error *err)
 {
 	const struct probe_set *all = &companion->set;
-	struct attachment attachment = {
-		.set = { .job = all->job, .file = all->file },
-		.file = companion->file,
-		.evidence_round = evidence_round,
-	};
+	struct attachment attachment = attachment_for(session, function);
 	int status = 0;
 
+	attachment.set = (struct probe_set){ .job = all->job, .file = all->file };
+	attachment.file = companion->file;
 	for (size_t i = first; i < first + count && !status; i++)
 		status = probe_set_add(&attachment.set, all->offsets.items[i],
 				       all->cookies.items[i]);
@@ -109,17 +164,16 @@ static int attach_companion(struct session *session, struct traced_process *proc
 		session->companions->note_refusal(session, all->cookies.items[first]);
 		return 0;
 	}
-	return attach_companion(session, process, companion, first, count / 2, evidence_round,
-				anchor, err)
+	return attach_companion(session, process, companion, first, count / 2, function, anchor,
+				err)
 		       ?: attach_companion(session, process, companion, first + count / 2,
-					   count - count / 2, evidence_round, anchor, err);
+					   count - count / 2, function, anchor, err);
 }
 
 static int attach_companions(struct session *session, struct traced_process *process,
 			     const size_t *functions, size_t count, struct anchor anchor,
 			     struct error *err)
 {
-	uint32_t evidence_round = session->functions.items[functions[0]].evidence_round;
 	auto_vec companion_list companions = { 0 };
 	int status;
 
@@ -130,7 +184,7 @@ static int attach_companions(struct session *session, struct traced_process *pro
 	vec_for_each(companion, &companions) {
 		status = status
 				 ?: attach_companion(session, process, companion, 0,
-						     companion->set.offsets.count, evidence_round,
+						     companion->set.offsets.count, functions[0],
 						     anchor, err);
 		probe_set_free(&companion->set);
 	}
@@ -142,10 +196,7 @@ static int attach_functions(struct session *session, struct traced_process *proc
 			    const size_t *functions, size_t count, struct anchor anchor,
 			    struct error *err)
 {
-	struct attachment attachment = {
-		.file = plan_function(session->plan, functions[0])->file,
-		.evidence_round = session->functions.items[functions[0]].evidence_round,
-	};
+	struct attachment attachment = attachment_for(session, functions[0]);
 	int status = probes_build(session, functions, count, process->verdict.link_tag,
 				  &attachment.set, err);
 
@@ -184,6 +235,8 @@ static int compare_functions(const void *left, const void *right, void *context)
 	size_t file_a = plan_function(session->plan, a)->file;
 	size_t file_b = plan_function(session->plan, b)->file;
 
+	if (functions[a].group != functions[b].group)
+		return functions[a].group < functions[b].group ? -1 : 1;
 	if (file_a != file_b)
 		return file_a < file_b ? -1 : 1;
 	if (functions[a].method != functions[b].method)
@@ -197,6 +250,8 @@ int arming_catch_up(struct session *session, struct traced_process *process, str
 	struct anchor anchor;
 	int status;
 
+	if (session->budget && budget_group_functions(session))
+		return fail_no_memory(err);
 	for (; process->queue_position < session->arming_queue.count; process->queue_position++) {
 		size_t function = session->arming_queue.items[process->queue_position];
 
@@ -279,6 +334,7 @@ int arming_relink(struct session *session, struct traced_process *process, struc
 	descriptor_list old = { 0 };
 	int status = 0;
 
+	arming_reclaim_links(session, process);
 	process->verdict.relinked_ns = UINT64_MAX;
 	tables_set_verdict(session->tracer, process->pid, &process->verdict);
 	vec_for_each(attachment, &process->attachments) {
@@ -312,6 +368,29 @@ int arming_relink(struct session *session, struct traced_process *process, struc
 	return status < 0 ? status : 0;
 }
 
+int arming_restore(struct session *session, struct traced_process *process, uint32_t group,
+		   struct error *err)
+{
+	int status = process->pid ? process_check_alive(session, process, err) : 0;
+
+	vec_for_each(attachment, &process->attachments) {
+		if (status || attachment->group != group || !is_paused(session, attachment))
+			continue;
+		/* A new multi link would never fire. */
+		if (process->main_thread_gone && attachment->kind != LINK_PERF_EVENT)
+			return process_relink(session, process, monotonic_ns(), "thread exit", err);
+		status = place_links(session, attachment, err);
+		closer_submit(session->closer, &attachment->links);
+	}
+	return status;
+}
+
+void arming_reclaim_links(struct session *session, struct traced_process *process)
+{
+	vec_for_each(attachment, &process->attachments)
+		reclaim_links(session, attachment);
+}
+
 bool arming_is_in_place(const struct session *session, const struct traced_process *process)
 {
 	vec_for_each(attachment, &process->attachments)
@@ -341,24 +420,28 @@ void arming_detach_all(struct session *session, struct traced_process *process)
 	vec_free(&process->attachments);
 }
 
+static void clean_file(struct session *session, const struct traced_process *process, size_t file)
+{
+	auto_cleanup(probe_set_free) struct probe_set idle = {
+		.job = JOB_SITE, .file = plan_file(session->plan, file)->fd
+	};
+	descriptor_list links = { 0 };
+	struct error err;
+	int status = 0;
+
+	vec_for_each(attachment, &process->attachments)
+		if (attachment->file == file && attachment->kind != LINK_PERF_EVENT)
+			vec_for_each(offset, &attachment->set.offsets)
+				status |= probe_set_add(&idle, *offset, 0);
+	if (!status &&
+	    links_attach(session->tracer, session->link_kind, getpid(), &idle, &links, &err))
+		log_debug("cannot clean forked children: %s", err.message);
+	closer_submit(session->closer, &links);
+}
+
 /* Removing any consumer makes the kernel clear the breakpoint from every process that has none. */
 void arming_clean_children(struct session *session, const struct traced_process *process)
 {
-	vec_for_each(attachment, &process->attachments) {
-		auto_cleanup(probe_set_free) struct probe_set idle = {
-			.job = JOB_SITE, .file = attachment->set.file
-		};
-		descriptor_list links = { 0 };
-		struct error err;
-		int status = 0;
-
-		if (attachment->kind == LINK_PERF_EVENT)
-			continue;
-		vec_for_each(offset, &attachment->set.offsets)
-			status |= probe_set_add(&idle, *offset, 0);
-		if (!status &&
-		    links_attach(session->tracer, attachment->kind, getpid(), &idle, &links, &err))
-			log_debug("cannot clean forked children: %s", err.message);
-		closer_submit(session->closer, &links);
-	}
+	for (size_t file = 0; file < plan_file_count(session->plan); file++)
+		clean_file(session, process, file);
 }

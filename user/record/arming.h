@@ -17,6 +17,13 @@ int arming_hook_loader(struct session *session, struct traced_process *process, 
 /* Replaces all its links, for when the thread that they hang on is gone. */
 int arming_relink(struct session *session, struct traced_process *process, struct error *err);
 
+/* Under a budget: places again the probes of a group that was paused. */
+int arming_restore(struct session *session, struct traced_process *process, uint32_t group,
+		   struct error *err);
+
+/* Takes back from the budget's governor the links that it has not closed. */
+void arming_reclaim_links(struct session *session, struct traced_process *process);
+
 /* Reads a breakpoint back. False only if one is known to be missing. */
 bool arming_is_in_place(const struct session *session, const struct traced_process *process);
 

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "record/budget.h"
 #include "record/spans.h"
 #include "record/target.h"
 
@@ -32,6 +33,8 @@ static const struct loss_description loss_descriptions[LOSS_CAUSES] = {
 				 "a uretprobe was unsafe on a signal stack or under a seccomp filter; use --returns sites" },
 	[LOSS_PROBES_CHANGED] = { "probesChanged",
 				  "the call ended while its probes were being replaced; see the blind intervals" },
+	[LOSS_CUT_BY_BUDGET] = { "cutByBudget",
+				 "the call was still running when --budget had its probes removed; such calls tend to be long, so the slow tail may be understated" },
 	[LOSS_RETURN_WITHOUT_ENTRY] = { "returnWithoutEntry",
 					"the call began before the probes were live, or in the parent of a fork" },
 	[LOSS_PROCESS_EVENT] = { "processEventLost",
@@ -65,6 +68,8 @@ static char *explain_silence(const struct session *session, size_t function)
 {
 	auto_free char *reason = plan_explain_silence(session->plan, function);
 
+	if (budget_paused_since(session, function, 0))
+		return strdup("it was paused by --budget when it was called");
 	if (session->was_ever_blind)
 		return text_format(
 			"%s%sits calls fell in a blind interval, which --binary has none of",
@@ -152,6 +157,11 @@ static int count_losses(struct session *session, uint64_t all_lost)
 	}
 	if (status || all_lost <= explained)
 		return status;
+	/* The kernel side counts a call that was cut only when it next meets it. */
+	if (session->is_snapshot && budget_has_paused(session))
+		return recording_count_error(
+			session->recording, loss_descriptions[LOSS_CUT_BY_BUDGET].cause,
+			loss_descriptions[LOSS_CUT_BY_BUDGET].advice, all_lost - explained);
 	return recording_count_error(
 		session->recording, "endNotSeen",
 		"the call was entered and its end never seen, as when its thread exits just as the capture stops",

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "arch/specimens.h"
 #include "base/cleanup.h"
@@ -103,10 +104,25 @@ static struct probe_cost time_specimen(struct tracer *tracer, struct specimen sp
 		add_sample(&per_call, (monotonic_ns() - start_ns) / CALLS_PER_BATCH);
 		buffers_drain(tracer_buffers(tracer), UINT64_MAX, sample_row, &in_row);
 	}
-	if (!in_row.count)
-		return (struct probe_cost){ 0 };
 	return (struct probe_cost){ .per_call_ns = median(&per_call),
-				    .in_row_ns = median(&in_row) };
+				    .in_row_ns = in_row.count ? median(&in_row) : 0 };
+}
+
+static struct probe_cost time_taken(struct tracer *tracer, struct specimen specimen)
+{
+	struct probe_cost cost = time_specimen(tracer, specimen);
+
+	return cost.in_row_ns ? cost : (struct probe_cost){ 0 };
+}
+
+static int64_t time_untaken(struct tracer *tracer, struct specimen specimen)
+{
+	struct probe_cost cost;
+
+	tracer_controls(tracer)->armed = false;
+	cost = time_specimen(tracer, specimen);
+	tracer_controls(tracer)->armed = true;
+	return cost.per_call_ns;
 }
 
 static int measure_method(struct session *session, enum return_method method, int own_file,
@@ -117,16 +133,23 @@ static int measure_method(struct session *session, enum return_method method, in
 		.file = own_file,
 	};
 	struct calibration *calibration = &session->calibration;
+	int64_t start_ns;
 	int status;
 
 	for (int emulated = 0; emulated < 2; emulated++)
 		if (add_specimen(&set, arch_specimen(emulated, method), session->function_capacity))
 			return fail_no_memory(err);
+	start_ns = monotonic_ns();
 	status = links_attach(session->tracer, session->link_kind, getpid(), &set,
 			      &calibration->links, err);
-	for (int emulated = 0; emulated < 2 && !status; emulated++)
-		calibration->costs[method][emulated] =
-			time_specimen(session->tracer, arch_specimen(emulated, method));
+	calibration->attach_ns = MAX(calibration->attach_ns, monotonic_ns() - start_ns);
+	for (int emulated = 0; emulated < 2 && !status; emulated++) {
+		struct specimen specimen = arch_specimen(emulated, method);
+
+		calibration->costs[method][emulated] = time_taken(session->tracer, specimen);
+		if (method == METHOD_URETPROBE && session->options->budget_percent)
+			calibration->untaken_ns[emulated] = time_untaken(session->tracer, specimen);
+	}
 	return status;
 }
 
@@ -163,13 +186,50 @@ int calibration_measure(struct session *session, struct error *err)
 	return status;
 }
 
-struct probe_cost calibration_cost_of(const struct calibration *calibration,
-				      const struct planned_function *function)
+static bool entry_is_emulated(const struct planned_function *function)
 {
 	bool emulated = true;
 
 	vec_for_each(site, &function->sites)
 		if (site->role == SITE_ENTRY)
 			emulated &= site->emulated;
-	return calibration->costs[function->method][emulated];
+	return emulated;
+}
+
+struct probe_cost calibration_cost_of(const struct calibration *calibration,
+				      const struct planned_function *function)
+{
+	return calibration->costs[function->method][entry_is_emulated(function)];
+}
+
+/* Under exit sites, both specimens end in a single-stepped `ret`. */
+uint32_t calibration_hit_ns(const struct calibration *calibration, bool emulated)
+{
+	int64_t stepped_ns = calibration->costs[METHOD_SITES][false].per_call_ns / 2;
+	int64_t rest_ns = calibration->costs[METHOD_SITES][true].per_call_ns - stepped_ns;
+	int64_t direct_ns = calibration->untaken_ns[true]
+				    ?: calibration->costs[METHOD_URETPROBE][true].per_call_ns;
+
+	/* The difference of two large figures is a last resort. */
+	return emulated ? direct_ns ?: MAX(rest_ns, stepped_ns / 10) : stepped_ns;
+}
+
+uint32_t calibration_entry_ns(const struct calibration *calibration,
+			      const struct planned_function *function)
+{
+	bool emulated = entry_is_emulated(function);
+
+	if (function->method == METHOD_URETPROBE && calibration->untaken_ns[emulated])
+		return calibration->untaken_ns[emulated];
+	return calibration_hit_ns(calibration, emulated);
+}
+
+/* Where a return cannot be declined, most of its cost is in the entry's figure. */
+uint32_t calibration_return_ns(const struct calibration *calibration)
+{
+	int64_t whole_ns = calibration->costs[METHOD_URETPROBE][true].per_call_ns;
+
+	if (!whole_ns)
+		return calibration_hit_ns(calibration, true);
+	return MAX(whole_ns - calibration->untaken_ns[true], 0);
 }

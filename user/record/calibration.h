@@ -9,6 +9,9 @@ struct session;
 
 struct calibration {
 	struct probe_cost costs[2][2]; /* by return method, then by whether the entry is emulated */
+	/* Under a budget: the cost of a uretprobe's call that is not taken, by the same index. */
+	int64_t untaken_ns[2];
+	int64_t attach_ns; /* the longest that placing probes took */
 	descriptor_list links;
 };
 
@@ -17,3 +20,9 @@ int calibration_measure(struct session *session, struct error *err);
 
 struct probe_cost calibration_cost_of(const struct calibration *calibration,
 				      const struct planned_function *function);
+
+/* The costs of single traps, for a budget's meter. */
+uint32_t calibration_hit_ns(const struct calibration *calibration, bool emulated);
+uint32_t calibration_entry_ns(const struct calibration *calibration,
+			      const struct planned_function *function);
+uint32_t calibration_return_ns(const struct calibration *calibration);

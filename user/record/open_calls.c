@@ -3,12 +3,15 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "record/budget.h"
 #include "record/consumer.h"
 #include "record/processes.h"
 #include "symbols/process.h"
 
 #define SECOND_LOOK_NS (2 * NS_PER_MS)
 #define TRAMPOLINE_BYTES 4096
+/* Sweeping hides from a new call the frames around the swept ones, so it is a last resort. */
+#define FRAMES_WORTH_SWEEPING 4096
 
 /* An open call under either method. */
 struct held_call {
@@ -19,6 +22,8 @@ struct held_call {
 	uint64_t slot;
 	uint64_t return_address;
 	uint32_t flags_if_left;
+	bool is_ignored; /* entered in a pause, and never counted */
+	bool ends_with_callee;
 	const struct thread_snapshot *thread; /* NULL if it has exited */
 };
 
@@ -44,6 +49,8 @@ static struct held_call held_frame(const struct stored_frame *stored)
 		.goroutine = stored->key.goroutine,
 		.slot = stored->key.at.slot,
 		.return_address = frame->return_address,
+		.is_ignored = frame->is_ignored,
+		.ends_with_callee = frame->state == FRAME_CONTINUED,
 		.flags_if_left =
 			(frame->state == FRAME_JUMPED ? CALL_ENDED_AT_TAIL_JUMP : CALL_RAISED) |
 			(frame->uncertain ? CALL_PAIRING_UNCERTAIN : 0),
@@ -92,7 +99,8 @@ static int read_holdings(const struct session *session, struct holdings *holding
 
 		if (intmap_get(&index_of_tid, held.tid, &index))
 			held.thread = &snapshot->threads.items[index].thread;
-		status = vec_push(&holdings->calls, held);
+		if (!held.is_ignored)
+			status = vec_push(&holdings->calls, held);
 	}
 	return status;
 }
@@ -100,6 +108,16 @@ static int read_holdings(const struct session *session, struct holdings *holding
 static uint64_t identity_of(const struct held_call *held)
 {
 	return held->call.start.wall_ns ^ (uint64_t)held->tid << 42;
+}
+
+static bool is_cut(const struct session *session, const struct held_call *held)
+{
+	return budget_has_cut(session, held->call.function, held->call.start.wall_ns);
+}
+
+static void count_loss(struct session *session, enum loss_cause cause)
+{
+	__atomic_fetch_add(&tracer_controls(session->tracer)->losses[cause], 1, __ATOMIC_RELAXED);
 }
 
 static bool on_signal_stack(const struct thread_snapshot *thread, uint64_t address)
@@ -162,7 +180,7 @@ static int look_for_abandoned(struct session *session, const struct intmap *amon
 		const struct held_call *held = &holdings.calls.items[i];
 
 		if ((!among || intmap_get(among, identity_of(held), NULL)) &&
-		    looks_abandoned(session, held))
+		    !is_cut(session, held) && looks_abandoned(session, held))
 			status = intmap_put(found, identity_of(held), true);
 		/* With many thousands to look at, the buffers must not fill meanwhile. */
 		if (i % 256 == 0)
@@ -187,7 +205,7 @@ int open_calls_find_abandoned(struct session *session, struct intmap *abandoned)
 static void add_abandoned(struct session *session, const struct held_call *held, int64_t end_ns)
 {
 	const struct traced_process *process = processes_find(session, (pid_t)held->pid);
-	const struct call_record record = {
+	struct call_record record = {
 		.head = {
 			.end_ns = end_ns,
 			.pid = held->pid,
@@ -202,9 +220,13 @@ static void add_abandoned(struct session *session, const struct held_call *held,
 		.start_cpu_ns = held->call.start.cpu_ns,
 	};
 
-	if (process && record.start_ns < process->verdict.relinked_ns)
-		__atomic_fetch_add(&tracer_controls(session->tracer)->losses[LOSS_PROBES_CHANGED],
-				   1, __ATOMIC_RELAXED);
+	/* Its tail callee may have returned in a pause. */
+	if (held->ends_with_callee && budget_has_paused(session))
+		record.head.flags ^= CALL_RAISED | CALL_ENDED_AT_TAIL_JUMP;
+	if (is_cut(session, held))
+		count_loss(session, LOSS_CUT_BY_BUDGET);
+	else if (process && record.start_ns < process->verdict.relinked_ns)
+		count_loss(session, LOSS_PROBES_CHANGED);
 	else
 		consumer_add(session, &record);
 }
@@ -230,8 +252,28 @@ void open_calls_end_process(struct session *session, pid_t pid, int64_t end_ns)
 		struct held_call held = held_frame(stored);
 
 		if ((pid_t)held.pid == pid && (int64_t)held.call.start.wall_ns <= end_ns &&
-		    tables_remove_frame(session->tracer, &stored->key))
+		    tables_remove_frame(session->tracer, &stored->key) && !held.is_ignored)
 			add_abandoned(session, &held, end_ns);
+	}
+}
+
+void open_calls_sweep_cut(struct session *session)
+{
+	auto_vec frame_list frames = { 0 };
+
+	if (!may_have_suspended_calls(session) || tables_list_frames(session->tracer, &frames) ||
+	    frames.count < FRAMES_WORTH_SWEEPING)
+		return;
+	vec_for_each(stored, &frames) {
+		struct held_call held = held_frame(stored);
+
+		/* While its probes are out, no new call can have taken a frame's place. */
+		if (!budget_has_cut(session, held.call.function, INT64_MAX) ||
+		    !tables_remove_frame(session->tracer, &stored->key))
+			continue;
+		tables_forget_samples(session->tracer, held.call.samples_id);
+		if (!held.is_ignored)
+			count_loss(session, LOSS_CUT_BY_BUDGET);
 	}
 }
 
@@ -268,7 +310,8 @@ int open_calls_list(struct session *session, call_start_list *calls)
 	int status = read_holdings(session, &holdings);
 
 	for (size_t i = 0; i < holdings.calls.count && !status; i++)
-		status = vec_push(calls, start_of(&holdings.calls.items[i]));
+		if (!is_cut(session, &holdings.calls.items[i]))
+			status = vec_push(calls, start_of(&holdings.calls.items[i]));
 	return status;
 }
 
@@ -283,7 +326,7 @@ int open_calls_settle(struct session *session, const struct intmap *abandoned)
 		const struct held_call *held = &holdings.calls.items[i];
 		const struct call_start start = start_of(held);
 
-		if (intmap_get(abandoned, identity_of(held), NULL))
+		if (is_cut(session, held) || intmap_get(abandoned, identity_of(held), NULL))
 			add_abandoned(session, held, session->finished_ns);
 		else
 			status = open_calls_add(session, &start);

@@ -33,3 +33,6 @@ int open_calls_list(struct session *session, call_start_list *calls);
 
 /* Lists the call as open in the recording. */
 int open_calls_add(struct session *session, const struct call_start *call);
+
+/* Counts and frees the calls that a budget cut on stacks which may never run a probe again. */
+void open_calls_sweep_cut(struct session *session);

@@ -5,10 +5,13 @@
 
 #include "record/address_spaces.h"
 #include "record/branches.h"
+#include "record/budget.h"
 #include "record/sampler.h"
 #include "record/snapshots.h"
 
 static const struct recorder *const recorders[] = {
+	&budget_recorder, /* first, so that a hot function is not left armed as others stop */
+	&cost_warning_recorder,
 	&branches_recorder,
 	&snapshots_recorder,
 	&sampler_recorder,

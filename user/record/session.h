@@ -21,7 +21,8 @@ struct traced_function {
 	enum return_method method; /* as last queued for arming */
 	uint32_t evidence_round;   /* as in union uretprobe_cookie */
 	uint32_t column_count;
-	uint32_t group; /* under a budget, the first of the functions that it is paused with */
+	uint32_t group; /* under a budget, of the functions that are paused together; else 0 */
+	bool has_group;
 	uint64_t open_calls;
 	size_t queue_position; /* its latest */
 	const char *trouble;   /* why its probes do not work, or NULL */
@@ -117,13 +118,6 @@ struct session {
 	int64_t cleaned_ns;
 	uint64_t lost_events_handled;
 	int64_t events_whole_ns; /* none had been lost unhandled by then */
-
-	/*
-	 * Optional. Fills `set`, which is empty but for its file, with further probes inside these
-	 * functions. They are placed, relinked, paused and removed with the functions' own.
-	 */
-	int (*build_companions)(struct session *session, const size_t *functions, size_t count,
-				struct probe_set *set, struct error *err);
 
 	/* The states of the recorders. */
 	struct budget *budget;

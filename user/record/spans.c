@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "record/budget.h"
 #include "record/open_spans.h"
 #include "record/programs.h"
 #include "record/snapshots.h"
@@ -13,6 +14,7 @@ enum span_trouble {
 	SPAN_RESTARTED,
 	SPAN_KEY_UNREAD,
 	SPAN_END_WITHOUT_BEGIN,
+	SPAN_CUT,
 	SPAN_TROUBLES,
 };
 
@@ -23,7 +25,9 @@ static const char *const trouble_texts[SPAN_TROUBLES][2] = {
 			     "a key began again before it had ended, so the earlier span was dropped; check --key and --end" },
 	[SPAN_KEY_UNREAD] = { "spanKeyUnread", "the memory that --key names could not be read" },
 	[SPAN_END_WITHOUT_BEGIN] = { "spanEndWithoutBegin",
-				     "it began before the probes were live, was evicted or failed --where; or the two keys differ" },
+				     "it began before the probes were live or in a pause, was evicted or failed --where; or the two keys differ" },
+	[SPAN_CUT] = { "spanCutByBudget",
+		       "the span was open when --budget paused one of its ends; such spans tend to be long, so the slow tail may be understated" },
 };
 
 struct span {
@@ -32,6 +36,8 @@ struct span {
 	const struct mark *begin;
 	const struct mark *end;
 	size_t begin_function;
+	VEC(size_t) functions; /* of both ends */
+	uint64_t begun;
 	uint64_t lost;
 	uint64_t filtered;
 };
@@ -81,6 +87,8 @@ void spans_free(struct spans *spans)
 	if (!spans)
 		return;
 	open_spans_free(&spans->open);
+	vec_for_each(span, &spans->all)
+		vec_free(&span->functions);
 	vec_free(&spans->all);
 	free(spans->span_of_request);
 	free(spans);
@@ -113,6 +121,8 @@ int spans_take_in_function(struct session *session, size_t function, struct erro
 			session->options->requests[mark->request].kind == REQUEST_SPAN_BEGIN;
 		struct span *span = &spans->all.items[index];
 
+		if (vec_push(&span->functions, function))
+			return fail_no_memory(err);
 		if (is_begin ? span->begin : span->end)
 			continue;
 		*(is_begin ? &span->begin : &span->end) = mark;
@@ -129,6 +139,17 @@ static void drop(struct spans *spans, struct open_span *open, enum span_trouble 
 	spans->all.items[open->key.span].lost++;
 	spans->troubles[trouble]++;
 	open_spans_remove(&spans->open, open);
+}
+
+/* Then its end may have been missed, and a later one be another span's. */
+static bool is_cut(const struct session *session, const struct open_span *open, int64_t now_ns)
+{
+	if (!budget_has_paused(session))
+		return false;
+	vec_for_each(function, &session->spans->all.items[open->key.span].functions)
+		if (budget_paused_between(session, *function, open->start_ns, now_ns))
+			return true;
+	return false;
 }
 
 static void begin_span(struct spans *spans, const struct span_key *key,
@@ -218,13 +239,21 @@ void spans_add_mark(struct session *session, const struct call_record *mark, int
 
 	if ((int64_t)mark->head.end_ns > session->latest_ns)
 		session->latest_ns = (int64_t)mark->head.end_ns;
+	span->begun += is_begin;
 	if (!split_values(values, (is_begin ? span->begin : span->end)->key_parts, &key,
 			  &columns)) {
 		spans->troubles[SPAN_KEY_UNREAD]++;
 		span->lost += is_begin;
+		return;
+	}
+	open = open_spans_find(&spans->open, &key);
+	if (open && is_cut(session, open, (int64_t)mark->head.end_ns)) {
+		drop(spans, open, SPAN_CUT);
+		if (is_begin)
+			begin_span(spans, &key, mark, iteration, &columns);
 	} else if (is_begin) {
 		begin_span(spans, &key, mark, iteration, &columns);
-	} else if ((open = open_spans_find(&spans->open, &key))) {
+	} else if (open) {
 		end_span(session, open, (int64_t)mark->head.end_ns, &columns);
 		open_spans_remove(&spans->open, open);
 	} else {
@@ -263,12 +292,35 @@ static int describe_span(struct session *session, size_t index)
 	return recording_describe_function(session->recording, index, &facts);
 }
 
+struct span_origin spans_origin(const struct session *session, size_t index)
+{
+	const struct span *span = &session->spans->all.items[index];
+
+	return (struct span_origin){ span->name, span->begin ? span->begin_function : SIZE_MAX,
+				     span->begun };
+}
+
+static void drop_cut_spans(struct session *session)
+{
+	struct open_span *open = TAILQ_FIRST(&session->spans->open.by_age);
+
+	while (open) {
+		struct open_span *next = TAILQ_NEXT(open, by_age);
+
+		if (is_cut(session, open, session->finished_ns))
+			drop(session->spans, open, SPAN_CUT);
+		open = next;
+	}
+}
+
 int spans_close_books(struct session *session)
 {
 	const struct spans *spans = session->spans;
-	const struct open_span *open = TAILQ_FIRST(&spans->open.by_age);
+	const struct open_span *open;
 	int status = 0;
 
+	drop_cut_spans(session);
+	open = TAILQ_FIRST(&spans->open.by_age);
 	for (size_t i = 0; i < spans->all.count && !status; i++)
 		status = describe_span(session, i);
 	for (; open && !status; open = TAILQ_NEXT(open, by_age)) {

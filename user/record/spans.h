@@ -21,3 +21,11 @@ void spans_add_mark(struct session *session, const struct call_record *mark, int
 
 /* Lists the spans still open, and accounts for the rest. Returns 0 or -ENOMEM. */
 int spans_close_books(struct session *session);
+
+struct span_origin {
+	const char *name;
+	size_t function; /* the first that begins it, or SIZE_MAX */
+	uint64_t begun;
+};
+
+struct span_origin spans_origin(const struct session *session, size_t index);

@@ -108,6 +108,7 @@ static int load(struct session *session, struct error *err)
 		.sampling = programs_are_needed(options),
 		.probing_branches = options->branches.source == BRANCHES_AUTO ||
 				    options->branches.source == BRANCHES_PROBES,
+		.metering = options->budget_percent > 0,
 		.slower_than_ns = options->slower_than_ns,
 		/* The last number is the calibration's. */
 		.function_capacity = capacity + 1,
