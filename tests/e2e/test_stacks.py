@@ -112,7 +112,10 @@ def test_the_text_ranks_by_self_and_by_total(uprof, split):
         return re.findall(r"(?m)^ *\S+% +[\d,]+ +\S+% +[\d,]+  (\S+)", text)
 
     text = uprof.ok("report", split.path, "--stacks", "--top", 3)
-    assert ranked(text)[:4] == ["heavy", "light", "descend", "_start"]
+    assert ranked(text)[:3] == ["heavy", "light", "descend"]
+    assert "heavy" in ranked(text)[3:] and "of them outer callers" in text
+    every = ranked(uprof.ok("report", split.path, "--top", 1000))
+    assert every.index("_start") < every.index("main") < every.index("ends_in_a_call")
     assert f"{split.stacks.samples:,} stack samples at {HZ} Hz" in text
     for brief in (split.summary, uprof.ok("report", split.path)):
         assert ranked(brief)[0] == "heavy" and "No calls" not in brief

@@ -176,6 +176,8 @@ static int add_capture(struct stack_profile *profile, const struct capture *capt
 	struct stack_data *data = &profile->captures.items[profile->captures.count - 1];
 	int status = stack_data_read(capture, data, err);
 
+	vec_for_each(function, &capture->functions)
+		profile->includes_probes |= function->calls_seen || function->calls_filtered;
 	if (!status && add_facts(profile, data))
 		return fail_no_memory(err);
 	if (!status && profile->query.within)

@@ -65,7 +65,9 @@ struct stack_profile {
 	/* NULL and 0 where captures differ. */
 	const char *event;
 	uint64_t frequency_hz;
-	bool excludes_kernel; /* in any of them */
+	/* In any of them. */
+	bool excludes_kernel;
+	bool includes_probes;
 
 	struct json_t *function_by_identity;
 	struct intmap path_by_parent_and_function;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "capture/arming.h"
 #include "capture/rows.h"
 
 struct chosen_call {
@@ -71,6 +72,9 @@ static int choose_calls(struct choice *choice, const struct capture *capture,
 			return fail_no_memory(err);
 	choice->coverage->calls_without_row +=
 		count_without_row(choice, capture, function, least_kept_ns);
+	choice->coverage->has_unseen_calls |=
+		capture->blind_interval_count ||
+		function_armed_ns(capture, function) < capture->finished_ns - capture->started_ns;
 	return status;
 }
 

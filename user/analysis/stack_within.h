@@ -14,6 +14,7 @@ struct within_coverage {
 	uint64_t calls_unplaced; /* they changed threads, or their end is not known */
 	uint64_t calls_before_timeline;
 	uint64_t samples_without_thread;
+	bool has_unseen_calls; /* the probes were off for a time */
 };
 
 /*

@@ -5,8 +5,8 @@
 
 /* What bounds the memory of stack samples. docs/stacks.md lists these for users. */
 #define MOST_STACK_LOCATIONS 190000
-#define MOST_STACK_NODES 590000
-#define MOST_STACK_TOTALS 200000
+#define MOST_STACK_NODES 1300000
+#define MOST_STACK_TOTALS 500000
 #define MOST_STACK_THREADS 65536
 #define MOST_TIMELINE_SAMPLES (1 << 20)
 

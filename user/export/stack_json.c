@@ -52,6 +52,7 @@ static json_t *within_json(const struct stack_profile *profile)
 		{ "callsWithoutRow", json_exact(within->calls_without_row) },
 		{ "callsUnplaced", json_exact(within->calls_unplaced) },
 		{ "callsBeforeTimeline", json_exact(within->calls_before_timeline) },
+		{ "probesWereOff", json_boolean(within->has_unseen_calls) },
 		{ "samplesWithoutThread", json_exact(within->samples_without_thread) },
 	};
 

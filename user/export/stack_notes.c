@@ -89,6 +89,10 @@ static void note_calls(const struct stack_profile *profile, struct stack_notes *
 		"older than the samples whose times are kept; a lower rate reaches further back");
 	note_left_out(notes, within->samples_without_thread, "sample",
 		      "of threads that there was no room to tell apart");
+	if (within->has_unseen_calls)
+		phrase_add(
+			start_note(notes, false),
+			"Left out: any calls made while the probes were off; 'uprof report' says when.");
 }
 
 static void note_doubts(const struct stack_profile *profile, struct stack_notes *notes)
@@ -105,6 +109,9 @@ static void note_doubts(const struct stack_profile *profile, struct stack_notes 
 			"So few samples give only rough shares; record for longer, or at a higher rate with --sample=HZ.");
 	if (profile->excludes_kernel)
 		phrase_add(start_note(notes, false), "Time in the kernel was not sampled.");
+	else if (profile->includes_probes && samples)
+		phrase_add(start_note(notes, false),
+			   "Probes were live, and their cost is part of [kernel].");
 	if (profile->samples_not_kept)
 		phrase_add(
 			start_note(notes, true),

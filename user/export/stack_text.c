@@ -16,6 +16,7 @@ struct table {
 	const struct sampled_function **rows;
 	size_t count;
 	size_t unlisted;
+	size_t in_trunk;
 	int name_width;
 	int file_width;
 };
@@ -50,12 +51,30 @@ static struct phrase file_cell(const struct sampled_function *function)
 			   MOST_FILE_WIDTH);
 }
 
+/* A chain of outer callers, all with the same total, would fill the table. Its last stands for it.
+ */
+static bool is_in_trunk(const struct stack_profile *profile, const struct stack_listing *listing,
+			const struct sampled_function *const *at)
+{
+	if (profile->functions.count <= listing->most_rows ||
+	    (listing->only && listing->only->patterns.count))
+		return false;
+	return !at[0]->self.samples && at[0]->total.ns > stack_profile_time(profile).ns / 2 &&
+	       at[1] && at[1]->total.ns == at[0]->total.ns;
+}
+
 static void choose_rows(struct table *table, const struct page *page,
-			const struct stack_listing *listing, enum stack_order order)
+			const struct stack_profile *profile, const struct stack_listing *listing,
+			enum stack_order order)
 {
 	for (const struct sampled_function **at = table->rows; *at; at++) {
 		if (!stack_listing_has(listing, *at) || (order == BY_SELF && !(*at)->self.samples))
 			continue;
+		if (is_in_trunk(profile, listing, at)) {
+			table->in_trunk++;
+			table->unlisted++;
+			continue;
+		}
 		if (table->count == listing->most_rows) {
 			table->unlisted++;
 			continue;
@@ -96,7 +115,7 @@ static int print_table(const struct page *page, const struct stack_profile *prof
 
 	if (!ranked)
 		return -ENOMEM;
-	choose_rows(&table, page, listing, order);
+	choose_rows(&table, page, profile, listing, order);
 	if (!table.count)
 		return 0;
 	page_print(page, STYLE_BOLD, "%6s %8s  %6s %8s  %-*s  %s", "self", "samples", "total",
@@ -105,10 +124,13 @@ static int print_table(const struct page *page, const struct stack_profile *prof
 	for (size_t i = 0; i < table.count; i++)
 		print_row(page, &table, table.rows[i], stack_profile_time(profile).ns);
 	if (table.unlisted) {
-		page_print(page, STYLE_DIM, "%*sand %s more; %s", FIGURES_WIDTH, "",
-			   format_count(table.unlisted).text,
+		page_print(page, STYLE_DIM, "%*sand %s more", FIGURES_WIDTH, "",
+			   format_count(table.unlisted).text);
+		if (table.in_trunk)
+			page_print(page, STYLE_DIM, ", %zu of them outer callers", table.in_trunk);
+		page_print(page, STYLE_DIM, "; %s",
 			   listing->is_brief ? "see 'uprof report --stacks'"
-					     : "--top N or --json lists them");
+					     : "see --top N or --json");
 		page_end_line(page);
 	}
 	page_end_line(page);
