@@ -7,7 +7,9 @@
 
 #include "analysis/merge.h"
 #include "base/cleanup.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "capture/format.h"
 
 /* A label has a suffix only where it would collide, which another capture's need not. */
 static int name_length(const struct captured_function *function)
@@ -139,25 +141,47 @@ static int merge_all(struct capture_set *set, const struct name_patterns *select
 	return separate_labels(set);
 }
 
+/* A glob over a watcher's folder takes in the window that is being recorded. */
+static bool is_window_without_capture(const char *path)
+{
+	auto_free char *manifest = text_format("%s/" MANIFEST_NAME, path);
+
+	if (fnmatch("*" WINDOW_STAMP_GLOB, path, 0) && fnmatch("*" WINDOW_STAMP_GLOB "/", path, 0))
+		return false;
+	return manifest && access(manifest, F_OK) && errno == ENOENT && !access(path, F_OK);
+}
+
+static int check_not_repeated(const struct capture_set *set, const char *const *paths,
+			      struct error *err)
+{
+	size_t last = set->count - 1;
+
+	for (size_t earlier = 0; earlier < last; earlier++)
+		if (json_equal(set->captures[earlier].manifest, set->captures[last].manifest))
+			return fail(
+				err, -EINVAL,
+				"%s and %s are the same capture, whose calls would count twice; give it once",
+				paths[earlier], paths[last]);
+	return 0;
+}
+
 int capture_set_open(struct capture_set *set, char *const *paths, size_t count,
 		     const struct name_patterns *selection, struct error *err)
 {
+	auto_free const char **opened = calloc(count, sizeof(*opened));
 	int status = 0;
 
 	*set = (struct capture_set){ .captures = calloc(count, sizeof(struct capture)) };
-	if (!set->captures)
+	if (!set->captures || !opened)
 		return fail_no_memory(err);
-	for (size_t i = 0; i < count; i++) {
-		set->count++;
-		status = capture_open(paths[i], CHECK_EVERYTHING, &set->captures[i], err);
-		if (status)
-			return status;
-		for (size_t earlier = 0; earlier < i; earlier++)
-			if (json_equal(set->captures[earlier].manifest, set->captures[i].manifest))
-				return fail(
-					err, -EINVAL,
-					"%s and %s are the same capture, whose calls would count twice; give it once",
-					paths[earlier], paths[i]);
+	for (size_t i = 0; i < count && !status; i++) {
+		if ((set->count || i + 1 < count) && is_window_without_capture(paths[i])) {
+			log_warning("left out %s, a window that is unfinished or pruned", paths[i]);
+			continue;
+		}
+		opened[set->count] = paths[i];
+		status = capture_open(paths[i], CHECK_EVERYTHING, &set->captures[set->count++], err)
+				 ?: check_not_repeated(set, opened, err);
 	}
 	for (size_t i = 0; i < selection->patterns.count && !status; i++)
 		status = check_pattern(set, selection->patterns.items[i], err);

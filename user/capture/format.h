@@ -9,6 +9,8 @@
 #define MANIFEST_NAME "manifest.json"
 /* Holds the claim on a folder, and becomes the manifest by rename. */
 #define UNFINISHED_NAME "unfinished"
+/* How the name of a window of `uprof watch` ends, as a glob. */
+#define WINDOW_STAMP_GLOB "-[0-9]*[0-9]T[0-9][0-9][0-9][0-9][0-9][0-9].[0-9][0-9][0-9]Z"
 /* The base columns that the Python observer has too. */
 #define OBSERVER_COLUMNS 8
 /* JSON tools round larger numbers, so those are written as strings. */

@@ -62,8 +62,10 @@ static void identify(const struct folder *folder, struct stored_window *window)
 		return;
 	stored_measure(fd, window);
 	/* One that another watcher is still writing looks like one that was abandoned. */
-	if (!window->is_finished && !presence_of_anyone(folder->fd) && stored_remove_unfinished(fd))
-		unlinkat(folder->fd, window->name, AT_REMOVEDIR);
+	if (window->is_finished || presence_of_anyone(folder->fd))
+		return;
+	stored_remove_unfinished(fd);
+	unlinkat(folder->fd, window->name, AT_REMOVEDIR);
 }
 
 static int look(struct folder *folder, window_list *found)

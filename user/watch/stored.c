@@ -201,10 +201,10 @@ static int remove_if_unfinished(int fd, void *unused)
 	return EMPTIED;
 }
 
-bool stored_remove_unfinished(int fd)
+void stored_remove_unfinished(int fd)
 {
 	visit_snapshots(fd, remove_if_unfinished, NULL);
-	return remove_if_unfinished(fd, NULL) == EMPTIED;
+	remove_if_unfinished(fd, NULL);
 }
 
 static int give_file(int folder, const char *name, const struct owner *owner)

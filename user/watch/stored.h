@@ -18,7 +18,7 @@ void stored_measure(int fd, struct stored_window *window);
 /* Leaves the folder itself, and whatever others have put in it. */
 int stored_remove(int fd, const char *name);
 
-/* Removes what a killed writer left. Returns whether there was any such thing. */
-bool stored_remove_unfinished(int fd);
+/* Removes what a killed writer left. */
+void stored_remove_unfinished(int fd);
 
 int stored_give_to(int fd, uid_t user, gid_t group);
