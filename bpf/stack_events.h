@@ -3,7 +3,7 @@
 
 /*
  * What the stack sampler shares with user/. A sample is a run of records in its CPU's ring buffer:
- * pages of stack, at most one chain, and last the head. Records that no head of the same time
+ * pages of stack and at most one chain, and last the head. Records that no head of the same time
  * follows belong to a sample that was lost.
  */
 
@@ -16,6 +16,9 @@
 /* Where the top of the stack is not known, as in a coroutine. */
 #define MAX_BLIND_STACK_PAGES 16
 #define MAX_SIGNAL_STACK_PAGES 16
+/* Where frame pointers lead to another stack, from this far under the first frame there. */
+#define MAX_FAR_STACK_PAGES 2
+#define FAR_FRAME_BYTES 1024
 #define MAX_CHAIN_LINKS 500
 #define MAX_REPLACED_RETURNS 64
 #define SAMPLED_CODE_BYTES 256

@@ -11,9 +11,9 @@
 #include "pids.h"
 #include "stack_events.h"
 
-/* After a sample, a CPU is left alone for this many times as long as the sample took. */
-#define REST_FACTOR 3
-#define MAX_REST_NS 1000000
+/* Copying may take one part in this many of a CPU's time, beyond a burst. */
+#define TIME_SHARES 4
+#define BURST_NS 20000000
 #define RED_ZONE_BYTES 128
 #define BREAKPOINT 0xcc
 #define USER_MODE 3
@@ -51,12 +51,12 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } rings SEC(".maps");
 
-/* For each CPU. */
+/* For each CPU, when the time that it has spent on samples will have been earned. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);
 	__type(value, __u64);
-} rested_ns SEC(".maps");
+} earned_ns SEC(".maps");
 
 enum copy_result {
 	COPY_DONE,
@@ -121,13 +121,23 @@ __noinline int copy_stack(__u64 time_ns, __u64 stack_pointer, __u64 top, __u32 m
 	return COPY_CUT_SHORT;
 }
 
-__noinline int copy_chain(__u64 time_ns, __u64 frame_pointer)
+/* A function of its own, so that the verifier need not follow its branches at each turn. */
+__noinline int note_if_far(__u64 frame_pointer, __u64 stack_pointer, __u64 *far)
+{
+	if (far && !*far &&
+	    frame_pointer - stack_pointer >= (MAX_BLIND_STACK_PAGES - 1) * STACK_PAGE_BYTES)
+		*far = frame_pointer;
+	return 0;
+}
+
+/* Leaves in `*far` the first frame that is well away from the stack pointer. */
+__noinline int copy_chain(__u64 time_ns, __u64 frame_pointer, __u64 stack_pointer, __u64 *far)
 {
 	struct stack_chain *chain;
 	void *ring = own_ring();
 	__u32 count;
 
-	if (!ring || !frame_pointer)
+	if (!ring || !far || !read_word(frame_pointer + sizeof(__u64)))
 		return COPY_DONE;
 	chain = bpf_ringbuf_reserve(ring, sizeof(*chain), 0);
 	if (!chain)
@@ -137,6 +147,7 @@ __noinline int copy_chain(__u64 time_ns, __u64 frame_pointer)
 
 		if (bpf_probe_read_user(link, sizeof(*link), (void *)frame_pointer))
 			break;
+		note_if_far(frame_pointer, stack_pointer, far);
 		frame_pointer = link->next;
 	}
 	chain->record = (struct stack_record){ time_ns, STACK_RECORD_CHAIN, count };
@@ -188,6 +199,20 @@ static __always_inline int copy_stacks(struct task_struct *task, __u64 time_ns, 
 	top = stack_top(task, stack_pointer);
 	return copy_stack(time_ns, stack_pointer, top,
 			  top ? MAX_STACK_PAGES : MAX_BLIND_STACK_PAGES);
+}
+
+/* Frame pointers lead where pages do not: past the limit, and from Go's system stack back. */
+static __always_inline bool copy_memory(struct task_struct *task, __u64 time_ns,
+					const struct pt_regs *user)
+{
+	__u64 far = 0;
+
+	if (copies_stack && copy_stacks(task, time_ns, user->sp) == COPY_NO_ROOM)
+		return false;
+	if (copy_chain(time_ns, user->bp, user->sp, &far) == COPY_NO_ROOM)
+		return false;
+	return !copies_stack || !far ||
+	       copy_stack(time_ns, far - FAR_FRAME_BYTES, 0, MAX_FAR_STACK_PAGES) != COPY_NO_ROOM;
 }
 
 static __always_inline void copy_registers(struct stack_head *head, const struct pt_regs *user)
@@ -242,17 +267,12 @@ static __always_inline void copy_uprobe_state(struct stack_head *head, struct ta
 static __always_inline bool take_sample(struct task_struct *task, __u32 pid, __u64 time_ns,
 					bool in_kernel)
 {
-	int result = COPY_CUT_SHORT;
 	struct stack_head *head;
 	struct pt_regs user;
 	void *ring = own_ring();
 
 	bpf_probe_read_kernel(&user, sizeof(user), (void *)bpf_task_pt_regs(task));
-	if (copies_stack)
-		result = copy_stacks(task, time_ns, user.sp);
-	if (result == COPY_CUT_SHORT)
-		result = copy_chain(time_ns, user.bp);
-	if (!ring || result == COPY_NO_ROOM)
+	if (!ring || !copy_memory(task, time_ns, &user))
 		return false;
 	head = bpf_ringbuf_reserve(ring, sizeof(*head), 0);
 	if (!head)
@@ -286,21 +306,21 @@ int on_tick(struct pt_regs *interrupted)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 pid = id_in_namespace(BPF_CORE_READ(task, group_leader), pid_level, pid_namespace);
 	__u32 cpu = bpf_get_smp_processor_id();
-	__u64 *rested = bpf_map_lookup_elem(&rested_ns, &cpu);
-	__u64 began_ns, ended_ns, rest_ns;
+	__u64 *earned = bpf_map_lookup_elem(&earned_ns, &cpu);
+	__u64 began_ns;
 
-	if (!rested || !is_sampled(task, pid))
+	/* A thread loses its id a moment before it leaves the CPU for good. */
+	if (!earned || !is_sampled(task, pid) || !task->thread_pid)
 		return 0;
 	began_ns = bpf_ktime_get_ns();
-	if (began_ns < *rested) {
+	if (began_ns + BURST_NS < *earned) {
 		__sync_fetch_and_add(&losses.too_costly, 1);
 		return 0;
 	}
 	if (!take_sample(task, pid, began_ns + time_namespace_offset_ns,
 			 (interrupted->cs & USER_MODE) != USER_MODE))
 		__sync_fetch_and_add(&losses.buffer_full, 1);
-	ended_ns = bpf_ktime_get_ns();
-	rest_ns = REST_FACTOR * (ended_ns - began_ns);
-	*rested = ended_ns + (rest_ns < MAX_REST_NS ? rest_ns : MAX_REST_NS);
+	*earned = (*earned > began_ns ? *earned : began_ns) +
+		  TIME_SHARES * (bpf_ktime_get_ns() - began_ns);
 	return 0;
 }

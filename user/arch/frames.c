@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "arch/frames.h"
 
+#include <sys/ucontext.h>
+
 #define MAX_INSTRUCTIONS 400
 #define MAX_BRANCHES 48
 #define MAX_FRAME_BYTES (1 << 24)
@@ -27,6 +29,7 @@ struct search {
 	struct path paths[MAX_BRANCHES];
 	size_t path_count; /* each branch target is taken up once */
 	int instructions_left;
+	bool uses_frame_pointer;
 };
 
 static void add_path(struct search *search, struct path path, uint64_t address)
@@ -44,7 +47,7 @@ static struct frame_shape shape_at_return(const struct path *path, int32_t retur
 	if (path->has_lost_stack || return_offset < 0)
 		return (struct frame_shape){ FRAME_UNDECIDED };
 	return (struct frame_shape){ FRAME_ON_STACK_POINTER, return_offset, path->has_popped,
-				     path->frame_pointer_offset };
+				     .frame_pointer_offset = path->frame_pointer_offset };
 }
 
 /* At the instruction that points the frame pointer at the caller's. */
@@ -115,6 +118,9 @@ static struct frame_shape follow(struct search *search, struct path path)
 		if (next.stack_effect == STACK_FROM_REGISTER && next.source == ARCH_FRAME_POINTER &&
 		    !path.has_lost_frame_pointer && !path.has_popped)
 			return (struct frame_shape){ .base = FRAME_ON_FRAME_POINTER };
+		search->uses_frame_pointer |= next.memory.present &&
+					      next.memory.base == ARCH_FRAME_POINTER &&
+					      !path.has_lost_frame_pointer && !path.has_popped;
 		follow_frame_pointer(&path, &next);
 		follow_stack_pointer(&path, &next);
 		if (next.operation != OPERATION_NOP)
@@ -136,6 +142,7 @@ struct frame_shape arch_read_frame(struct code_span code, uint64_t address)
 	add_path(&search, (struct path){ 0 }, address);
 	for (size_t i = 0; i < search.path_count && shape.base == FRAME_UNDECIDED; i++)
 		shape = follow(&search, search.paths[i]);
+	shape.uses_frame_pointer = search.uses_frame_pointer;
 	return shape;
 }
 
@@ -158,6 +165,16 @@ bool arch_ends_with_call(struct code_span code, uint64_t *target)
 			*target = call.target;
 	}
 	return is_call;
+}
+
+int32_t arch_signal_frame_offset(unsigned int dwarf_register)
+{
+	static const uint8_t slots[] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+					 REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+					 REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP };
+
+	return (int32_t)(offsetof(ucontext_t, uc_mcontext.gregs) +
+			 slots[dwarf_register] * sizeof(greg_t));
 }
 
 /* From Linux 6.11: three pushes, the system call, pop %r11, pop %rcx, ret. Before, an int3. */

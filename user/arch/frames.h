@@ -17,6 +17,7 @@ struct frame_shape {
 	int32_t return_offset;
 	bool has_saved_frame_pointer; /* else the caller's is still in its register */
 	int32_t frame_pointer_offset;
+	bool uses_frame_pointer; /* as it now stands, to reach memory */
 };
 
 /* Follows the code on from `address` until it returns, or makes or leaves a frame. */
@@ -24,6 +25,9 @@ struct frame_shape arch_read_frame(struct code_span code, uint64_t address);
 
 /* Whether a call could end where `code` does. `target` is set to a direct one's, else to 0. */
 bool arch_ends_with_call(struct code_span code, uint64_t *target);
+
+/* Where a signal's frame keeps a register, by DWARF's number, once its handler has returned. */
+int32_t arch_signal_frame_offset(unsigned int dwarf_register);
 
 /* What a uprobe writes over the first byte of an instruction. */
 #define ARCH_BREAKPOINT 0xcc

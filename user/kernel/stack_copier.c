@@ -35,7 +35,7 @@ static int load(struct stack_copier *copier, const struct tracer *tracer,
 	bpf->rodata->time_namespace_offset_ns = time_namespace_offset_ns();
 	bpf->rodata->pid_namespace = tracer_controls(tracer)->pid_namespace;
 	bpf->rodata->pid_level = tracer_controls(tracer)->pid_level;
-	bpf_map__set_max_entries(bpf->maps.rested_ns, cpus);
+	bpf_map__set_max_entries(bpf->maps.earned_ns, cpus);
 	bpf_map__set_max_entries(bpf->maps.rings, cpus);
 	status = bpf_map__set_inner_map_fd(bpf->maps.rings, buffers_fd_for_cpu(copier->buffers, 0));
 	if (!status)
@@ -93,32 +93,46 @@ struct stack_losses stack_copier_losses(const struct stack_copier *copier)
 	return *(volatile struct stack_losses *)&copier->bpf->bss->losses;
 }
 
-/* Takes the oldest sample, or the remains of a lost one. False if it is still being written. */
-static bool take_sample(struct ring *ring, stack_copy_handler *handler, void *context)
+/*
+ * Gathers the oldest sample, or the remains of a lost one, and skips it. False if it may still be
+ * being written.
+ */
+static bool gather_sample(struct ring *ring, struct stack_copy *copy)
 {
 	const struct stack_record *record = ring_peek(ring);
 	const uint64_t time_ns = record->time_ns;
-	struct stack_copy copy = { 0 };
+	size_t room = ring->bytes - (ring->head - ring->tail);
 	struct ring reader = *ring;
 
-	for (; record && record->time_ns == time_ns && !copy.head; record = ring_peek(&reader)) {
+	for (; record && record->time_ns == time_ns && !copy->head; record = ring_peek(&reader)) {
 		if (record->kind == STACK_RECORD_HEAD)
-			copy.head = (const void *)record;
+			copy->head = (const void *)record;
 		else if (record->kind == STACK_RECORD_CHAIN)
-			copy.chain = (const void *)record;
-		else if (record->count && copy.page_count < ARRAY_SIZE(copy.pages))
-			copy.pages[copy.page_count++] = (const void *)record;
+			copy->chain = (const void *)record;
+		else if (record->count && copy->page_count < ARRAY_SIZE(copy->pages))
+			copy->pages[copy->page_count++] = (const void *)record;
 		ring_skip(&reader, record);
 	}
 	/* A sample that found the buffer full must not keep it so. */
-	if (!copy.head && !record &&
-	    ring->head - ring->tail + sizeof(struct stack_chain) + BPF_RINGBUF_HDR_SZ < ring->bytes)
+	if (!copy->head && !record && room > sizeof(struct stack_chain) + BPF_RINGBUF_HDR_SZ)
 		return false;
-	if (copy.head)
-		handler(context, &copy);
 	ring->tail = reader.tail;
-	ring_release(ring);
 	return true;
+}
+
+static struct ring *oldest_ring(struct ring *rings, int count, int64_t until_ns)
+{
+	struct ring *oldest = NULL;
+
+	for (int i = 0; i < count; i++) {
+		const struct stack_record *record = ring_peek(&rings[i]);
+
+		if (record && (int64_t)record->time_ns < until_ns) {
+			until_ns = (int64_t)record->time_ns;
+			oldest = &rings[i];
+		}
+	}
+	return oldest;
 }
 
 void stack_copier_drain(struct stack_copier *copier, int64_t until_ns, stack_copy_handler *handler,
@@ -126,28 +140,20 @@ void stack_copier_drain(struct stack_copier *copier, int64_t until_ns, stack_cop
 {
 	struct epoll_event woken[MAX_WAKEUPS];
 	int count;
-	struct ring *rings = buffers_rings(copier->buffers, &count);
+	struct ring *rings = buffers_rings(copier->buffers, &count), *ring;
+	bool wants_more = true;
 
 	epoll_wait(copier->epoll, woken, MAX_WAKEUPS, 0);
 	for (int i = 0; i < count; i++)
 		ring_refresh(&rings[i]);
-	for (;;) {
-		int64_t oldest_ns = until_ns;
-		struct ring *oldest = NULL;
+	while (wants_more && (ring = oldest_ring(rings, count, until_ns))) {
+		struct stack_copy copy = { 0 };
 
-		for (int i = 0; i < count; i++) {
-			const struct stack_record *record = ring_peek(&rings[i]);
-
-			if (record && (int64_t)record->time_ns < oldest_ns) {
-				oldest_ns = (int64_t)record->time_ns;
-				oldest = &rings[i];
-			}
-		}
-		if (!oldest)
-			return;
-		/* Looks empty until the next call. */
-		if (!take_sample(oldest, handler, context))
-			oldest->head = oldest->tail;
+		/* It then looks empty until the next call. */
+		if (!gather_sample(ring, &copy))
+			ring->head = ring->tail;
+		wants_more = !copy.head || handler(context, &copy);
+		ring_release(ring);
 	}
 }
 

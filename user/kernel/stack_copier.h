@@ -17,11 +17,13 @@ struct stack_copier_options {
 struct stack_copy {
 	const struct stack_head *head;
 	const struct stack_chain *chain; /* or NULL */
-	const struct stack_page *pages[MAX_STACK_PAGES + MAX_SIGNAL_STACK_PAGES];
+	const struct stack_page
+		*pages[MAX_STACK_PAGES + MAX_SIGNAL_STACK_PAGES + MAX_FAR_STACK_PAGES];
 	size_t page_count;
 };
 
-typedef void stack_copy_handler(void *context, const struct stack_copy *copy);
+/* Returns false to leave the later samples for another time. */
+typedef bool stack_copy_handler(void *context, const struct stack_copy *copy);
 
 /* Free it after a failure too. */
 int stack_copier_open(const struct tracer *tracer, const struct stack_copier_options *options,

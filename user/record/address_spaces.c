@@ -46,6 +46,7 @@ struct address_spaces {
 	uint64_t binary_inode; /* under --binary, else 0 */
 	int64_t updated_ns;
 	int64_t pruned_ns;
+	bool had_gap;
 };
 
 static struct address_space *newest_space(const struct address_spaces *spaces, pid_t pid)
@@ -241,6 +242,7 @@ static void handle_event(struct address_spaces *spaces, const struct map_event *
 			space->exited_ns = event->time_ns;
 		break;
 	case MAP_EVENT_LOST:
+		spaces->had_gap = true;
 		vec_for_each(each, &spaces->newest)
 			read_listing(spaces, *each, event->time_ns);
 	}
@@ -328,6 +330,11 @@ bool address_space_has(const struct address_space *space, const struct object *o
 			return true;
 	}
 	return false;
+}
+
+bool address_spaces_had_gap(const struct address_spaces *spaces)
+{
+	return spaces->had_gap;
 }
 
 int address_spaces_open(struct session *session, struct error *err)

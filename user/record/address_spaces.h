@@ -49,6 +49,9 @@ uint64_t address_space_id(const struct address_space *space);
 /* Whether it has mapped this file, or a copy with its build-id. `space` may be NULL. */
 bool address_space_has(const struct address_space *space, const struct object *object);
 
+/* Whether the kernel has dropped news of mappings, which were then read again from /proc. */
+bool address_spaces_had_gap(const struct address_spaces *spaces);
+
 static inline struct code_place address_spaces_find(struct address_spaces *spaces, pid_t pid,
 						    int64_t time_ns, uint64_t address)
 {

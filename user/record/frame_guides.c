@@ -12,6 +12,7 @@
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 /* How much code is read to find the shape of a frame. */
 #define FILE_CODE_REACH 2048
+#define SIGNAL_RETURN_BYTES 16
 #define GENERATED_CODE_BYTES 32
 
 struct file_tables {
@@ -103,11 +104,22 @@ struct frame_row frame_row_by_frame_pointer(void)
 	return row;
 }
 
+static struct frame_row signal_frame_row(void)
+{
+	struct frame_row row = { .base = CFA_RSP, .is_signal_frame = true };
+
+	for (int i = 0; i < CFA_REGISTERS; i++)
+		row.registers[i] = (struct register_rule){ .kind = RULE_AT_OFFSET,
+							   .value = arch_signal_frame_offset(i) };
+	return row;
+}
+
 static void guide_by_code(struct frame_guide *guide, struct code_span code, uint64_t address)
 {
 	struct frame_shape shape = arch_read_frame(code, address);
 
 	guide->source = shape.base == FRAME_UNDECIDED ? GUIDE_NONE : GUIDE_CODE;
+	guide->uses_frame_pointer = shape.uses_frame_pointer;
 	if (shape.base != FRAME_ON_STACK_POINTER) {
 		guide->row = frame_row_by_frame_pointer();
 		return;
@@ -164,7 +176,11 @@ static void guide_in_file(struct frame_guides *guides, const struct guide_reques
 
 	if (request->is_return_address)
 		examine_call(guide, tables, object, address);
-	if (go_frame_row(object, &tables->go_functions, inside, &guide->row)) {
+	/* Go and musl give this code no table. */
+	if (arch_is_signal_return(code_around(object, address, 0, SIGNAL_RETURN_BYTES, bytes))) {
+		*guide = (struct frame_guide){ GUIDE_TABLE, signal_frame_row(),
+					       .can_be_returned_to = true };
+	} else if (go_frame_row(object, &tables->go_functions, inside, &guide->row)) {
 		guide->source = GUIDE_GO_TABLE;
 		/* The runtime makes up calls, to start and to preempt a goroutine. */
 		guide->can_be_returned_to = true;

@@ -17,7 +17,8 @@ enum guide_source {
 
 struct frame_guide {
 	enum guide_source source;
-	struct frame_row row; /* by the frame pointer, where the source shows nothing */
+	struct frame_row row;	 /* by the frame pointer, where the source shows nothing */
+	bool uses_frame_pointer; /* so it is not merely left over from a caller */
 	/* The rest are for a return address. */
 	bool can_be_returned_to;
 	bool callee_has_table; /* it follows a direct call of a function that has one */

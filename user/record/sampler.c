@@ -12,6 +12,9 @@
 #include "record/unwinder.h"
 
 #define SWEEP_INTERVAL_NS NS_PER_SECOND
+/* However slow a target's stacks are to unwind, rows and signals must not wait. */
+#define TURN_NS (20 * NS_PER_MS)
+#define LAST_TURN_NS (10 * NS_PER_SECOND)
 
 struct sampled_process {
 	pid_t pid;
@@ -30,6 +33,7 @@ struct sampler {
 	VEC(struct sampled_process) processes;
 	struct stack_losses counted;
 	int64_t swept_ns;
+	int64_t turn_ends_ns;
 	struct unwound_stack unwound;
 	struct stack_frame frames[STACK_MOST_FRAMES];
 };
@@ -158,9 +162,8 @@ static uint32_t stored_file(struct sampler *sampler, const struct unwound_frame 
 	return number;
 }
 
-static void take_sample(void *context, const struct stack_copy *copy)
+static void take_sample(struct sampler *sampler, const struct stack_copy *copy)
 {
-	struct sampler *sampler = context;
 	const struct session *session = sampler->session;
 	const struct stack_head *head = copy->head;
 	struct stack_sample sample = {
@@ -206,17 +209,37 @@ static void count_throttled(void *context, pid_t pid, uint64_t ticks)
 		count_lost(context, "the kernel throttled the clock; lower the rate", ticks);
 }
 
-static void drain(struct sampler *sampler, int64_t until_ns)
+static bool take_in_turn(void *context, const struct stack_copy *copy)
+{
+	struct sampler *sampler = context;
+
+	take_sample(sampler, copy);
+	return monotonic_ns() < sampler->turn_ends_ns;
+}
+
+static bool give_up(void *context, const struct stack_copy *copy)
+{
+	(void)copy;
+	count_lost(context, "they were too slow to unwind; lower the rate", 1);
+	return true;
+}
+
+static void drain(struct sampler *sampler, int64_t until_ns, int64_t turn_ns)
 {
 	struct stack_losses losses = stack_copier_losses(sampler->copier);
 
-	stack_copier_drain(sampler->copier, until_ns, take_sample, sampler);
+	sampler->turn_ends_ns = monotonic_ns() + turn_ns;
+	stack_copier_drain(sampler->copier, until_ns, take_in_turn, sampler);
 	sampling_clock_read_throttles(&sampler->clock, count_throttled, sampler);
 	count_lost(sampler, "a buffer was full; raise --buffer or lower the rate",
 		   losses.buffer_full - sampler->counted.buffer_full);
 	count_lost(sampler, "copying would have taken over a quarter of a CPU; lower the rate",
 		   losses.too_costly - sampler->counted.too_costly);
 	sampler->counted = losses;
+	if (address_spaces_had_gap(sampler->session->address_spaces))
+		stack_store_warn(
+			sampler->store,
+			"processes mapped code faster than uprof could follow, so some frames may be unknown or misnamed");
 }
 
 static int run_sampler(struct session *session, int64_t now_ns, struct error *err)
@@ -224,7 +247,7 @@ static int run_sampler(struct session *session, int64_t now_ns, struct error *er
 	struct sampler *sampler = session->sampler;
 
 	(void)err;
-	drain(sampler, now_ns);
+	drain(sampler, now_ns, TURN_NS);
 	if (now_ns - sampler->swept_ns >= SWEEP_INTERVAL_NS) {
 		sweep_processes(sampler);
 		sampler->swept_ns = now_ns;
@@ -238,7 +261,8 @@ static void stop_sampler(struct session *session)
 	struct sampler *sampler = session->sampler;
 
 	sampling_clock_stop(&sampler->clock);
-	drain(sampler, session->finished_ns);
+	drain(sampler, session->finished_ns, LAST_TURN_NS);
+	stack_copier_drain(sampler->copier, session->finished_ns, give_up, sampler);
 	stack_store_run(sampler->store, session->recording, session->finished_ns);
 }
 

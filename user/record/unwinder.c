@@ -8,6 +8,8 @@
 /* Start-up code without a table is told by being this near the entry point and the stack's top. */
 #define START_CODE_BYTES 128
 #define START_STACK_BYTES 32
+#define LARGEST_GUESSED_FRAME_BYTES 2048
+#define MOST_LOOKUPS (16 * STACK_MOST_FRAMES)
 #define LARGEST_LEAF_BYTES 4096
 
 struct frame {
@@ -22,6 +24,7 @@ struct walk {
 	enum unwind_method method;
 	const struct address_space *space;
 	const struct stack_copy *copy;
+	int lookups;
 	bool may_have_skipped;
 };
 
@@ -80,12 +83,14 @@ static void leave_uprobe_code(const struct walk *walk, struct frame *frame)
 }
 
 /* Fills in the place and the guide. False if the frame cannot be a real one. */
-static bool locate(const struct walk *walk, struct frame *frame)
+static bool locate(struct walk *walk, struct frame *frame)
 {
 	const struct stack_head *head = walk->copy->head;
 	struct guide_request request = { walk->space, .tid = (pid_t)head->tid };
 	uint64_t address;
 
+	if (walk->lookups++ >= MOST_LOOKUPS)
+		return false;
 	leave_uprobe_code(walk, frame);
 	address = frame->registers.values[CFA_RIP];
 	frame->place = address_space_find(walk->space, (int64_t)head->record.time_ns, address);
@@ -99,7 +104,7 @@ static bool locate(const struct walk *walk, struct frame *frame)
 	return !frame->is_return_address || frame->guide.can_be_returned_to;
 }
 
-static bool step_by(const struct walk *walk, const struct frame *frame, const struct frame_row *row,
+static bool step_by(struct walk *walk, const struct frame *frame, const struct frame_row *row,
 		    struct frame *caller)
 {
 	/* A caller lies above, but for signals, Go's runtime, and vfork, which pops its return. */
@@ -114,7 +119,7 @@ static bool step_by(const struct walk *walk, const struct frame *frame, const st
 	       locate(walk, caller);
 }
 
-static bool step_by_size(const struct walk *walk, const struct frame *frame, int32_t bytes,
+static bool step_by_size(struct walk *walk, const struct frame *frame, int32_t bytes,
 			 struct frame *caller)
 {
 	const struct frame_row row = frame_row_of_size(bytes);
@@ -130,6 +135,26 @@ static bool could_have_called(const struct frame *caller, const struct frame *le
 		leaf->place.address - caller->guide.callee < LARGEST_LEAF_BYTES);
 }
 
+/*
+ * If a function has no frame pointer of its own, the register is still that of one further up,
+ * whose return address then lies between the two pointers.
+ */
+static bool may_hide_caller(struct walk *walk, const struct frame *frame)
+{
+	uint64_t low = frame->registers.values[CFA_RSP], high = frame->registers.values[CFA_RBP];
+	struct frame other = { .is_return_address = true };
+
+	if (frame->place.kind == PLACE_GENERATED || frame->guide.uses_frame_pointer)
+		return false;
+	if (high - low > LARGEST_GUESSED_FRAME_BYTES)
+		return true;
+	for (uint64_t slot = low; slot < high; slot += ARCH_WORD_BYTES)
+		if (!read_stack(walk->copy, slot, &other.registers.values[CFA_RIP]) ||
+		    (locate(walk, &other) && other.guide.row.base == CFA_RBP))
+			return true;
+	return walk->lookups >= MOST_LOOKUPS;
+}
+
 /* For code whose frame neither a table nor its instructions show. */
 static bool step_by_guess(struct walk *walk, const struct frame *frame, struct frame *caller)
 {
@@ -143,15 +168,11 @@ static bool step_by_guess(struct walk *walk, const struct frame *frame, struct f
 	if (frame->guide.source == GUIDE_UNREADABLE && frame->place.kind == PLACE_GENERATED &&
 	    frame->is_return_address && !is_on_frame_pointer &&
 	    step_by_size(walk, frame, ARCH_WORD_BYTES, caller) && caller->place.file &&
-	    !caller->guide.callee && caller->guide.source == GUIDE_TABLE)
+	    caller->guide.source == GUIDE_TABLE)
 		return true;
 	if (!step_by(walk, frame, &frame->guide.row, caller))
 		return false;
-	/* Then the frame pointer was that function's, which is missing from the stack. */
-	walk->may_have_skipped |= caller->guide.callee_has_table;
-	/* Of a file that cannot be read, nothing says that it keeps frame pointers. */
-	walk->may_have_skipped |= frame->place.kind != PLACE_GENERATED &&
-				  !(frame->place.file && frame->place.file->object);
+	walk->may_have_skipped |= may_hide_caller(walk, frame);
 	return true;
 }
 
@@ -165,9 +186,27 @@ static bool step_by_frame_pointer(struct walk *walk, const struct frame *frame,
 		return false;
 	walk->may_have_skipped |=
 		!frame_row_cfa(&frame->guide.row, &frame->registers, reader_of(walk), &cfa) ||
-		cfa != caller->registers.values[CFA_RSP] ||
-		(frame->guide.source == GUIDE_NONE && caller->guide.callee_has_table);
+		cfa != caller->registers.values[CFA_RSP] || frame->guide.row.skips_caller ||
+		(frame->guide.source <= GUIDE_UNREADABLE && may_hide_caller(walk, frame));
 	return true;
+}
+
+/* The frame pointer is the caller's. Its callee's return address is where its own frame ends. */
+static bool find_skipped_caller(struct walk *walk, const struct frame *frame, struct frame *caller)
+{
+	uint64_t *values = caller->registers.values;
+
+	caller->registers = frame->registers;
+	caller->is_return_address = true;
+	for (int64_t bytes = 0; bytes < FAR_FRAME_BYTES; bytes += ARCH_WORD_BYTES) {
+		values[CFA_RSP] = values[CFA_RBP] - bytes;
+		if (read_stack(walk->copy, values[CFA_RSP] - ARCH_WORD_BYTES, &values[CFA_RIP]) &&
+		    locate(walk, caller) && caller->guide.callee &&
+		    could_have_called(caller, frame) &&
+		    caller->guide.row.offset == bytes + 2L * ARCH_WORD_BYTES)
+			return true;
+	}
+	return false;
 }
 
 static bool step(struct walk *walk, const struct frame *frame, struct frame *caller)
@@ -176,6 +215,9 @@ static bool step(struct walk *walk, const struct frame *frame, struct frame *cal
 
 	if (walk->method == UNWIND_FP)
 		return step_by_frame_pointer(walk, frame, caller);
+	if (frame->guide.row.skips_caller && find_skipped_caller(walk, frame, caller))
+		return true;
+	walk->may_have_skipped |= frame->guide.row.skips_caller;
 	if (source == GUIDE_TABLE || source == GUIDE_GO_TABLE)
 		return step_by(walk, frame, &frame->guide.row, caller);
 	if (walk->method == UNWIND_DWARF)

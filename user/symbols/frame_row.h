@@ -35,6 +35,7 @@ struct frame_row {
 	struct register_rule cfa;
 	struct register_rule registers[CFA_REGISTERS];
 	bool is_signal_frame;
+	bool skips_caller; /* it leads to the caller's caller */
 };
 
 struct frame_registers {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "symbols/go_frames.h"
 
+#include <string.h>
+
 #include "symbols/sorted.h"
 #include "symbols/tables.h"
 
@@ -23,6 +25,15 @@ static int64_t depth_at(const struct object *object, const struct go_function *f
 	return pairs.failed || depth > INT32_MAX ? -1 : (int64_t)depth;
 }
 
+/* The table's mark stops the runtime's own tracebacks, which suits all but these two. */
+static bool is_outermost(const struct go_function *function)
+{
+	if (!strcmp(function->name, "runtime.sigtramp"))
+		return false;
+	/* It leaves the goroutine for good, and starts the scheduler on an empty stack. */
+	return function->is_outermost || !strcmp(function->name, "runtime.mcall");
+}
+
 bool go_frame_row(const struct object *object, const go_function_list *functions, uint64_t address,
 		  struct frame_row *row)
 {
@@ -36,18 +47,19 @@ bool go_frame_row(const struct object *object, const go_function_list *functions
 
 	*row = (struct frame_row){ .base = CFA_RSP, .offset = depth + WORD_BYTES };
 	row->registers[CFA_RIP] = (struct register_rule){
-		.kind = function->is_outermost ? RULE_UNDEFINED : RULE_AT_OFFSET,
+		.kind = is_outermost(function) ? RULE_UNDEFINED : RULE_AT_OFFSET,
 		.value = -WORD_BYTES,
 	};
 	/* A function with a frame keeps its caller's frame pointer at the top of it. */
-	if (depth > 0)
+	if (depth > 0 || function->switches_stacks)
 		row->registers[CFA_RBP] =
 			(struct register_rule){ .kind = RULE_AT_OFFSET, .value = -2 * WORD_BYTES };
 	/* It may have left its frame on another stack, which only its frame pointer still shows. */
-	if (function->switches_stacks && depth > 0) {
+	if (function->switches_stacks) {
 		row->base = CFA_RBP;
 		row->offset = 2L * WORD_BYTES;
-	} else if (function->switches_stacks || depth < 0) {
+		row->skips_caller = depth <= 0;
+	} else if (depth < 0) {
 		row->cfa.kind = RULE_UNKNOWN;
 	}
 	return true;
