@@ -36,9 +36,10 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 
 all: $(BUILD)/uprof
 
+# Binding a symbol late maps every library's tables, which would add to a command's peak memory.
 $(BUILD)/uprof: $(BUILD)/user/main.o $(BUILD)/libuprof.a
 	$(call step,LINK)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(Q)$(CC) $(CFLAGS) -Wl,-z,now $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/libuprof.a: $(OBJECTS)
 	$(call step,AR)

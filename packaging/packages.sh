@@ -33,6 +33,7 @@ test  default-jdk-headless   has_command javac
 test  e2fsprogs              has_command mke2fs
 test  g++                    has_command g++
 test  golang-go              has_command go
+test  hyperfine              has_command hyperfine
 test  libcap2-bin            has_command capsh
 test  libcmocka-dev          has_header cmocka.h
 test  libdebuginfod1         has_package libdebuginfod1
@@ -54,6 +55,7 @@ test  valgrind               has_command valgrind
 test  wrk                    has_command wrk
 test  xz-utils               has_command xz
 bench bpftrace               has_command bpftrace
+bench hyperfine              has_command hyperfine
 bench libbpf-tools           has_command funclatency
 bench linux-perf             has_command perf
 bench nodejs                 has_command node

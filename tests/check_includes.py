@@ -9,7 +9,8 @@ USER = Path(__file__).resolve().parents[1] / "user"
 
 # A layer may include these, all that they may include, and base.
 BELOW: dict[str, list[str]] = {
-    "cli": ["watch", "export"],
+    "cli": ["stat", "watch", "export"],
+    "stat": ["record", "export"],
     "watch": ["record"],
     "record": ["plan", "kernel", "capture"],
     "plan": ["symbols", "arch"],

@@ -6,8 +6,8 @@
 #include "cli/commands.h"
 
 static const struct command *const commands[] = {
-	&attach_command, &run_command,	&watch_command,	 &list_command, &report_command,
-	&export_command, &diff_command, &doctor_command, NULL,
+	&attach_command, &run_command,	&watch_command, &list_command,	 &report_command,
+	&export_command, &diff_command, &stat_command,	&doctor_command, NULL,
 };
 
 static void print_overview(FILE *to)

@@ -10,4 +10,5 @@ extern const struct command list_command;
 extern const struct command report_command;
 extern const struct command export_command;
 extern const struct command diff_command;
+extern const struct command stat_command;
 extern const struct command doctor_command;

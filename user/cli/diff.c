@@ -6,17 +6,15 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/diff_stat.h"
 #include "cli/stack_view.h"
 #include "export/diff_report.h"
 #include "export/page.h"
 
-#define EXIT_REGRESSION 3
-
-typedef VEC(const char *) path_list;
 typedef VEC(struct capture) capture_list;
 
 struct diff_settings {
-	path_list paths[SIDE_COUNT];
+	text_list paths[SIDE_COUNT];
 	double fail_over_percent;
 	bool json;
 };
@@ -28,7 +26,7 @@ static int option_path(void *field, const char *value, struct error *err)
 
 	if (status)
 		return status;
-	return vec_push((path_list *)field, path) ? fail_no_memory(err) : 0;
+	return vec_push((text_list *)field, path) ? fail_no_memory(err) : 0;
 }
 
 static int option_fail_over(void *field, const char *value, struct error *err)
@@ -89,7 +87,7 @@ static bool is_same_capture(const struct capture *a, const struct capture *b)
 	       first.st_ino == second.st_ino;
 }
 
-static int open_side(const path_list *paths, capture_list *captures, struct error *err)
+static int open_side(const text_list *paths, capture_list *captures, struct error *err)
 {
 	if (vec_reserve(captures, paths->count))
 		return fail_no_memory(err);
@@ -202,7 +200,11 @@ static int run_diff(int argc, char **argv)
 				   operands.words[0]);
 	if (!settings.paths[SIDE_BASE].count || !settings.paths[SIDE_NEW].count)
 		return usage_error(&diff_command, "give captures to both --base and --new");
-	status = compare(&settings, &err);
+	if (diff_has_stat_results(settings.paths))
+		status = diff_stat_results(settings.paths, settings.fail_over_percent,
+					   settings.json, &err);
+	else
+		status = compare(&settings, &err);
 	return status < 0 ? report_failure(&err) : status;
 }
 
@@ -211,7 +213,8 @@ const struct command diff_command = {
 	.summary = "Tell which functions became slower or faster",
 	.usage = "--base CAPTURE... --new CAPTURE... [--fail-over PERCENT] [--json]",
 	.examples = "  uprof diff --base before-* --new after-*\n"
-		    "  uprof diff --base main-* --new branch-* --fail-over 5\n",
+		    "  uprof diff --base main-* --new branch-* --fail-over 5\n"
+		    "  uprof diff --base stat-before.json --new stat-after.json\n",
 	.groups = groups,
 	.run = run_diff,
 };

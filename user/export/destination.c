@@ -118,7 +118,7 @@ int destination_open(struct destination *destination, const char *path,
 	exists = !(path ? stat(path, &file) : fstat(STDOUT_FILENO, &file));
 	if (!exists && errno != ENOENT)
 		return destination_fail(destination, -errno, err);
-	if (exists && belongs_to_capture(capture, &file))
+	if (exists && capture && belongs_to_capture(capture, &file))
 		return fail(err, -EEXIST,
 			    "%s is part of the capture itself; choose another file with -o",
 			    destination->name);

@@ -17,8 +17,8 @@ struct destination {
 };
 
 /*
- * `path` is NULL or "-" for standard output, and is borrowed. The files of `capture` are refused.
- * The caller closes `destination`, after failure too.
+ * `path` is NULL or "-" for standard output, and is borrowed. The files of `capture`, if any, are
+ * refused. The caller closes `destination`, after failure too.
  */
 int destination_open(struct destination *destination, const char *path,
 		     const struct capture *capture, struct error *err);

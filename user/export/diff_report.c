@@ -70,7 +70,7 @@ static struct remarks remarks_on(const struct comparison *comparison)
 	return remarks;
 }
 
-static struct quantity format_change(double percent)
+struct quantity format_change(double percent)
 {
 	struct quantity text = { "-" };
 

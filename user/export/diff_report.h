@@ -4,7 +4,11 @@
 #include <stdio.h>
 
 #include "analysis/comparison.h"
+#include "base/units.h"
 
 /* Both leave a failed write in the stream's error indicator. */
 void diff_print_text(FILE *to, const struct comparison *comparison);
 int diff_print_json(FILE *to, const struct comparison *comparison); /* 0 or -ENOMEM */
+
+/* `+12.5%`; "-" for NAN. */
+struct quantity format_change(double percent);

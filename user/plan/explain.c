@@ -3,10 +3,10 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "base/suggest.h"
 #include "base/text.h"
 #include "plan/spelling.h"
 #include "plan/state.h"
-#include "plan/suggest.h"
 
 #define FULL_SOURCES (SOURCE_SYMTAB | SOURCE_DEBUG_FILE | SOURCE_GO_PCLNTAB)
 

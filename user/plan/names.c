@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/suggest.h"
 #include "plan/compiler.h"
-#include "plan/suggest.h"
 
 /* Bounds the search of a type that contains itself. */
 #define MOST_NESTED_TYPES 1024

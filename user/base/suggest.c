@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "plan/suggest.h"
+#include "base/suggest.h"
 
 #include <ctype.h>
 #include <stdint.h>
