@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "capture/arming.h"
 
 #define UNKNOWN_FUNCTION 0
 /* In a tree by thread, outermost calls are keyed as if their thread were their parent. */
@@ -236,6 +237,8 @@ static void note_coverage(const struct growth *growth, const struct whole_window
 			coverage->spans += function->calls_seen;
 			continue;
 		}
+		if (!coverage->paused && function_was_paused(function))
+			coverage->paused = function;
 		coverage->calls_missing += function->calls_filtered + function->facts.calls_lost;
 		if (function->rows_retained)
 			coverage->calls_earlier += function->calls_seen;

@@ -58,7 +58,8 @@ struct tree_coverage {
 	uint64_t calls_too_deep;
 	uint64_t spans;
 	uint64_t blind_intervals;
-	bool is_nested_by_time; /* a capture has no depths */
+	const struct captured_function *paused; /* one that a budget paused, or NULL */
+	bool is_nested_by_time;			/* a capture has no depths */
 };
 
 /* All zeroes is an empty one. It borrows the captures that are added. */

@@ -6,6 +6,7 @@
 
 #include "analysis/profile.h"
 #include "base/cleanup.h"
+#include "capture/arming.h"
 
 /* The typical call and the mean share the chance of a false alarm. */
 #define TESTS_PER_FUNCTION 2
@@ -82,6 +83,7 @@ static void note_conditions(const struct captured_function *function, struct evi
 	evidence->cost_in_rows_ns += timed * (double)(cost->in_row_ns ?: cost->per_call_ns);
 	evidence->dearest_probe_ns = fmax(evidence->dearest_probe_ns, (double)cost->per_call_ns);
 	caveats[CAVEAT_RETAINED_ONLY] |= !function_covers_all_calls(function);
+	caveats[CAVEAT_PAUSED] |= function_was_paused(function);
 	caveats[CAVEAT_NEAR_COST] |= is_near_probe_cost(function);
 }
 
@@ -251,6 +253,7 @@ static void note_captures(const struct side_captures sides[SIDE_COUNT],
 			const struct capture *capture = &sides[side].items[i];
 
 			comparison->has_blind_intervals |= capture->blind_interval_count > 0;
+			comparison->has_pauses |= capture_paused_count(capture) > 0;
 			comparison->hosts_differ |= !same_text(capture->host, sides->items->host);
 		}
 	}

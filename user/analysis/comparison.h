@@ -16,6 +16,7 @@ enum caveat {
 	CAVEAT_MANY_UNTIMED,
 	CAVEAT_SOME_UNTIMED,
 	CAVEAT_RETAINED_ONLY,
+	CAVEAT_PAUSED,
 	CAVEAT_NEAR_COST,
 	CAVEAT_METHODS_DIFFER,
 	CAVEAT_COSTS_DIFFER,
@@ -49,6 +50,7 @@ struct comparison {
 	VEC(struct unmatched_function) unmatched;
 	size_t never_called; /* on both sides, and left out of `functions` */
 	bool has_blind_intervals;
+	bool has_pauses;
 	bool hosts_differ;
 };
 

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/coverage.h"
 
+#include "capture/arming.h"
+
 struct coverage coverage_of(const struct capture *capture, enum basis basis)
 {
-	struct coverage coverage = { 0 };
+	struct coverage coverage = { .functions_paused = capture_paused_count(capture) };
 
 	for (size_t i = 0; i < capture->functions.count; i++) {
 		const struct captured_function *function = &capture->functions.items[i];

@@ -18,6 +18,7 @@ struct coverage {
 	uint64_t filtered;
 	uint64_t lost;
 	uint64_t open;
+	size_t functions_paused; /* by a budget; their calls in the pauses are in no count */
 };
 
 struct coverage coverage_of(const struct capture *capture, enum basis basis);

@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "capture/arming.h"
 
 double figure_of(const struct distribution *distribution, enum figure figure)
 {
@@ -64,14 +65,20 @@ bool is_near_probe_cost(const struct captured_function *function)
 double call_rate(const struct capture *capture, const struct captured_function *function)
 {
 	int64_t window_ns = capture->finished_ns - capture->started_ns;
+	double calls = probed_calls(function) * function_scale(function);
 
-	return window_ns ? probed_calls(function) * NS_PER_SECOND / (double)window_ns : NAN;
+	return window_ns ? calls * NS_PER_SECOND / (double)window_ns : NAN;
 }
 
 static bool was_entered(const struct captured_function *function)
 {
 	return function->calls_seen || function->calls_filtered || function->calls_open ||
 	       function->facts.calls_lost;
+}
+
+static double estimated_total(const struct captured_function *function)
+{
+	return (double)function->statistics.wall.total * function_scale(function);
 }
 
 static int compare_rank(const void *left_pointer, const void *right_pointer)
@@ -83,6 +90,8 @@ static int compare_rank(const void *left_pointer, const void *right_pointer)
 
 	if (was_entered(left) != was_entered(right))
 		return was_entered(left) ? -1 : 1;
+	if (estimated_total(left) != estimated_total(right))
+		return estimated_total(left) > estimated_total(right) ? -1 : 1;
 	if (left->statistics.wall.total != right->statistics.wall.total)
 		return left->statistics.wall.total > right->statistics.wall.total ? -1 : 1;
 	return strcmp(left->label, right->label);
@@ -127,6 +136,18 @@ static int choose_function(void *context, const struct captured_function *functi
 	return 0;
 }
 
+/* On the scale that the ranking has. */
+static void judge_rank(const struct captured_function *function, struct included_cost *cost,
+		       double *best_below)
+{
+	struct included_cost scaled = *cost;
+
+	scaled.known_ns *= function_scale(function);
+	scaled.most_ns *= function_scale(function);
+	cost_judge_rank(&scaled, estimated_total(function), best_below);
+	cost->is_rank_in_doubt = scaled.is_rank_in_doubt;
+}
+
 int profile_find_costs(struct profile *profile, const struct capture *captures, size_t count,
 		       struct error *err)
 {
@@ -150,7 +171,7 @@ int profile_find_costs(struct profile *profile, const struct capture *captures, 
 		*cost = cost_ledger_settle(&ledger, cost - profile->costs,
 					   own_cost_ns(function) * (double)wall->count,
 					   (double)wall->total);
-		cost_judge_rank(cost, (double)wall->total, &best_below);
+		judge_rank(function, cost, &best_below);
 	}
 	return status;
 }

@@ -45,7 +45,7 @@ static inline double probed_calls(const struct captured_function *function)
 	       (double)function->facts.calls_lost;
 }
 
-/* Calls a second, filtered and lost ones too; NAN if the window is empty. */
+/* Calls a second, filtered and lost ones too; estimated if paused, NAN if the window is empty. */
 double call_rate(const struct capture *capture, const struct captured_function *function);
 
 /* A capture's functions as reports list them: by total wall time, and those never entered last. */

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/intmap.h"
+#include "capture/arming.h"
 
 #define DEPTH_BITS 10
 
@@ -35,7 +36,9 @@ static int add_openings(struct turns *turns, uint32_t index, struct error *err)
 
 	if (status)
 		return status;
-	if (vec_reserve(&turns->all, turns->all.count + function->rows_retained))
+	if (vec_reserve(&turns->all, turns->all.count + function->rows_retained) ||
+	    (function->kind == KIND_CYCLE && function_was_paused(function) &&
+	     vec_push(&turns->paused_cycles, index)))
 		return fail_no_memory(err);
 	while ((status = row_stream_next(&stream, &stored, err)) > 0) {
 		struct turn turn = turn_opened_by(turns, index, &stored.base);
@@ -105,6 +108,20 @@ static void end_period(struct turn *turn, const struct turn *next, bool is_cycle
 		turn->duration_ns = turn->period_ns;
 }
 
+/* A paused function opens turns that get no number. */
+static bool may_hide_turns(const struct turns *turns, const struct turn *turn,
+			   const struct turn *next)
+{
+	if (turn_opener(turns, turn)->kind != KIND_CYCLE)
+		return function_paused_between(turn_opener(turns, turn), turn->start_ns,
+					       next->start_ns);
+	vec_for_each(index, &turns->paused_cycles)
+		if (function_paused_between(&turns->capture->functions.items[*index],
+					    turn->start_ns, next->start_ns))
+			return true;
+	return false;
+}
+
 /* On one thread, any cycle follows any other; a step follows one of its function and depth. */
 static int find_periods(struct turns *turns)
 {
@@ -122,7 +139,8 @@ static int find_periods(struct turns *turns)
 		key <<= 32;
 		if (!is_cycle)
 			key |= (turn->opener + 1) << DEPTH_BITS | turn->depth % (1U << DEPTH_BITS);
-		if (intmap_get(&latest, key, &previous))
+		if (intmap_get(&latest, key, &previous) &&
+		    !may_hide_turns(turns, &turns->all.items[previous], turn))
 			end_period(&turns->all.items[previous], turn, is_cycle);
 		if (intmap_put(&latest, key, turn - turns->all.items))
 			return -ENOMEM;
@@ -268,4 +286,5 @@ void turns_free(struct turns *turns)
 {
 	vec_free(&turns->all);
 	vec_free(&turns->phases);
+	vec_free(&turns->paused_cycles);
 }

@@ -33,8 +33,9 @@ struct turn {
 /* All zeroes is an empty one. It borrows the capture. */
 struct turns {
 	const struct capture *capture;
-	VEC(struct turn) all;	  /* by number */
-	VEC(struct phase) phases; /* the first is unused */
+	VEC(struct turn) all;	     /* by number */
+	VEC(struct phase) phases;    /* the first is unused */
+	VEC(uint32_t) paused_cycles; /* functions, by their index in the capture */
 	struct whole_window window;
 	uint64_t rows_outside;	    /* of any iteration */
 	uint64_t rows_without_turn; /* whose iteration's opening call has no row */

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "base/writing.h"
+#include "capture/arming.h"
 #include "cli/commands.h"
 #include "cli/stack_view.h"
 #include "export/csv.h"
@@ -231,6 +232,10 @@ static void say_what_was_written(const struct format *format, const struct mater
 
 	if (format->lacks_comment && capture->comment && *capture->comment)
 		log_status("Comment: %s", capture->comment);
+	if (!material->tree.coverage.paused && capture_paused_count(capture))
+		log_status(
+			"A budget paused %s, and calls made in a pause have no rows; 'uprof report' has estimates.",
+			phrase_count(capture_paused_count(capture), "function").text);
 	if (format->lists_rows)
 		say_what_is_missing(capture, format->lists_open_calls);
 	if (format->write && capture_has_stacks(capture))

@@ -16,7 +16,7 @@
 #define NOTE_NAME_WIDTH 48
 #define FIGURES_WIDTH 66
 #define LEAST_NAME_WIDTH 20
-#define MOST_REMARKS 4
+#define MOST_REMARKS 5
 #define HUGE_PERCENT 1e5
 
 static const char *const caveat_texts[CAVEAT_COUNT] = {
@@ -32,6 +32,8 @@ static const char *const caveat_texts[CAVEAT_COUNT] = {
 		MOST_UNTIMED_PERCENT) " of a side's calls were lost or have no known duration, so there is no verdict; 'uprof report' gives the causes"),
 	[CAVEAT_SOME_UNTIMED] = "a few calls were lost or have no known duration, and are left out",
 	[CAVEAT_RETAINED_ONLY] = "only the retained rows are compared, not all calls",
+	[CAVEAT_PAUSED] =
+		"a budget paused it, so only the calls made while it was armed are compared",
 	[CAVEAT_NEAR_COST] =
 		"too near the probe's cost, which makes a change look smaller and can hide it; probe a caller",
 	[CAVEAT_METHODS_DIFFER] =
@@ -64,6 +66,10 @@ static struct remarks remarks_on(const struct comparison *comparison)
 	if (comparison->has_blind_intervals)
 		phrase_add(&remarks.items[remarks.count++],
 			   "calls made in blind intervals are missing; 'uprof report' lists those");
+	if (comparison->has_pauses)
+		phrase_add(
+			&remarks.items[remarks.count++],
+			"a caller of a paused function paid for its probes only part of the time; record both sides with the same --budget");
 	if (comparison->never_called)
 		phrase_add(&remarks.items[remarks.count++], "%s had no calls on either side",
 			   phrase_count(comparison->never_called, "function").text);

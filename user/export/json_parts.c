@@ -7,6 +7,7 @@
 #include "analysis/profile.h"
 #include "capture/format.h"
 #include "capture/snapshot.h"
+#include "export/budget_notes.h"
 
 /* ASCII, so that a name's control codes are harmless on a terminal. */
 #define DUMP_FLAGS (JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
@@ -89,6 +90,7 @@ static json_t *capture_json(const struct capture *capture, const char *snapshot)
 		  json_figure_if(capture->slower_than_ns, (double)capture->slower_than_ns) },
 		{ "errors", errors_json(capture) },
 		{ "blindIntervals", json_exact(capture->blind_interval_count) },
+		{ "budget", budget_json(capture) },
 	};
 
 	return json_from_members(members);
@@ -131,13 +133,15 @@ static json_t *coverage_json(const struct capture *capture, enum basis basis)
 {
 	struct coverage coverage = coverage_of(capture, basis);
 	const struct json_member members[] = {
-		{ "covers",
-		  json_string(coverage.covered < coverage.seen ? "retained rows" : "all calls") },
+		{ "covers", json_string(coverage.covered < coverage.seen ? "retained rows"
+					: coverage.functions_paused	 ? "armed time"
+									 : "all calls") },
 		{ "callsSeen", json_exact(coverage.seen) },
 		{ "rowsRetained", json_exact(coverage.retained) },
 		{ "callsFiltered", json_exact(coverage.filtered) },
 		{ "callsLost", json_exact(coverage.lost) },
 		{ "callsOpen", json_exact(coverage.open) },
+		{ "functionsPaused", json_exact(coverage.functions_paused) },
 	};
 
 	return json_from_members(members);

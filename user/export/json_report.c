@@ -4,9 +4,11 @@
 #include <inttypes.h>
 
 #include "analysis/bins.h"
+#include "capture/arming.h"
 #include "capture/format.h"
 #include "capture/json_values.h"
 #include "capture/statistics_json.h"
+#include "export/budget_notes.h"
 #include "export/json_parts.h"
 
 static json_t *histogram_json(const struct distribution *distribution)
@@ -51,6 +53,13 @@ static json_t *unread_json(const struct captured_function *function)
 	return json_unless_failed(counts, failed);
 }
 
+static const char *what_is_covered(const struct captured_function *function)
+{
+	if (!function_covers_all_calls(function))
+		return "retained rows";
+	return function_was_paused(function) ? "armed time" : "all calls";
+}
+
 static json_t *function_json(const struct profile *profile, size_t rank)
 {
 	const struct capture *capture = profile->capture;
@@ -65,8 +74,9 @@ static json_t *function_json(const struct profile *profile, size_t rank)
 		{ "raised", json_exact(statistics->raised) },
 		{ "wallNs", json_distribution(&statistics->wall) },
 		{ "cpuNs", json_distribution(&statistics->cpu) },
-		{ "covers", json_string(function_covers_all_calls(function) ? "all calls"
-									    : "retained rows") },
+		{ "covers", json_string(what_is_covered(function)) },
+		{ "armedNs", json_plain_figure((double)function_armed_ns(capture, function)) },
+		{ "estimate", budget_estimate_json(function) },
 		{ "callsPerSecond", json_plain_figure(call_rate(capture, function)) },
 		{ "rowsRetained", json_exact(function->rows_retained) },
 		{ "callsFiltered", json_exact(function->calls_filtered) },

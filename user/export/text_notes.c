@@ -5,6 +5,8 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "capture/arming.h"
+#include "export/budget_notes.h"
 
 #define MOST_NAMES 5
 #define NAME_WIDTH 48
@@ -76,6 +78,9 @@ static struct phrase calls_covered(const struct coverage *coverage)
 		phrase_add(&text, "only the calls that passed the filters (%s of %s)",
 			   format_count(coverage->seen).text,
 			   format_count(coverage->seen + coverage->filtered).text);
+	else if (coverage->functions_paused)
+		phrase_add(&text, "only the calls made while armed (%s)",
+			   format_count(coverage->seen).text);
 	else
 		phrase_add(&text, "all calls seen (%s)", format_count(coverage->seen).text);
 	return text;
@@ -131,7 +136,7 @@ static void print_cost(const struct page *page, const struct profile *profile)
 			continue;
 		least = MIN(least, cost);
 		most = MAX(most, cost);
-		total += (double)cost * probed_calls(function);
+		total += function_probe_ns(function);
 	}
 	if (most)
 		page_paragraph(
@@ -306,6 +311,7 @@ static void print_unread(const struct page *page, const struct profile *profile)
 
 static void print_gaps(const struct page *page, const struct profile *profile)
 {
+	budget_print_notes(page, profile);
 	print_losses(page, profile);
 	print_blind_intervals(page, profile->capture);
 	print_flagged(page, profile);

@@ -7,7 +7,9 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "capture/arming.h"
 #include "capture/snapshot.h"
+#include "export/budget_notes.h"
 
 #define NAME_TITLE "function"
 #define MOST_HEADERS 6
@@ -100,14 +102,15 @@ static const char *column_title(int column)
 	return titles[column] ?: figure_titles[column - COLUMN_FIGURES];
 }
 
-static struct quantity format_rate(double rate)
+static struct quantity format_rate(double rate, bool is_estimate)
 {
 	const char *prefix = rate >= 999.5e3 ? "M" : rate >= 999.5 ? "k" : "";
 	double scaled = rate / (rate >= 999.5e3 ? 1e6 : rate >= 999.5 ? 1e3 : 1);
 	struct quantity formatted = { "-" };
 
 	if (rate > 0)
-		snprintf(formatted.text, sizeof(formatted.text), "%.3g%s/s", scaled, prefix);
+		snprintf(formatted.text, sizeof(formatted.text), "%s%.3g%s/s",
+			 is_estimate ? MARK_ESTIMATE : "", scaled, prefix);
 	return formatted;
 }
 
@@ -121,7 +124,8 @@ static struct quantity cell(const struct table *table, size_t row, int column)
 	case COLUMN_CALLS:
 		return format_count(function->calls_seen);
 	case COLUMN_RATE:
-		return format_rate(call_rate(table->profile->capture, function));
+		return format_rate(call_rate(table->profile->capture, function),
+				   function_was_paused(function));
 	case COLUMN_RAISED:
 		return format_count(statistics->raised);
 	case COLUMN_TOTAL:
@@ -229,4 +233,5 @@ void text_print_table(const struct page *page, const struct profile *profile, si
 		page_paragraph(page, STYLE_PLAIN, "", "... and %s more, which 'uprof report' lists",
 			       format_count(profile->entered - table.rows).text);
 	page_end_line(page);
+	budget_print_estimates(page, profile, most_rows);
 }

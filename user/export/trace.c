@@ -6,6 +6,7 @@
 #include "analysis/nesting.h"
 #include "base/cleanup.h"
 #include "base/intmap.h"
+#include "base/text.h"
 #include "capture/format.h"
 #include "export/json_stream.h"
 
@@ -204,6 +205,24 @@ static void mark_window(struct trace *trace, const struct whole_window *window)
 	fputs("}}", trace->to);
 }
 
+/* Or a gap in a function's calls would look like idleness. */
+static void mark_pauses(struct trace *trace, const struct captured_function *function)
+{
+	const struct row process = { .pid = trace->capture->pid, .tid = trace->capture->pid };
+
+	vec_for_each(pause, &function->arming.pauses) {
+		auto_free char *name = text_format("paused by the budget: %s", function->label);
+		int64_t id = trace->events;
+
+		begin_event(trace, name ?: function->label, "pause", 'b', &process, pause->from_ns);
+		json_put_number(trace->to, ",\"id\":", id);
+		fputs(",\"args\":{}}", trace->to);
+		begin_event(trace, name ?: function->label, "pause", 'e', &process, pause->to_ns);
+		json_put_number(trace->to, ",\"id\":", id);
+		fputs(",\"args\":{}}", trace->to);
+	}
+}
+
 static void put_metadata(FILE *to, const struct capture *capture)
 {
 	fputs("\n],\"displayTimeUnit\":\"ns\",\"metadata\":{\"program\":", to);
@@ -229,6 +248,8 @@ int trace_export(FILE *to, const struct capture *capture, struct error *err)
 	fputs("{\"traceEvents\":[", to);
 	mark_comment(&trace);
 	mark_window(&trace, &window);
+	vec_for_each(function, &capture->functions)
+		mark_pauses(&trace, function);
 	status = nesting_walk(capture, put_call, &trace, err);
 	intmap_free(&trace.named_threads);
 	intmap_free(&trace.named_processes);

@@ -28,7 +28,8 @@ static void note_window(struct phrase *note, const struct tree_coverage *coverag
 			format_count(coverage->calls_earlier).text,
 			phrase_name(coverage->limit->label, NAME_WIDTH).text,
 			coverage->is_nested_by_time ? "" : "; a larger --rows covers more");
-	else if (coverage->calls_missing || coverage->calls_too_deep || coverage->blind_intervals)
+	else if (coverage->calls_missing || coverage->calls_too_deep || coverage->blind_intervals ||
+		 coverage->paused)
 		phrase_add(note, "Covers the retained rows: %s.", calls.text);
 	else
 		phrase_add(note, "Covers all calls (%s).", format_count(coverage->calls).text);
@@ -43,6 +44,11 @@ void tree_notes_of(const struct call_tree *tree, struct tree_notes *notes)
 	note_count(
 		notes, coverage->calls_missing, "call",
 		"lost or filtered out: such time, probe cost included, stays in the caller's self time.");
+	if (coverage->paused)
+		phrase_add(
+			new_note(notes),
+			"A budget paused some functions, such as %s, and nothing here is scaled up for that: their time in the pauses stays in the caller's self time, and their callees appear under that caller. 'uprof report' has estimates.",
+			phrase_name(coverage->paused->label, NAME_WIDTH).text);
 	note_count(notes, coverage->blind_intervals, "blind interval",
 		   "in which calls were missed: such time stays in the caller's self time.");
 	note_count(notes, coverage->calls_open, "call",

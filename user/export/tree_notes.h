@@ -4,7 +4,7 @@
 #include "analysis/call_tree.h"
 #include "export/page.h"
 
-#define MOST_TREE_NOTES 10
+#define MOST_TREE_NOTES 11
 
 /* Printable sentences: first what a tree covers, then each reason to doubt it. */
 struct tree_notes {
