@@ -63,8 +63,7 @@ static uint32_t take_text(struct input *in, const struct stack_data *data)
 
 static void read_strings(struct input *in, struct stack_data *data)
 {
-	for_each_entry(in, "strings")
-	{
+	for_each_entry(in, "strings") {
 		size_t length = take_below(in, in->end - in->at);
 		auto_free char *bytes = length <= (size_t)(in->end - in->at)
 						? strndup((char *)in->at, length)
@@ -84,16 +83,14 @@ static void read_strings(struct input *in, struct stack_data *data)
 
 static void read_functions(struct input *in, struct stack_data *data)
 {
-	for_each_entry(in, "files")
-	{
+	for_each_entry(in, "files") {
 		struct stack_file file;
 
 		file.path = take_text(in, data);
 		file.build_id = take_text(in, data);
 		keep(in, &data->files, file);
 	}
-	for_each_entry(in, "functions")
-	{
+	for_each_entry(in, "functions") {
 		struct stack_function function;
 
 		function.kind = take_below(in, CODE_KIND_COUNT);
@@ -107,8 +104,7 @@ static void read_functions(struct input *in, struct stack_data *data)
 
 static void read_locations(struct input *in, struct stack_data *data)
 {
-	for_each_entry(in, "locations")
-	{
+	for_each_entry(in, "locations") {
 		struct stack_location location = { .first_place = data->places.count };
 
 		location.file = take_below(in, data->files.count);
@@ -129,21 +125,24 @@ static void read_locations(struct input *in, struct stack_data *data)
 
 static void read_nodes(struct input *in, struct stack_data *data)
 {
-	auto_vec VEC(uint16_t) depths = { 0 };
+	size_t count = take_count(in, "stacks");
+	auto_free uint16_t *depths = calloc(count + 1, sizeof(*depths));
 
+	if (!depths) {
+		in->status = -ENOMEM;
+		return;
+	}
 	keep(in, &data->nodes, (struct stack_node){ 0 });
-	keep(in, &depths, 0);
-	for_each_entry(in, "stacks")
-	{
+	for (size_t i = 1; i <= count && !in->status; i++) {
 		uint64_t distance = take_below(in, data->nodes.count + 1) ?: reject(in);
 		struct stack_node node = { .parent = data->nodes.count - distance };
 
 		node.location = take_below(in, data->locations.count);
-		if (in->status || depths.items[node.parent] == STACK_MOST_DEPTH) {
+		if (in->status || depths[node.parent] == STACK_MOST_DEPTH) {
 			reject(in);
 			return;
 		}
-		keep(in, &depths, depths.items[node.parent] + 1);
+		depths[i] = depths[node.parent] + 1;
 		keep(in, &data->nodes, node);
 	}
 }
@@ -155,8 +154,7 @@ static uint32_t take_node(struct input *in, const struct stack_data *data)
 
 static void read_totals(struct input *in, struct stack_data *data, uint64_t samples)
 {
-	for_each_entry(in, "threads")
-	{
+	for_each_entry(in, "threads") {
 		struct stack_thread thread;
 
 		thread.pid = take_below(in, INT32_MAX);
@@ -165,8 +163,7 @@ static void read_totals(struct input *in, struct stack_data *data, uint64_t samp
 		thread.process_name = take_text(in, data);
 		keep(in, &data->threads, thread);
 	}
-	for_each_entry(in, "totals")
-	{
+	for_each_entry(in, "totals") {
 		struct stack_total total;
 
 		total.thread = take_below(in, data->threads.count);
@@ -183,8 +180,7 @@ static void read_timeline(struct input *in, struct stack_data *data, uint64_t sa
 {
 	struct stack_moment moment = { 0 };
 
-	for_each_entry(in, "timeline")
-	{
+	for_each_entry(in, "timeline") {
 		moment.time_ns += (int64_t)take_below(in, INT64_MAX - moment.time_ns);
 		moment.thread = take_below(in, data->threads.count);
 		moment.node = take_node(in, data);
@@ -192,8 +188,7 @@ static void read_timeline(struct input *in, struct stack_data *data, uint64_t sa
 	}
 	if (data->timeline.count > samples)
 		reject(in);
-	for_each_entry(in, "kept intervals")
-	{
+	for_each_entry(in, "kept intervals") {
 		struct thread_interval interval;
 
 		interval.tid = (int64_t)take_below(in, INT32_MAX);
