@@ -38,7 +38,7 @@ def test_every_thread_is_sampled_once_and_no_stranger(spawn, uprof):
     command(target, "children 10 2")
     stacks = Stacks(tracer.stop())
     assert (stacks.facts["event"], stacks.facts["frequencyHz"]) == ("cpu-clock", RATE)
-    assert {thread.pid for thread, _, _ in stacks.totals} == {target.pid}
+    assert {at.thread.pid for at in stacks.timeline} == {target.pid}
     assert in_spin(stacks, "tid").keys() == set(tids)
     assert_rate(in_spin(stacks, "tid").total(), 400)
     [path] = through(stacks, "spin")

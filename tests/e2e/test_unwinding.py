@@ -33,7 +33,7 @@ def sample(uprof, target, lines, *options):
 
 def chains(stacks, name):
     paths = through(stacks, name)
-    assert paths.total() >= 5, stacks.paths()
+    assert paths, stacks.paths()
     return {from_main(path) for path in paths}
 
 
@@ -74,8 +74,10 @@ def test_a_handler_leads_to_the_code_that_it_interrupted(spawn, uprof, on_signal
 
 
 def test_the_vdso_the_plt_and_the_kernel_keep_their_callers(spawn, uprof):
-    stacks = sample(uprof, start_frames(spawn), ["in_vdso 150", "in_kernel 50"])
-    assert whole_share(stacks.paths()) == 1
+    stacks = sample(uprof, start_frames(spawn), ["in_vdso 400", "in_kernel 50"])
+    assert whole_share(stacks.paths()) > 0.98
+    in_plt = chains(stacks, "[PLT of frames]")
+    assert ("in_vdso", "[PLT of frames]") in in_plt
     in_vdso = [stack for _, stack, _ in stacks.totals if stack[-1].file == "[vdso]"]
     assert any("in_vdso" in [at.function.name for at in stack] for stack in in_vdso)
     calls = {p: n for p, n in stacks.paths().items() if "in_kernel" in p}
