@@ -14,6 +14,7 @@ from harness import BUILD, Processes, Unavailable, missing_privileges
 from harness.environment import sudo_user_keeps
 from measures import arguments, call_cost, fast_share, flat_out, many_functions, memory
 from measures import branch_probes
+from measures import stack_cost
 from measures import planning, reading, redis, sliding, stack_output, switches
 from results import Results
 from session import CPUS, Session
@@ -31,6 +32,7 @@ MEASURES = {
         redis,
         planning,
         reading,
+        stack_cost,
         stack_output,
         fast_share,
         branch_probes,

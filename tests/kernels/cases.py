@@ -112,9 +112,11 @@ SHORT = {
     ],
     "rings": ["a_ring_keeps_the_newest_calls[100]"],
     "run": ["the_first_and_last_calls_are_counted[uretprobe-gcc--O2]"],
+    "sampler": ["samples_have_the_ids_and_the_clock_of_rows[pid_namespace]"],
     "sliding": ["a_program_built_with_cet[gcc-uretprobe]"],
     "spans": ["a_span_crosses_threads_by_its_key[ret-uretprobe]"],
     "stopping": ["sigkill_of_uprof_restores_the_code[-uretprobe]"],
+    "unwinding": ["stacks_lead_through_probes[uretprobe]"],
 }
 
 SHORT_STARTS = tuple(

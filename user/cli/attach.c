@@ -52,12 +52,13 @@ static int attach(int argc, char **argv)
 const struct command attach_command = {
 	.name = "attach",
 	.summary = "Time calls in running processes",
-	.usage = "(--pid PID | --binary FILE) -f [FILE:]PATTERN... [options]",
+	.usage = "(--pid PID | --binary FILE) [-f [FILE:]PATTERN]... [--sample] [options]",
 	.examples =
 		"  uprof attach --pid $(pidof redis-server) -f call -d 5s\n"
 		"  uprof attach --pid 4242 --follow -f 'ngx_http_*_request'\n"
 		"  uprof attach --pid 4242 -f libc:malloc -a size=arg0 --where 'arg0 > 4096'\n"
 		"  uprof attach --pid 4242 --span job --begin submit --key arg0 --end done --key arg1\n"
+		"  uprof attach --pid 4242 --sample -d 10s\n"
 		"  uprof attach --binary ./server -f handle -o slow-morning\n",
 	.groups = groups,
 	.run = attach,

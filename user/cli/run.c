@@ -61,8 +61,9 @@ static int run(int argc, char **argv)
 const struct command run_command = {
 	.name = "run",
 	.summary = "Time calls in a command, from its start",
-	.usage = "-f [FILE:]PATTERN... [options] -- COMMAND...",
+	.usage = "[-f [FILE:]PATTERN]... [--sample] [options] -- COMMAND...",
 	.examples = "  uprof run -f sqlite3_step -- sqlite3 shop.db .dump > dump.sql\n"
+		    "  uprof run --sample=999 -- make\n"
 		    "  sudo uprof run --user \"$USER\" -f 'libc:malloc' -- ./server\n",
 	.groups = groups,
 	.operands_end_options = true,

@@ -13,6 +13,7 @@
 #include "record/consumer.h"
 #include "record/following.h"
 #include "record/recorder.h"
+#include "record/sampler.h"
 #include "record/upkeep.h"
 
 #define TICK_NS (50 * NS_PER_MS)
@@ -62,6 +63,13 @@ static void show_progress(const struct session *session, struct progress *last, 
 
 	if (!session->options->show_progress || interval_ns < PROGRESS_INTERVAL_NS)
 		return;
+	if (session->sampler && !session->options->request_count) {
+		log_live("uprof: %.1fs, %s samples",
+			 (double)(now_ns - session->started_ns) / NS_PER_SECOND,
+			 format_count(sampler_count(session->sampler)).text);
+		last->shown_ns = now_ns;
+		return;
+	}
 	rate = (double)(session->rows - last->rows) * NS_PER_SECOND / (double)interval_ns;
 	log_live("uprof: %.1fs, %s calls, %s/s, %s lost",
 		 (double)(now_ns - session->started_ns) / NS_PER_SECOND,

@@ -32,6 +32,7 @@ struct sampler {
 	struct intmap stored_files; /* a code file's number to the store's */
 	VEC(struct sampled_process) processes;
 	struct stack_losses counted;
+	uint64_t count;
 	int64_t swept_ns;
 	int64_t turn_ends_ns;
 	struct unwound_stack unwound;
@@ -195,6 +196,12 @@ static void take_sample(struct sampler *sampler, const struct stack_copy *copy)
 	sample.is_whole = sampler->unwound.is_whole;
 	stack_store_name_thread(sampler->store, sample.tid, head->thread_name);
 	stack_store_add(sampler->store, &sample);
+	sampler->count++;
+}
+
+uint64_t sampler_count(const struct sampler *sampler)
+{
+	return sampler->count;
 }
 
 static void count_lost(struct sampler *sampler, const char *cause, uint64_t count)

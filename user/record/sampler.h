@@ -5,3 +5,6 @@
 
 /* Takes stack samples, unwinds them and hands them to the store. */
 extern const struct recorder sampler_recorder;
+
+/* The samples taken so far. */
+uint64_t sampler_count(const struct sampler *sampler);
