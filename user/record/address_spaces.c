@@ -313,6 +313,14 @@ struct code_place address_space_find(const struct address_space *space, int64_t 
 	return (struct code_place){ .kind = PLACE_UNKNOWN, .address = address };
 }
 
+int64_t address_space_mapped_ns(const struct address_space *space, int64_t time_ns)
+{
+	for (size_t i = space->regions.count; i-- > 0;)
+		if (space->regions.items[i].since_ns <= time_ns)
+			return space->regions.items[i].since_ns;
+	return 0;
+}
+
 uint64_t address_space_id(const struct address_space *space)
 {
 	return space->id;

@@ -43,6 +43,9 @@ const struct address_space *address_spaces_at(struct address_spaces *spaces, pid
 struct code_place address_space_find(const struct address_space *space, int64_t time_ns,
 				     uint64_t address);
 
+/* When it last mapped code, up to `time_ns`: answers about it hold while this stays the same. */
+int64_t address_space_mapped_ns(const struct address_space *space, int64_t time_ns);
+
 /* Never 0, and never given twice in a session: it changes at an exec, and if a pid is reused. */
 uint64_t address_space_id(const struct address_space *space);
 

@@ -86,31 +86,36 @@ static bool is_wanted(const struct record_options *options)
 }
 
 /* NULL, with an error, if the one that was asked for cannot be had. */
-static const struct branch_source *choose_source(const struct branch_options *options,
+static const struct branch_source *choose_source(const struct record_options *options,
 						 struct error *reason, struct error *err)
 {
+	enum branch_choice choice = options->branches.source;
 	struct error obstacle;
-	bool has_bts = options->source != BRANCHES_PROBES && !bts_source_check(options, &obstacle);
+	bool has_bts =
+		choice != BRANCHES_PROBES && !bts_source_check(&options->branches, &obstacle);
 
-	if (options->source == BRANCHES_BTS && !has_bts) {
+	if (choice == BRANCHES_BTS && !has_bts) {
 		error_set(err, "--branches=bts: %s; --branches=probes needs no hardware",
 			  obstacle.message);
 		return NULL;
 	}
-	if (options->source != BRANCHES_AUTO)
+	if (choice != BRANCHES_AUTO) {
 		error_set(reason, "--branches named it");
-	else if (has_bts)
+		return has_bts ? &bts_source : &probes_source;
+	}
+	if (has_bts && options->budget_percent <= 0) {
 		error_set(reason, "this machine has Intel BTS");
-	else
-		error_set(reason, "BTS cannot be used: %s", obstacle.message);
-	return has_bts ? &bts_source : &probes_source;
+		return &bts_source;
+	}
+	error_set(reason, "%s", has_bts ? "--budget cannot cap what BTS costs" : obstacle.message);
+	return &probes_source;
 }
 
 static int open_branches(struct session *session, struct error *err)
 {
 	const struct branch_options *options = &session->options->branches;
 	struct error reason;
-	const struct branch_source *source = choose_source(options, &reason, err);
+	const struct branch_source *source = choose_source(session->options, &reason, err);
 	struct branches *branches = source ? calloc(1, sizeof(*branches)) : NULL;
 	int status;
 

@@ -3,6 +3,7 @@
 
 #include "kernel/privileges.h"
 #include "kernel/tracer.h"
+#include "record/bts_source.h"
 #include "record/target.h"
 
 #define TRIAL_BUFFER_BYTES 4096
@@ -77,6 +78,18 @@ static void check_programs(struct checkup *checkup, const struct kernel_features
 	tracer_free(tracer);
 }
 
+static void check_bts(struct checkup *checkup)
+{
+	const struct branch_options defaults = { 0 };
+
+	checkup->checks[checkup->count++] = (struct check){
+		.name = "intel_bts",
+		.detail = "--branches from hardware; without it they come from probes",
+		.remedy = checkup->bts_obstacle.message,
+		.state = state_of(!bts_source_check(&defaults, &checkup->bts_obstacle)),
+	};
+}
+
 int checkup_run(struct checkup *checkup, struct error *err)
 {
 	struct kernel_features features;
@@ -93,5 +106,6 @@ int checkup_run(struct checkup *checkup, struct error *err)
 	check_privileges(checkup);
 	check_features(checkup, &features);
 	check_programs(checkup, &features);
+	check_bts(checkup);
 	return 0;
 }

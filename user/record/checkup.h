@@ -18,10 +18,11 @@ struct check {
 };
 
 struct checkup {
-	struct check checks[FEATURE_COUNT + 3];
+	struct check checks[FEATURE_COUNT + 4];
 	size_t count;
 	bool is_ready;
 	struct error obstacle; /* if not ready */
+	struct error bts_obstacle;
 	const char *link_kind;
 	/* Both end with NULL. */
 	const char *const *capabilities;

@@ -9,6 +9,15 @@
 #include "record/edge_trail.h"
 #include "record/edges.h"
 
+#define POINT_FILE_SHIFT 52
+
+_Static_assert(MAX_EDGE_FILES <= 1ULL << (64 - POINT_FILE_SHIFT), "a point makes one key");
+
+static inline uint64_t code_point_key(struct code_point point)
+{
+	return point.address ^ (uint64_t)point.file << POINT_FILE_SHIFT;
+}
+
 struct edge {
 	struct code_point from;
 	struct code_point to;

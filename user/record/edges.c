@@ -15,21 +15,13 @@
 
 #define MAX_SITES (1U << 19)
 #define MAX_GAPS 1000
-#define FILE_SHIFT 52
-
-_Static_assert(MAX_EDGE_FILES <= 1ULL << (64 - FILE_SHIFT), "a point makes one key");
-
-static uint64_t key_of(struct code_point point)
-{
-	return point.address ^ (uint64_t)point.file << FILE_SHIFT;
-}
 
 static bool number_point(struct edges *edges, struct code_point point, bool may_add,
 			 uint64_t *number)
 {
 	*number = edges->point_numbers.count;
-	return intmap_get(&edges->point_numbers, key_of(point), number) ||
-	       (may_add && !intmap_put(&edges->point_numbers, key_of(point), *number));
+	return intmap_get(&edges->point_numbers, code_point_key(point), number) ||
+	       (may_add && !intmap_put(&edges->point_numbers, code_point_key(point), *number));
 }
 
 static bool find_pair(struct edges *edges, struct code_point from, struct code_point to,
@@ -119,10 +111,10 @@ uint32_t edges_site(struct edges *edges, struct code_point at, enum branch_kind 
 
 	if (is_ignored(edges, at))
 		return NO_SITE;
-	if (intmap_get(&edges->site_numbers, key_of(at), &site))
+	if (intmap_get(&edges->site_numbers, code_point_key(at), &site))
 		return site;
 	if (site == MAX_SITES || vec_reserve(&edges->sites, site + 1) ||
-	    intmap_put(&edges->site_numbers, key_of(at), site)) {
+	    intmap_put(&edges->site_numbers, code_point_key(at), site)) {
 		edges->sites_no_room++;
 		return NO_SITE;
 	}

@@ -125,6 +125,7 @@ struct session {
 	struct branches *branches;
 	struct sampler *sampler;
 	struct address_spaces *address_spaces;
+	struct bts *bts;
 	struct branch_probes *branch_probes;
 	const struct companion_hooks *companions; /* or NULL */
 	struct snapshots *snapshots;
