@@ -13,7 +13,7 @@ C_FLAGS  := -std=gnu11 -D_GNU_SOURCE -DUPROF_VERSION='"$(VERSION)"' -pthread $(W
 	    -Iuser -I. -isystem $(BUILD)/skeletons
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g $(WARNINGS) -Wno-unused-parameter \
 	     -D__TARGET_ARCH_x86 -Ivmlinux -fdebug-prefix-map=$(CURDIR)=.
-LIBS := -lbpf -ldw -lelf -lZydis -liberty -ljansson -lnettle -llzma -lz -lm -pthread
+LIBS := -lbpf -ldw -lelf -lZydis -liberty -ljansson -lnettle -ltraceevent -llzma -lz -lm -pthread
 
 SOURCES     := $(sort $(wildcard user/*/*.c))
 OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o)

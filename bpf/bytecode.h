@@ -22,6 +22,11 @@
 #define MAX_OPERATIONS 512 /* in each list */
 #define MAX_STRING_BYTES 4096
 #define MAX_KEY_PARTS 2
+#define MAX_STATE_VALUES (MAX_KEY_PARTS + 1)
+
+/* In a tracepoint the frame is its record, this register the running thread, and any other its
+ * process. */
+#define TRACEPOINT_REGISTER_TID 0
 
 enum operation_code {
 	/* Push a value. */

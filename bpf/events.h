@@ -135,7 +135,10 @@ struct call_record {
 	__u64 end_cpu_ns;
 	__u64 runqueue_ns;
 	__u64 blocked_ns;
-	__u64 return_value;
+	union {
+		__u64 return_value;
+		__u64 marks_missed; /* of a mark: how many of its kind may have been, so far */
+	};
 };
 
 _Static_assert(sizeof(struct call_record) == 80, "both sides must agree on the layout");
@@ -278,6 +281,7 @@ enum loss_cause {
 	LOSS_PROCESS_EVENT,
 	LOSS_FILTER_UNREAD,
 	LOSS_MARK,
+	LOSS_TRACEPOINT_HIT,
 	LOSS_CAUSES,
 };
 
@@ -342,3 +346,13 @@ struct controls {
 	__u64 iterations;
 	__u64 mark_lost_ns; /* when the latest was */
 };
+
+/* A call that is lost for any cause but its row finding no room may have made no mark. */
+static inline __u64 function_marks_missed(const volatile struct controls *controls)
+{
+	__u64 missed = controls->losses[LOSS_MARK];
+
+	for (int cause = LOSS_BUFFER_FULL + 1; cause < LOSS_RETURN_WITHOUT_ENTRY; cause++)
+		missed += controls->losses[cause];
+	return missed;
+}

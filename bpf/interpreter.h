@@ -183,6 +183,7 @@ __noinline int send_mark(struct thread *thread, struct sampler *sampler,
 	mark->head.function = op->value;
 	mark->head.end_ns = sampler->call_start_ns ? thread->clocks.wall_ns : now_ns();
 	mark->start_ns = sampler->call_start_ns ? sampler->call_start_ns : mark->head.end_ns;
+	mark->marks_missed = function_marks_missed(&controls);
 	if (send_values(sampler, samples, op->slot, op->number))
 		return 0;
 	count_loss(LOSS_MARK);

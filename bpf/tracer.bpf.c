@@ -6,6 +6,7 @@
 #include "lifecycle.h"
 #include "sites.h"
 #include "snapshot.h"
+#include "tracepoints.h"
 #include "uretprobes.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

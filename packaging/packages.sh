@@ -22,6 +22,7 @@ build libelf-dev             has_header gelf.h
 build libiberty-dev          has_header libiberty/demangle.h
 build libjansson-dev         has_header jansson.h
 build liblzma-dev            has_header lzma.h
+build libtraceevent-dev      has_header traceevent/event-parse.h
 build libzydis-dev           has_header Zydis/Zydis.h
 build nettle-dev             has_header nettle/sha2.h
 build zlib1g-dev             has_header zlib.h

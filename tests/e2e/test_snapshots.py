@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The flight recorder."""
 
+import os
 import signal
 from pathlib import Path
 
@@ -113,6 +114,16 @@ def test_run_limits_signals_and_keeps_them_from_the_command(uprof):
 
 def test_a_filter_that_hides_the_trigger_is_refused(uprof):
     result = uprof(
-        *("attach", "--pid", 1, "-f", "f", "--slower-than", "2s", "--snapshot-on", "1s")
+        *(
+            "attach",
+            "--pid",
+            os.getpid(),
+            "-f",
+            "f",
+            "--slower-than",
+            "2s",
+            "--snapshot-on",
+            "1s",
+        )
     )
     assert result.returncode == 2 and "--slower-than hides" in result.stderr

@@ -26,7 +26,7 @@ static json_t *buckets_to_json(const struct distribution *distribution)
 	return fclose(to) || failed ? NULL : json_string(text);
 }
 
-static json_t *distribution_to_json(const struct distribution *distribution)
+json_t *distribution_to_json(const struct distribution *distribution)
 {
 	const struct json_member members[] = {
 		{ "count", json_exact(distribution->count) },
@@ -125,8 +125,8 @@ static bool moments_agree(const struct distribution *distribution)
 						(distribution->total + distribution->total % count);
 }
 
-static int read_distribution(const struct fields *parent, const char *key, uint64_t most,
-			     struct distribution *distribution)
+int distribution_from_json(const struct fields *parent, const char *key, uint64_t most,
+			   struct distribution *distribution)
 {
 	struct fields fields = field_object(parent, key, REQUIRED);
 
@@ -166,9 +166,9 @@ int statistics_from_json(const struct fields *fields, uint64_t calls,
 	statistics->split_wall = field_sum(fields, "splitWallNs", REQUIRED);
 	statistics->runqueue = field_sum(fields, "runqueueNs", REQUIRED);
 	statistics->blocked = field_sum(fields, "blockedNs", REQUIRED);
-	if (read_distribution(fields, "wallNs", calls, &statistics->wall))
+	if (distribution_from_json(fields, "wallNs", calls, &statistics->wall))
 		return -ENOMEM;
 	if (statistics->split_wall > statistics->wall.total)
 		fields_reject(fields, "splitWallNs", "is more than the total wall time");
-	return read_distribution(fields, "cpuNs", statistics->wall.count, &statistics->cpu);
+	return distribution_from_json(fields, "cpuNs", statistics->wall.count, &statistics->cpu);
 }

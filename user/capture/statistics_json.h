@@ -16,3 +16,8 @@ json_t *statistics_flags_to_json(const struct call_statistics *statistics);
  */
 int statistics_from_json(const struct fields *fields, uint64_t calls,
 			 struct call_statistics *statistics);
+
+/* Likewise for one distribution, of at most `most` values, under `key`. */
+json_t *distribution_to_json(const struct distribution *distribution);
+int distribution_from_json(const struct fields *parent, const char *key, uint64_t most,
+			   struct distribution *distribution);

@@ -34,7 +34,7 @@ static int attach(int argc, char **argv)
 			&attach_command,
 			"unexpected '%s' (--pid takes one process; add --follow for its children, or use --binary)",
 			operands.words[0]);
-	if (!record->pid == !record->binary)
+	if ((record->pid && record->binary) || capture_settings_lack_target(&settings))
 		return usage_error(&attach_command, "give either --pid PID or --binary FILE");
 	status = capture_settings_complete(&attach_command, &settings);
 	if (status)

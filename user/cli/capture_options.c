@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/summary.h"
+#include "plan/tracepoint.h"
 #include "record/signals.h"
 
 #define DEFAULT_ROWS 16000
@@ -124,6 +125,17 @@ void capture_settings_free(struct capture_settings *settings)
 	vec_free(&settings->probes.requests);
 }
 
+bool capture_settings_lack_target(const struct capture_settings *settings)
+{
+	const struct probe_settings *probes = &settings->probes;
+	const struct record_options *record = &settings->record;
+
+	if (record->pid || record->binary)
+		return false;
+	return !probes->tracepoint_count || probes->requests.count > probes->tracepoint_count ||
+	       record->sample_hz || record->follow;
+}
+
 int capture_settings_complete(const struct command *command, struct capture_settings *settings)
 {
 	struct record_options *record = &settings->record;
@@ -142,7 +154,13 @@ int capture_settings_complete(const struct command *command, struct capture_sett
 	    branch_options_check(&record->branches, &err))
 		return usage_error(command, "%s", err.message);
 	syntax_only.requests = record->requests = settings->probes.requests.items;
-	syntax_only.request_count = record->request_count = settings->probes.requests.count;
+	record->tracepoint_count = settings->probes.tracepoint_count;
+	record->most_state_keys = settings->probes.most_state_keys;
+	syntax_only.request_count = record->request_count =
+		settings->probes.requests.count - record->tracepoint_count;
+	for (size_t i = 0; i < record->tracepoint_count; i++)
+		if (tracepoint_check_syntax(&record->requests[record->request_count + i], &err))
+			return report_usage_failure(command, &err);
 	if (snapshot_options_complete(record, &err))
 		return usage_error(command, "%s", err.message);
 	/* No one process can give evidence for all the users of a file. */

@@ -38,6 +38,9 @@ extern const struct option_spec capture_options[];
 int capture_settings_init(struct capture_settings *settings, int argc, char **argv);
 void capture_settings_free(struct capture_settings *settings);
 
+/* Whether --pid or --binary is missing. Tracepoints alone need neither. */
+bool capture_settings_lack_target(const struct capture_settings *settings);
+
 /* Checks what no one option can. Returns an exit status. */
 int capture_settings_complete(const struct command *command, struct capture_settings *settings);
 

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "base/writing.h"
 #include "capture/arming.h"
+#include "capture/states.h"
 #include "cli/commands.h"
 #include "cli/stack_view.h"
 #include "export/csv.h"
@@ -14,11 +15,12 @@
 #include "export/html.h"
 #include "export/stack_exports.h"
 #include "export/stack_notes.h"
+#include "export/states_exports.h"
 #include "export/trace.h"
 #include "export/tree_exports.h"
 #include "export/tree_notes.h"
 
-#define FORMAT_NAMES "csv|html|trace|pprof|folded|callgrind"
+#define FORMAT_NAMES "csv|html|trace|pprof|folded|callgrind|states-csv"
 #define BUFFER_BYTES (64 * 1024)
 
 /* Each has one of the first three writers. One that has `write_tree` has `write_stacks` too. */
@@ -32,6 +34,7 @@ struct format {
 			    const struct stack_profile *stacks);
 	bool lists_rows;
 	bool lists_open_calls;
+	bool lists_stays;
 	bool by_thread;
 	bool is_binary;
 	bool lacks_comment;
@@ -40,7 +43,9 @@ struct format {
 static const struct format formats[] = {
 	{ "csv", .write = csv_export, .lists_rows = true },
 	{ "html", .write_both = html_export },
-	{ "trace", .write = trace_export, .lists_rows = true, .lists_open_calls = true },
+	{ "trace", .write = trace_export, .lists_rows = true, .lists_open_calls = true,
+	  .lists_stays = true },
+	{ "states-csv", .write = states_csv_export, .lists_stays = true },
 	{ "pprof", .write_tree = pprof_export, pprof_export_stacks, .by_thread = true,
 	  .is_binary = true },
 	{ "folded", .write_tree = folded_export, folded_export_stacks, .lacks_comment = true },
@@ -238,6 +243,10 @@ static void say_what_was_written(const struct format *format, const struct mater
 			phrase_count(capture_paused_count(capture), "function").text);
 	if (format->lists_rows)
 		say_what_is_missing(capture, format->lists_open_calls);
+	if (format->lists_stays)
+		states_say_what_is_missing(capture);
+	else if (!format->write_both && capture_has_section(capture, STATES_SECTION))
+		log_status("%s holds no states; states-csv, trace and html do", format->name);
 	if (format->write && capture_has_stacks(capture))
 		log_status("%s holds no stack samples; pprof, folded, callgrind and html do",
 			   format->name);

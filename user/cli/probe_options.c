@@ -3,6 +3,12 @@
 
 #include <string.h>
 
+#include "base/text.h"
+#include "base/units.h"
+
+#define DEFAULT_STATE_KEYS 65536
+#define MOST_STATE_KEYS 1000000
+
 static int add_request(struct probe_settings *settings, struct probe_request request,
 		       struct error *err)
 {
@@ -66,13 +72,31 @@ static int set_end(void *settings, const char *value, struct error *err)
 	return set_span_pattern(settings, true, value, err);
 }
 
+static int add_state(void *field, const char *value, struct error *err)
+{
+	bool is_tracepoint = text_starts_with(value, TRACEPOINT_PREFIX);
+	struct probe_settings *settings = field;
+
+	settings->tracepoint_count += is_tracepoint;
+	return add_request(settings,
+			   (struct probe_request){ .kind = is_tracepoint ? REQUEST_TRACEPOINT_STATE
+									 : REQUEST_STATE,
+						   .pattern = value },
+			   err);
+}
+
+static int set_most_keys(void *field, const char *value, struct error *err)
+{
+	return parse_count(value, 1, MOST_STATE_KEYS, field, err);
+}
+
 static struct probe_request *current_request(struct probe_settings *settings, struct error *err)
 {
 	if (settings->requests.count)
 		return &settings->requests.items[settings->current];
 	error_set(
 		err,
-		"it applies to the probe before it, so put it after -f, --step, --cycle, --begin or --end");
+		"it applies to the probe before it, so put it after -f, --step, --cycle, --begin, --end or --state");
 	return NULL;
 }
 
@@ -82,6 +106,8 @@ static int add_argument(void *settings, const char *value, struct error *err)
 
 	if (!request)
 		return -EINVAL;
+	if (request_is_state(request))
+		return fail(err, -EINVAL, "a state has no columns; put it after an -f");
 	if (request->argument_count == MAX_COLUMNS)
 		return fail(err, -EINVAL, "a function takes at most %d columns; leave some out",
 			    MAX_COLUMNS);
@@ -105,12 +131,24 @@ static int set_key(void *settings, const char *value, struct error *err)
 {
 	struct probe_request *request = current_request(settings, err);
 
-	if (!request || !request->span)
-		return fail(err, -EINVAL, "it belongs to a span, so put it after --begin or --end");
+	if (!request || !(request->span || request_is_state(request)))
+		return fail(
+			err, -EINVAL,
+			"it belongs to a span or a state, so put it after --begin, --end or --state");
 	if (request->key)
 		return fail(err, -EINVAL,
-			    "this end has one already; write a key of two parts as EXPR,EXPR");
+			    "this probe has one already; write a key of two parts as EXPR,EXPR");
 	request->key = value;
+	return 0;
+}
+
+static int set_value(void *settings, const char *value, struct error *err)
+{
+	struct probe_request *request = current_request(settings, err);
+
+	if (!request || !request_is_state(request) || request->value)
+		return fail(err, -EINVAL, "it needs a --state SOURCE of its own before it");
+	request->value = value;
 	return 0;
 }
 
@@ -124,6 +162,10 @@ const struct option_spec probe_options[] = {
 	  add_span, 0 },
 	{ "begin", 0, "PATTERN", "the function that begins the span", set_begin, 0 },
 	{ "end", 0, "PATTERN", "the function that ends it, on any thread", set_end, 0 },
+	{ "state", 0, "SOURCE", "time states; SOURCE is a function or tracepoint:CATEGORY:NAME",
+	  add_state, 0 },
+	{ "max-keys", 0, "N", "objects whose states are followed at once (default 65536)",
+	  set_most_keys, offsetof(struct probe_settings, most_state_keys) },
 	{ 0 },
 };
 
@@ -132,20 +174,47 @@ const struct option_spec sample_options[] = {
 	  add_argument, 0 },
 	{ "where", 0, "EXPR", "keep rows only for calls where this holds; count the rest",
 	  set_where, 0 },
-	{ "key", 0, "EXPR[,EXPR]", "what pairs a span's ends (default: the thread)", set_key, 0 },
+	{ "key", 0, "EXPR[,EXPR]", "what pairs a span's ends (default: the thread), or has a state",
+	  set_key, 0 },
+	{ "value", 0, "EXPR", "the state that each hit moves the --key into", set_value, 0 },
 	{ 0 },
 };
+
+static void move_tracepoints_last(struct probe_settings *settings)
+{
+	struct probe_request *requests = settings->requests.items;
+	size_t placed = 0;
+
+	for (size_t i = 0; i < settings->requests.count; i++) {
+		struct probe_request request = requests[i];
+
+		if (request.kind == REQUEST_TRACEPOINT_STATE)
+			continue;
+		memmove(&requests[placed + 1], &requests[placed], (i - placed) * sizeof(request));
+		requests[placed++] = request;
+	}
+}
 
 int probe_settings_complete(struct probe_settings *settings, struct error *err)
 {
 	vec_for_each(request, &settings->requests) {
 		bool is_begin = request->kind == REQUEST_SPAN_BEGIN;
 
+		if (request_is_state(request) && !request->value)
+			return fail(err, -EINVAL,
+				    "--state %s needs --value EXPR, the state that a hit begins",
+				    request->pattern);
+		if (request->kind != REQUEST_TRACEPOINT_STATE && request->pattern &&
+		    text_starts_with(request->pattern, TRACEPOINT_PREFIX))
+			return fail(err, -EINVAL,
+				    "a tracepoint has no calls to time; give it to --state");
 		if (!request->pattern)
 			return fail(err, -EINVAL, "the span '%s' needs %s PATTERN", request->span,
 				    is_begin ? "--begin" : "--end");
 		if (request->span && !request->key)
 			request->key = request[is_begin ? 1 : -1].key;
 	}
+	move_tracepoints_last(settings);
+	settings->most_state_keys = settings->most_state_keys ?: DEFAULT_STATE_KEYS;
 	return 0;
 }

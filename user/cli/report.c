@@ -7,6 +7,7 @@
 #include "export/iterations_report.h"
 #include "export/json_report.h"
 #include "export/rankings.h"
+#include "export/states_report.h"
 #include "export/text_report.h"
 #include "export/tree_report.h"
 
@@ -21,6 +22,7 @@ struct report_settings {
 	bool json;
 	struct name_patterns functions;
 	bool tree;
+	bool states;
 	bool iterations;
 	int64_t deadline_ns;
 	struct chosen_iteration iteration;
@@ -95,10 +97,17 @@ static const struct option_spec stack_options[] = {
 	{ 0 },
 };
 
+static const struct option_spec state_options[] = {
+	{ "states", 0, NULL, "the time spent in each --state, overall and by key", option_bool,
+	  offsetof(struct report_settings, states) },
+	{ 0 },
+};
+
 static const struct option_group groups[] = {
 	{ "Views of calls", ranking_options },
 	{ "Views of paths and iterations", structure_options },
 	{ "Views of stack samples", stack_options },
+	{ "Views of states", state_options },
 	{ "Output", output_options },
 	{ 0 },
 };
@@ -129,12 +138,14 @@ static int print_functions(const struct capture_set *set, const struct report_se
 		return print_functions_json(set, &profile, err);
 	text_print_headers(&page, set);
 	page_end_line(&page);
-	if (!captures_have_only_stacks(set->captures, set->count)) {
+	if (set->merged.functions.count) {
 		text_print_table(&page, &profile, profile.count);
 		text_print_notes(&page, &profile);
 		text_print_details(&page, &profile);
 	}
-	return stack_view_print_brief(&page, set->captures, set->count, &set->merged, err);
+	return states_print_overall(&page, set->captures, set->count, err)
+		       ?: stack_view_print_brief(&page, set->captures, set->count, &set->merged,
+						 err);
 }
 
 static bool asks_tree(const struct report_settings *settings)
@@ -231,6 +242,17 @@ static int print_stacks(const struct capture_set *set, const struct report_setti
 	return stack_view_print(set, &settings->stacks, &settings->functions, settings->json, err);
 }
 
+static bool asks_states(const struct report_settings *settings)
+{
+	return settings->states;
+}
+
+static int print_states(const struct capture_set *set, const struct report_settings *settings,
+			struct error *err)
+{
+	return states_report_print(stdout, set, settings->json, err);
+}
+
 /* The first is shown unless another is asked for. */
 static const struct view views[] = {
 	{ NULL, NULL, .print = print_functions },
@@ -239,6 +261,7 @@ static const struct view views[] = {
 	{ "--iteration", asks_iteration, print_iteration, .needs_calls = true },
 	{ "--slowest", asks_slowest, print_slowest, .needs_calls = true },
 	{ "--by", asks_groups, print_groups, .needs_calls = true },
+	{ "--states", asks_states, .print = print_states },
 	{ "--stacks", asks_stacks, .print = print_stacks },
 };
 

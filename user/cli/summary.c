@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "cli/stack_view.h"
+#include "export/states_report.h"
 #include "export/text_report.h"
 
 #define MOST_ROWS 50
@@ -21,9 +22,10 @@ int summary_print(const char *path, FILE *to, struct error *err)
 	status = profile_find_costs(&profile, &capture, 1, err);
 	if (status)
 		return status;
-	if (!captures_have_only_stacks(&capture, 1)) {
+	if (profile.count) {
 		text_print_table(&page, &profile, MOST_ROWS);
 		text_print_notes(&page, &profile);
 	}
-	return stack_view_print_brief(&page, &capture, 1, &capture, err);
+	return states_print_overall(&page, &capture, 1, err)
+		       ?: stack_view_print_brief(&page, &capture, 1, &capture, err);
 }

@@ -179,7 +179,7 @@ static int watch(int argc, char **argv)
 		return usage_error(&watch_command,
 				   "unexpected '%s' (the command of --exec goes in quotes)",
 				   operands.words[0]);
-	if (!record->pid == !record->binary)
+	if ((record->pid && record->binary) || capture_settings_lack_target(&settings.capture))
 		return usage_error(&watch_command, "give either --pid PID or --binary FILE");
 	if (check_schedule(&settings.watch, record->duration_ns, &err) ||
 	    split_command(&settings, &err))

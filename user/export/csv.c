@@ -26,8 +26,7 @@ struct csv {
 	json_t *sample_places;
 };
 
-/* RFC 4180, and a leading apostrophe wherever a spreadsheet would see a formula. */
-static char *text_cell(const char *text)
+char *csv_text_cell(const char *text)
 {
 	auto_free char *printable = text_printable(text);
 	char *cell = printable ? malloc(2 * strlen(printable) + sizeof("\"'\"")) : NULL;
@@ -66,7 +65,7 @@ static int make_string_cells(struct csv *csv)
 	if (vec_reserve(&csv->string_cells, csv->capture->strings.count))
 		return -ENOMEM;
 	vec_for_each(string, &csv->capture->strings) {
-		char *cell = *string->text ? text_cell(string->text) : strdup("\"\"");
+		char *cell = *string->text ? csv_text_cell(string->text) : strdup("\"\"");
 
 		if (!cell)
 			return -ENOMEM;
@@ -105,7 +104,7 @@ static int print_title(FILE *to, json_t *taken, const char *name)
 		free(title);
 		title = longer;
 	}
-	cell = title ? text_cell(title) : NULL;
+	cell = title ? csv_text_cell(title) : NULL;
 	if (!cell || json_object_set_new(taken, title, json_true()))
 		return -ENOMEM;
 	return fprintf(to, "%s%s", json_object_size(taken) > 1 ? "," : "", cell) < 0 ? -errno : 0;
@@ -230,7 +229,7 @@ static int print_rows(const struct csv *csv, const struct captured_function *fun
 	auto_cleanup(row_stream_close) struct row_stream stream = { 0 };
 	size_t places = json_object_size(csv->sample_places);
 	auto_free size_t *samples = map_samples(csv, function);
-	auto_free char *name = text_cell(function->label);
+	auto_free char *name = csv_text_cell(function->label);
 	/* Room for wallNs, cpuNs, and what put_unsigned() writes past its digits. */
 	size_t cell_bytes = (csv->base_count + places + 3) * CELL_BYTES +
 			    function->samples.count * csv->longest_string_cell;

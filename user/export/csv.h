@@ -7,3 +7,6 @@
 
 /* Streams every retained row, by label and then by sequence. Stops at the first failed write. */
 int csv_export(FILE *to, const struct capture *capture, struct error *err);
+
+/* RFC 4180, and a leading apostrophe wherever a spreadsheet would see a formula. Free it. */
+char *csv_text_cell(const char *text);

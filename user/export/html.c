@@ -9,6 +9,7 @@
 #include "export/html_data.h"
 #include "export/html_stacks.h"
 #include "export/json_parts.h"
+#include "export/states_report.h"
 
 /* Defines `name` as the files' contents, joined and terminated. The Makefile tracks them. */
 #define EMBED(name, files)                                                          \
@@ -19,7 +20,7 @@
 EMBED(html_template, ASSET("page.html"));
 EMBED(html_style, ASSET("page.css"));
 EMBED(html_script, ASSET("common.js") ASSET("tables.js") ASSET("charts.js") ASSET("flame.js")
-			   ASSET("stacks.js") ASSET("main.js"));
+			   ASSET("stacks.js") ASSET("states.js") ASSET("main.js"));
 
 /* The page's security policy lets only the style and script with these hashes run. */
 static void print_hash(FILE *to, const char *text)
@@ -55,7 +56,8 @@ int html_export(FILE *to, const struct capture *capture, const struct stack_prof
 {
 	const char *rest = html_template;
 	json_auto_t *data = NULL;
-	int status = html_data_build(capture, &data, err);
+	int status =
+		html_data_build(capture, &data, err) ?: states_add_html_data(capture, data, err);
 
 	if (status)
 		return status;

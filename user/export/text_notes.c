@@ -156,6 +156,17 @@ static void print_cost(const struct page *page, const struct profile *profile)
 			TRUSTED_COST_MULTIPLE);
 }
 
+void text_print_errors(const struct page *page, const struct capture *capture)
+{
+	for (size_t i = 0; i < capture->errors.count; i++) {
+		const struct captured_error *error = &capture->errors.items[i];
+
+		page_paragraph(page, STYLE_WARNING, WARNING, "%s (%s)%s%s", error->cause,
+			       phrase_count(error->count, "time").text, error->advice ? ": " : "",
+			       error->advice ?: "");
+	}
+}
+
 static void print_losses(const struct page *page, const struct profile *profile)
 {
 	struct tally lost = { 0 };
@@ -165,13 +176,7 @@ static void print_losses(const struct page *page, const struct profile *profile)
 			    profile->functions[i]->facts.calls_lost);
 	print_tally(page, true, &lost, "lost",
 		    "Lost calls count in the rate, and in no other figure.");
-	for (size_t i = 0; i < profile->capture->errors.count; i++) {
-		const struct captured_error *error = &profile->capture->errors.items[i];
-
-		page_paragraph(page, STYLE_WARNING, WARNING, "%s (%s)%s%s", error->cause,
-			       phrase_count(error->count, "time").text, error->advice ? ": " : "",
-			       error->advice ?: "");
-	}
+	text_print_errors(page, profile->capture);
 }
 
 static void print_blind_intervals(const struct page *page, const struct capture *capture)

@@ -20,6 +20,8 @@ void text_print_header(const struct page *page, const struct capture *capture);
 void text_print_headers(const struct page *page, const struct capture_set *set);
 void text_print_table(const struct page *page, const struct profile *profile, size_t most_rows);
 void text_print_notes(const struct page *page, const struct profile *profile);
+/* The capture's observerErrors, which the notes include. */
+void text_print_errors(const struct page *page, const struct capture *capture);
 void text_print_details(const struct page *page, const struct profile *profile);
 
 /*

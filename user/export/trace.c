@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "capture/format.h"
 #include "export/json_stream.h"
+#include "export/states_exports.h"
 
 struct trace {
 	FILE *to;
@@ -19,8 +20,7 @@ struct trace {
 	bool has_argument;
 };
 
-/* Exact, so that rounding cannot push a call outside its parent. */
-static void put_microseconds(FILE *to, const char *before, int64_t later_ns, int64_t earlier_ns)
+void trace_put_microseconds(FILE *to, const char *before, int64_t later_ns, int64_t earlier_ns)
 {
 	bool is_negative = later_ns < earlier_ns;
 	uint64_t ns =
@@ -47,7 +47,7 @@ static void begin_event(struct trace *trace, const char *name, const char *categ
 	json_put_number(
 		to, "\",\"pid\":", trace->capture->from_observer ? trace->capture->pid : row->pid);
 	json_put_number(to, ",\"tid\":", row->tid);
-	put_microseconds(to, ",\"ts\":", at_ns, trace->capture->started_ns);
+	trace_put_microseconds(to, ",\"ts\":", at_ns, trace->capture->started_ns);
 }
 
 static void put_name(struct trace *trace, const char *what, const struct row *row, const char *name)
@@ -166,7 +166,7 @@ static int put_call(void *context, const struct nested_call *call, struct call_m
 	mark->path = trace->events;
 	if (call->is_stacked) {
 		begin_event(trace, call->function->label, "call", 'X', row, row->start_ns);
-		put_microseconds(trace->to, ",\"dur\":", row->end_ns, row->start_ns);
+		trace_put_microseconds(trace->to, ",\"dur\":", row->end_ns, row->start_ns);
 		put_arguments(trace, call);
 	} else {
 		put_async(trace, call);
@@ -250,7 +250,8 @@ int trace_export(FILE *to, const struct capture *capture, struct error *err)
 	mark_window(&trace, &window);
 	vec_for_each(function, &capture->functions)
 		mark_pauses(&trace, function);
-	status = nesting_walk(capture, put_call, &trace, err);
+	status = nesting_walk(capture, put_call, &trace, err)
+			 ?: states_put_tracks(to, capture, &trace.events, err);
 	intmap_free(&trace.named_threads);
 	intmap_free(&trace.named_processes);
 	if (status)

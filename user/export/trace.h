@@ -7,3 +7,6 @@
 
 /* Streams every retained row and open call as Chrome trace events, the latest end first. */
 int trace_export(FILE *to, const struct capture *capture, struct error *err);
+
+/* The difference, exactly, so that rounding cannot push a call outside its parent. */
+void trace_put_microseconds(FILE *to, const char *before, int64_t later_ns, int64_t earlier_ns);

@@ -19,7 +19,8 @@ struct tracer_options {
 	bool seccomp_blocks_uretprobe;
 	bool sampling; /* some function will have a program */
 	bool probing_branches;
-	bool metering; /* see kernel/meter.h */
+	bool metering;	  /* see kernel/meter.h */
+	bool tracepoints; /* some state has one as its source */
 	uint64_t slower_than_ns;
 	uint32_t function_capacity;
 	uint64_t buffer_bytes; /* as for buffers_create() */

@@ -7,17 +7,28 @@
 
 /* How one function takes its arguments and gives its result. */
 
+/* A tracepoint's array of no fixed length has an offset in its place. */
+enum field_indirection {
+	FIELD_IN_PLACE,
+	FIELD_FROM_RECORD,
+	FIELD_FROM_ITS_END,
+};
+
 struct argument {
 	const char *name;
 	const struct type *type;
 	struct location location;
 	const char *refusal; /* NULL, or why it cannot be read */
+	/* These two are for a tracepoint's fields. */
+	enum field_indirection indirection;
+	bool holds_text;
 };
 
 struct callee {
 	const char *label;
 	enum convention convention;
 	bool convention_unknown;
+	bool is_tracepoint; /* its arguments are the fields of a record */
 
 	/* NULL, or why there are no names and types; then the rest is empty. */
 	const char *no_signature;

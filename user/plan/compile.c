@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Gives each operator its meaning. */
+#include <sys/param.h>
+
 #include "arch/arch.h"
 #include "plan/compiler.h"
 
@@ -16,9 +18,20 @@ static const struct term *right_of(const struct compiler *compiler, const struct
 	return expression_node(compiler->expression, node->right);
 }
 
+/* Its address is that of a passing record, and would look like a value. */
+static int refuse_array_field(struct compiler *compiler, const struct term *node,
+			      const struct operand *operand)
+{
+	if (!compiler->callee->is_tracepoint || operand->type.kind != TYPE_ARRAY)
+		return 0;
+	return refuse_node(
+		compiler, node,
+		"this field is an array; take an item with [N], its first bytes with u32(), or its text with str()");
+}
+
 int compile_value(struct compiler *compiler, const struct term *node, struct operand *operand)
 {
-	return compile_operand(compiler, node, operand) ?: operand_load(compiler, node, operand);
+	return compile_operand(compiler, node, operand) ?: refuse_array_field(compiler, node, operand) ?: operand_load(compiler, node, operand);
 }
 
 static struct operand computed(bool is_signed)
@@ -117,6 +130,11 @@ static int apply_index(struct compiler *compiler, const struct term *node, struc
 		status = find_stride(compiler, node, operand, &stride);
 	if (status)
 		return status;
+	if (index->kind == NODE_INTEGER && compiler->callee->is_tracepoint &&
+	    operand->type.kind == TYPE_ARRAY && operand->type.size &&
+	    (uint64_t)index->value >= operand->type.size / stride)
+		return refuse_node(compiler, index, "this array has only %d items, counted from 0",
+				   (int)(operand->type.size / stride));
 	if (index->kind == NODE_INTEGER && !__builtin_mul_overflow(index->value, stride, &offset) &&
 	    offset > -LARGEST_FOLDED_OFFSET && offset < LARGEST_FOLDED_OFFSET) {
 		status = operand_dereference(compiler, node, operand);
@@ -158,6 +176,9 @@ static int compile_cast(struct compiler *compiler, const struct term *node, stru
 
 	if (status)
 		return status;
+	if (compiler->callee->is_tracepoint && operand->type.kind == TYPE_ARRAY)
+		operand->type = integer_type(MIN(operand->type.size ?: type.size, type.size),
+					     type.is_signed);
 	/* The bytes that the cast drops may lie in a page that is not mapped. */
 	reads_less = operand->place != OPERAND_COMPUTED && operand->type.kind == TYPE_INTEGER &&
 		     !operand->bit_size && type.size <= operand->type.size;
@@ -350,9 +371,12 @@ int compile_statement(struct compiler *compiler, const struct expression *expres
 		      struct operation ending, operation_list *list, enum column_type *type)
 {
 	const struct term *root = expression_root(expression);
+	const struct term as_text = { NODE_STRING, root->at, expression->root, .right = NO_NODE };
 	struct operand operand = { 0 };
 	int status;
 
+	if (ending.code == OP_STORE && names_text_field(compiler, root))
+		root = &as_text;
 	compiler_start_statement(compiler);
 	compiler->expression = expression;
 	compiler->at_return = expression->at_return;

@@ -98,6 +98,7 @@ const struct type *operand_target(const struct compiler *compiler, const struct 
 /* names.c */
 
 int select_name(struct compiler *compiler, const struct term *node, struct operand *operand);
+bool names_text_field(const struct compiler *compiler, const struct term *node);
 int select_result(struct compiler *compiler, const struct term *node, struct operand *operand);
 int select_field(struct compiler *compiler, const struct term *node, const char *name,
 		 struct operand *operand);

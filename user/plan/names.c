@@ -102,10 +102,19 @@ int select_name(struct compiler *compiler, const struct term *node, struct opera
 	}
 	enumerator = find_enumerator(callee->signatures, node->text);
 	if (!enumerator)
-		return refuse_name(compiler, node, callee->label, "parameter", &choices);
+		return refuse_name(compiler, node, callee->label,
+				   callee->is_tracepoint ? "field" : "parameter", &choices);
 	emit(compiler, OP_CONSTANT, .value = enumerator->value);
 	*operand = (struct operand){ .type = integer_type(sizeof(int64_t), true) };
 	return 0;
+}
+
+bool names_text_field(const struct compiler *compiler, const struct term *node)
+{
+	vec_for_each(argument, &compiler->callee->arguments)
+		if (node->kind == NODE_NAME && !strcmp(argument->name, node->text))
+			return argument->holds_text;
+	return false;
 }
 
 int select_result(struct compiler *compiler, const struct term *node, struct operand *operand)

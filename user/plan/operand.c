@@ -176,6 +176,20 @@ int operand_resolve(struct compiler *compiler, const struct term *node, struct o
 	return follow(compiler, node, operand, *operand_target(compiler, operand));
 }
 
+/* The field's lower half is the offset of its items. */
+static void find_items(struct compiler *compiler, const struct argument *field,
+		       struct operand *operand)
+{
+	const struct piece *place = &field->location.pieces[0];
+	int64_t end = place->value + (int64_t)place->size;
+
+	emit(compiler, OP_FRAME, .value = field->indirection == FIELD_FROM_ITS_END ? end : 0);
+	emit(compiler, OP_FRAME);
+	emit_load(compiler, place->value, sizeof(uint16_t));
+	emit(compiler, OP_ADD);
+	point_at(compiler, operand, *field->type);
+}
+
 int operand_of_argument(struct compiler *compiler, const struct term *node,
 			const struct argument *argument, struct operand *operand)
 {
@@ -188,6 +202,8 @@ int operand_of_argument(struct compiler *compiler, const struct term *node,
 	if (argument->refusal)
 		return refuse_node(compiler, node, "%s of %s cannot be read: %s", argument->name,
 				   compiler->callee->label, argument->refusal);
+	if (argument->indirection)
+		find_items(compiler, argument, operand);
 	if (!argument->location.is_address)
 		return operand_resolve(compiler, node, operand);
 	operand->type = integer_type(ARCH_WORD_BYTES, false);

@@ -126,16 +126,17 @@ static int parse_key(struct query *query, struct error *err)
 {
 	const char *text = query->request->key;
 
-	if (!query_is_span(query))
-		return fail_at(err, text, 0,
-			       "only a span has a key; put --key after --begin or --end");
+	if (!query_makes_marks(query))
+		return fail_at(
+			err, text, 0,
+			"only a span or a state has a key; put --key after --begin, --end or --state");
 	for (size_t start = 0; query->key_parts < MAX_KEY_PARTS;) {
 		struct expression *part = &query->key[query->key_parts++];
 		int status = parse_part(query, text, start, part, err);
 
 		if (status)
 			return status;
-		if (expression_root(part)->kind == NODE_STRING)
+		if (expression_root(part)->kind == NODE_STRING && query_is_span(query))
 			return fail_at(err, text, part->start,
 				       "a string cannot be a key; use an integer or an address");
 		if (!text[part->end])
@@ -146,6 +147,16 @@ static int parse_key(struct query *query, struct error *err)
 		       MAX_KEY_PARTS);
 }
 
+static int parse_value(struct query *query, struct error *err)
+{
+	struct named_expression *column = &query->columns[query->column_count++];
+
+	column->name = strdup("value");
+	if (!column->name)
+		return fail_no_memory(err);
+	return parse_whole(query, query->request->value, 0, &column->expression, err);
+}
+
 int query_parse(const struct probe_request *request, size_t index, struct query *query,
 		struct error *err)
 {
@@ -154,6 +165,8 @@ int query_parse(const struct probe_request *request, size_t index, struct query 
 	*query = (struct query){ .request = request, .index = index };
 	for (size_t i = 0; i < request->argument_count && !status; i++)
 		status = add_column(query, request->arguments[i], err);
+	if (!status && request->value)
+		status = parse_value(query, err);
 	if (!status && request->where)
 		status = parse_where(query, err);
 	if (!status && request->key)

@@ -38,5 +38,11 @@ static inline bool query_is_span(const struct query *query)
 	       query->request->kind == REQUEST_SPAN_END;
 }
 
+/* Its values go into marks, not into the function's rows. */
+static inline bool query_makes_marks(const struct query *query)
+{
+	return query_is_span(query) || request_is_state(query->request);
+}
+
 /* Whether the two read the same thing at the same time, however they are spaced. */
 bool same_expression(const struct expression *a, const struct expression *b);

@@ -15,7 +15,11 @@ enum request_kind {
 	REQUEST_CYCLE,
 	REQUEST_SPAN_BEGIN,
 	REQUEST_SPAN_END,
+	REQUEST_STATE,
+	REQUEST_TRACEPOINT_STATE, /* never given to a plan */
 };
+
+#define TRACEPOINT_PREFIX "tracepoint:"
 
 /* One probe option, with the options that apply to it. The strings are borrowed. */
 struct probe_request {
@@ -26,7 +30,13 @@ struct probe_request {
 	size_t argument_count;
 	const char *where; /* or NULL */
 	const char *key;   /* `EXPR[,EXPR]`; without one, a span is paired by thread */
+	const char *value; /* of a state */
 };
+
+static inline bool request_is_state(const struct probe_request *request)
+{
+	return request->kind == REQUEST_STATE || request->kind == REQUEST_TRACEPOINT_STATE;
+}
 
 enum column_type {
 	COLUMN_SIGNED,
@@ -40,13 +50,14 @@ struct column {
 };
 
 /*
- * A hit of one end of a span. Its OP_MARK has the request's index as `value`, and its slots hold
- * the key's parts, then the columns. It is made at the entry, or at the return if any of its
- * expressions needs that.
+ * A hit of one end of a span, or of a state, whose one column is its value. Its OP_MARK has the
+ * request's index as `value`, and its slots hold the key's parts, then the columns. It is made at
+ * the entry, or at the return if any of its expressions needs that.
  */
 struct mark {
 	size_t request;
 	size_t key_parts;
+	enum column_type key_types[MAX_KEY_PARTS];
 	VEC(struct column) columns;
 };
 

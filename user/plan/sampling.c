@@ -58,7 +58,7 @@ static int merge_columns(struct layout *layout)
 
 	vec_for_each(query, layout->queries)
 		for (size_t i = 0; i < (*query)->column_count && !status; i++)
-			if (!query_is_span(*query))
+			if (!query_makes_marks(*query))
 				status = merge_column(layout, *query, &(*query)->columns[i]);
 	compiler_take_slots(&layout->compiler, layout->column_count);
 	return status;
@@ -155,8 +155,10 @@ static int add_mark_values(struct layout *layout, const struct query *query, str
 
 		if (status)
 			return status;
-		if (i < query->key_parts)
+		if (i < query->key_parts) {
+			mark->key_types[i] = column.type;
 			continue;
+		}
 		column.name = strdup(query->columns[i - query->key_parts].name);
 		if (!column.name || vec_push(&mark->columns, column)) {
 			free(column.name);
@@ -244,7 +246,7 @@ static int add_iteration(struct layout *layout, const struct query *query)
 
 static bool has_filter(const struct query *query)
 {
-	return !query_is_span(query) && query->request->where;
+	return !query_makes_marks(query) && query->request->where;
 }
 
 static bool opens_iterations(const struct query *query)
@@ -269,7 +271,7 @@ static int add_each(struct layout *layout, bool (*applies)(const struct query *)
 /* A filter must hide no mark, and spares the calls that it drops all that follows it. */
 static int lay_out(struct layout *layout)
 {
-	int status = merge_columns(layout) ?: add_each(layout, query_is_span, add_mark);
+	int status = merge_columns(layout) ?: add_each(layout, query_makes_marks, add_mark);
 
 	add_saves(layout);
 	status = status ?: add_each(layout, has_filter, add_filter);

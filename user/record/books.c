@@ -42,7 +42,9 @@ static const struct loss_description loss_descriptions[LOSS_CAUSES] = {
 	[LOSS_FILTER_UNREAD] = { "whereUnread",
 				 "the memory that --where names could not be read, so the call was filtered out" },
 	[LOSS_MARK] = { "spanMarkLost",
-			"a span's begin or end found the buffer full; raise --buffer" },
+			"a hit of a span or a state found the buffer full; raise --buffer" },
+	[LOSS_TRACEPOINT_HIT] = { "tracepointHitLost",
+				  "a hit found the buffer full, or interrupted another; raise --buffer, or narrow --where" },
 };
 
 uint64_t books_calls_lost(const struct session *session)

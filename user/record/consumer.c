@@ -8,6 +8,7 @@
 #include "record/branches.h"
 #include "record/snapshots.h"
 #include "record/spans.h"
+#include "record/states.h"
 #include "record/values.h"
 
 #define ROW_FLAGS \
@@ -103,7 +104,10 @@ static void consume_sampled(struct session *session, const struct sampled_record
 	struct values values;
 
 	values_take(&session->staged_strings, record, &values);
-	if (head->kind == RECORD_MARK)
+	if (head->kind == RECORD_MARK &&
+	    request_is_state(&session->options->requests[head->function]))
+		states_add_mark(session, &record->call, &values);
+	else if (head->kind == RECORD_MARK)
 		spans_add_mark(session, &record->call, iteration_of(session, head), &values);
 	else
 		add_row(session, &record->call, values.count ? &values : NULL);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "record/programs.h"
 #include "record/spans.h"
+#include "record/states.h"
 
 #define MAX_WARNINGS_SHOWN 20
 
@@ -117,6 +118,7 @@ static int add_function(struct session *session, struct error *err)
 	if (status)
 		return status;
 	if (vec_reserve(&session->functions, index + 1) ||
+	    states_take_in_function(session, index) ||
 	    recording_add_function(session->recording, planned->label) ||
 	    vec_push(&session->functions, (struct traced_function){ 0 }) ||
 	    queue_function(session, index))

@@ -6,6 +6,7 @@
 #include "record/budget.h"
 #include "record/consumer.h"
 #include "record/processes.h"
+#include "record/states.h"
 #include "symbols/process.h"
 
 #define SECOND_LOOK_NS (2 * NS_PER_MS)
@@ -244,6 +245,7 @@ void open_calls_end_process(struct session *session, pid_t pid, int64_t end_ns)
 {
 	auto_vec frame_list frames = { 0 };
 
+	states_end_process(session, pid, end_ns);
 	if (!session->is_armed || !may_have_suspended_calls(session) ||
 	    tables_list_frames(session->tracer, &frames))
 		return;

@@ -11,7 +11,7 @@ bool programs_are_needed(const struct record_options *options)
 		if (request->kind != REQUEST_FUNCTION || request->argument_count || request->where)
 			return true;
 	}
-	return false;
+	return options->tracepoint_count;
 }
 
 void programs_add_column(struct function_shape *shape, const struct column *column)

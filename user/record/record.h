@@ -22,7 +22,7 @@ struct snapshot_options {
 };
 
 struct record_options {
-	/* The target: exactly one of these three. */
+	/* The target: one of these three, or none if there are only tracepoints. */
 	pid_t pid;
 	const char *binary;
 	char **command; /* ends with NULL */
@@ -37,6 +37,8 @@ struct record_options {
 
 	const struct probe_request *requests;
 	size_t request_count;
+	size_t tracepoint_count; /* of the requests that follow those, which no plan sees */
+	uint64_t most_state_keys;
 	enum return_policy returns;
 
 	int64_t slower_than_ns; /* 0 to keep every call */

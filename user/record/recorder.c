@@ -8,12 +8,14 @@
 #include "record/budget.h"
 #include "record/sampler.h"
 #include "record/snapshots.h"
+#include "record/states.h"
 
 static const struct recorder *const recorders[] = {
 	&budget_recorder, /* first, so that a hot function is not left armed as others stop */
 	&cost_warning_recorder,
 	&branches_recorder,
 	&snapshots_recorder,
+	&states_recorder,
 	&sampler_recorder,
 	&address_spaces_recorder, /* last, as others use it until they close */
 	NULL,

@@ -63,6 +63,7 @@ struct traced_process {
 	size_t queue_position; /* in the session's arming queue; what is before it is attached */
 	struct process_verdict verdict;
 	int64_t blind_since_ns; /* or 0 */
+	int64_t blind_until_ns; /* the end of its latest blind interval */
 	const char *blind_cause;
 	int64_t extended_ns;	/* when it last got probes for code found in another process */
 	int64_t checked_ns;	/* when it was last seen to need nothing */
@@ -129,6 +130,7 @@ struct session {
 	struct branch_probes *branch_probes;
 	const struct companion_hooks *companions; /* or NULL */
 	struct snapshots *snapshots;
+	struct states *states;
 	bool has_closed_recorders;
 
 	bool snapshot_is_due;

@@ -119,8 +119,11 @@ int spans_take_in_function(struct session *session, size_t function, struct erro
 		size_t index = spans->span_of_request[mark->request];
 		bool is_begin =
 			session->options->requests[mark->request].kind == REQUEST_SPAN_BEGIN;
-		struct span *span = &spans->all.items[index];
+		struct span *span;
 
+		if (!session->options->requests[mark->request].span)
+			continue;
+		span = &spans->all.items[index];
 		if (vec_push(&span->functions, function))
 			return fail_no_memory(err);
 		if (is_begin ? span->begin : span->end)

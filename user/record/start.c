@@ -63,6 +63,8 @@ static void name_program(struct session *session)
 
 	if (options->pid)
 		target_read_name(options->pid, session->program, sizeof(session->program));
+	else if (!options->binary && !options->command)
+		snprintf(session->program, sizeof(session->program), "kernel");
 	else
 		snprintf(session->program, sizeof(session->program), "%s",
 			 text_base_name(options->binary ? options->binary : options->command[0]));
@@ -106,6 +108,7 @@ static int load(struct session *session, struct error *err)
 			record_kernel_traits(&session->features).seccomp_blocks_uretprobe &&
 			options->returns != RETURNS_URETPROBE,
 		.sampling = programs_are_needed(options),
+		.tracepoints = options->tracepoint_count,
 		.probing_branches = options->branches.source == BRANCHES_AUTO ||
 				    options->branches.source == BRANCHES_PROBES,
 		.metering = options->budget_percent > 0,
@@ -209,6 +212,12 @@ static void arm(struct session *session)
 	session->events_whole_ns = session->started_ns;
 	session->is_armed = true;
 	tracer_controls(session->tracer)->armed = true;
+	if (!session->options->request_count && session->options->tracepoint_count) {
+		log_status("armed %zu tracepoint%s, for the whole system",
+			   session->options->tracepoint_count,
+			   session->options->tracepoint_count == 1 ? "" : "s");
+		return;
+	}
 	if (!session->options->request_count) {
 		log_status("armed in %s%s, timing no function", session->program, target);
 		return;

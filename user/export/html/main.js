@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* global data, byId, element, duration, count, percent */
 /* global showFunctions, markSelected, showSlowest, drawHistogram, drawTimeline, showFlame, showStacks */
+/* global showStates */
 "use strict";
 
 const joinKnown = (...parts) => parts.filter(Boolean).join(" · ");
@@ -11,7 +12,7 @@ function showHeader() {
   const rows = sum((fn) => fn.rows);
   const lost = sum((fn) => fn.lost);
   const cost = sum((fn) => (fn.isSpan ? 0 : fn.costNs * (fn.calls + fn.filtered + fn.lost)));
-  const hasCalls = data.functions.length > 0 || !data.stacks;
+  const hasCalls = data.functions.length > 0 || !(data.stacks || data.states.length);
   const ofCalls = [
     ["calls seen", count(calls)],
     ["kept as rows", rows < calls && rows > 0.99 * calls ? ">99%" : percent(rows, calls)],
@@ -60,6 +61,7 @@ function start() {
   showFlame();
   if (!data.functions.length) document.querySelectorAll("section").forEach((section) => (section.hidden = true));
   if (data.stacks) showStacks();
+  showStates();
   if (!data.functions.length) return;
   select(data.functions[0]);
   byId("zoom").onchange = window.onresize = drawCharts;

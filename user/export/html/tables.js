@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* global data, byId, element, duration, count, percent */
-/* exported showFunctions, markSelected, showSlowest */
+/* exported fillTable, showFunctions, markSelected, showSlowest */
 "use strict";
 
 const PARTS = data.splitsWaits
