@@ -80,7 +80,7 @@ static int add_phases(const struct loops *loops, struct loop *loop, const struct
 		sum->function = merged_function(loops->set, function);
 		sum->calls += phase->calls;
 		sum->calls_untimed += phase->calls_untimed;
-		if (phase->calls > phase->calls_untimed &&
+		if (phase->calls > phase->calls_untimed && !turn_misses_calls_of(turn, function) &&
 		    distribution_add(&sum->wall, phase->wall_ns))
 			return -ENOMEM;
 	}

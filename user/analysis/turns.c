@@ -36,9 +36,7 @@ static int add_openings(struct turns *turns, uint32_t index, struct error *err)
 
 	if (status)
 		return status;
-	if (vec_reserve(&turns->all, turns->all.count + function->rows_retained) ||
-	    (function->kind == KIND_CYCLE && function_was_paused(function) &&
-	     vec_push(&turns->paused_cycles, index)))
+	if (vec_reserve(&turns->all, turns->all.count + function->rows_retained))
 		return fail_no_memory(err);
 	while ((status = row_stream_next(&stream, &stored, err)) > 0) {
 		struct turn turn = turn_opened_by(turns, index, &stored.base);
@@ -115,8 +113,9 @@ static bool may_hide_turns(const struct turns *turns, const struct turn *turn,
 	if (turn_opener(turns, turn)->kind != KIND_CYCLE)
 		return function_paused_between(turn_opener(turns, turn), turn->start_ns,
 					       next->start_ns);
-	vec_for_each(index, &turns->paused_cycles)
-		if (function_paused_between(&turns->capture->functions.items[*index],
+	vec_for_each(index, &turns->paused)
+		if (turns->capture->functions.items[*index].kind == KIND_CYCLE &&
+		    function_paused_between(&turns->capture->functions.items[*index],
 					    turn->start_ns, next->start_ns))
 			return true;
 	return false;
@@ -159,6 +158,10 @@ int turns_find(struct turns *turns, const struct capture *capture, struct error 
 			status = add_openings(turns, i, err);
 	if (status)
 		return status;
+	for (uint32_t i = 0; i < capture->functions.count; i++)
+		if (function_was_paused(&capture->functions.items[i]) &&
+		    vec_push(&turns->paused, i))
+			return fail_no_memory(err);
 	sort_turns(turns);
 	if (keep_outermost(turns) || find_periods(turns) ||
 	    vec_push(&turns->phases, (struct phase){ 0 }))
@@ -190,6 +193,28 @@ struct turn *turn_numbered(const struct turns *turns, int64_t number)
 	first = count - 1 - MIN(after, count - 1);
 	return bsearch(&number, all + first, MIN(before, count - 1) - first + 1, sizeof(*all),
 		       compare_number);
+}
+
+bool turn_misses_calls_of(const struct turn *turn, const struct captured_function *function)
+{
+	int64_t end_ns;
+
+	if (turn->duration_ns == TIME_UNKNOWN ||
+	    __builtin_add_overflow(turn->start_ns, turn->duration_ns, &end_ns))
+		end_ns = INT64_MAX;
+	return function_paused_between(function, turn->start_ns, end_ns);
+}
+
+const struct captured_function *turn_paused_function(const struct turns *turns,
+						     const struct turn *turn)
+{
+	vec_for_each(index, &turns->paused) {
+		const struct captured_function *function = &turns->capture->functions.items[*index];
+
+		if (function->kind != KIND_SPAN && turn_misses_calls_of(turn, function))
+			return function;
+	}
+	return NULL;
 }
 
 bool turn_among_slowest(const struct turns *turns, int64_t number, struct turn *turn)
@@ -286,5 +311,5 @@ void turns_free(struct turns *turns)
 {
 	vec_free(&turns->all);
 	vec_free(&turns->phases);
-	vec_free(&turns->paused_cycles);
+	vec_free(&turns->paused);
 }

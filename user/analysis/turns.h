@@ -33,9 +33,9 @@ struct turn {
 /* All zeroes is an empty one. It borrows the capture. */
 struct turns {
 	const struct capture *capture;
-	VEC(struct turn) all;	     /* by number */
-	VEC(struct phase) phases;    /* the first is unused */
-	VEC(uint32_t) paused_cycles; /* functions, by their index in the capture */
+	VEC(struct turn) all;	  /* by number */
+	VEC(struct phase) phases; /* the first is unused */
+	VEC(uint32_t) paused; /* functions that a budget paused, by their index in the capture */
 	struct whole_window window;
 	uint64_t rows_outside;	    /* of any iteration */
 	uint64_t rows_without_turn; /* whose iteration's opening call has no row */
@@ -50,6 +50,12 @@ void turns_free(struct turns *turns);
 struct turn *turn_numbered(const struct turns *turns, int64_t number);
 /* Whether the ring overwrote the turn's opening call, and it was kept for being slow. */
 bool turn_among_slowest(const struct turns *turns, int64_t number, struct turn *turn);
+
+/* Whether a budget had the function paused for any of the turn. */
+bool turn_misses_calls_of(const struct turn *turn, const struct captured_function *function);
+/* One such function, or NULL. */
+const struct captured_function *turn_paused_function(const struct turns *turns,
+						     const struct turn *turn);
 
 static inline bool opens_turns(const struct captured_function *function)
 {

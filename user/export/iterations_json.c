@@ -59,7 +59,8 @@ void json_put_turn_head(FILE *to, const struct loops *loops, const struct turns 
 			   turn->duration_ns);
 	json_put_number_if(to, ", \"periodNs\": ", turn->period_ns != TIME_UNKNOWN,
 			   turn->period_ns);
-	json_put_bool(to, ", \"whole\": ", turn_is_whole(turns, turn));
+	json_put_bool(to, ", \"whole\": ",
+		      turn_is_whole(turns, turn) && !turn_paused_function(turns, turn));
 }
 
 static void put_turn(FILE *to, const struct loops *loops, const struct turns *turns,

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/cleanup.h"
+#include "capture/arming.h"
 #include "export/iterations_report.h"
 #include "export/text_report.h"
 
@@ -107,22 +109,30 @@ static void print_timing(const struct page *page, const struct loops *loops,
 static void print_phases(const struct page *page, const struct loop *loop)
 {
 	uint64_t untimed = 0;
+	bool any_paused = false;
 
 	print_titles(page, "time a turn in");
 	page_print(page, STYLE_BOLD, " %5s %10s", "share", "calls");
 	for (size_t i = 0; i < loop->phase_count && i < MOST_PHASES; i++) {
 		const struct loop_phase *phase = &loop->phases[i];
+		double total_ns =
+			function_was_paused(phase->function) ? NAN : (double)phase->wall.total;
 
 		print_figures(page, phase->function->label, &phase->wall);
 		page_print(page, STYLE_PLAIN, " %5s %10s",
-			   format_share((double)phase->wall.total, (double)loop->whole_ns).text,
+			   format_share(total_ns, (double)loop->whole_ns).text,
 			   format_count(phase->calls).text);
 		untimed += phase->calls_untimed;
+		any_paused |= function_was_paused(phase->function);
 	}
 	page_end_line(page);
 	if (loop->phase_count > MOST_PHASES)
 		page_paragraph(page, STYLE_PLAIN, "  ", "Not shown: %s; --json has them all.",
 			       phrase_count(loop->phase_count - MOST_PHASES, "shorter phase").text);
+	if (any_paused)
+		page_paragraph(
+			page, STYLE_WARNING, "  ",
+			"A phase with no share was paused by the budget; its times are of the turns in which it was armed throughout.");
 	if (untimed)
 		page_paragraph(page, STYLE_WARNING, "  ",
 			       "These times leave out %s of unknown duration.",
@@ -144,7 +154,7 @@ static void print_longest_phases(const struct page *page, const struct turns *tu
 			longest[at] = longest[at - 1];
 		longest[at] = phase;
 	}
-	if (!turn_is_whole(turns, turn))
+	if (!turn_is_whole(turns, turn) || turn_paused_function(turns, turn))
 		page_print(page, STYLE_WARNING, "  (incomplete)");
 	for (size_t i = 0; i < PHASES_A_TURN && longest[i]; i++)
 		page_print(page, STYLE_PLAIN, "%s %s %s", i ? "," : " ",

@@ -121,6 +121,12 @@ static void print_turn(const struct page *page, const struct turn_calls *calls)
 		page_paragraph(page, STYLE_PLAIN, "",
 			       "Besides the retained rows, the list has %s kept among the slowest.",
 			       phrase_count(calls->among_slowest, "call").text);
+	if (turn_paused_function(calls->turns, turn))
+		page_paragraph(
+			page, STYLE_WARNING, "",
+			"Calls may be missing: the budget had %s paused in this turn.",
+			phrase_name(turn_paused_function(calls->turns, turn)->label, NAME_WIDTH)
+				.text);
 	if (!turn_is_whole(calls->turns, turn))
 		page_paragraph(
 			page, STYLE_WARNING, "",

@@ -82,17 +82,22 @@ static int place_links(struct session *session, struct attachment *attachment, s
 {
 	struct governor *governor = governor_of(session, attachment);
 	int64_t start_ns = governor ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+	struct held_links held = { .holder = attachment->holder,
+				   .are_perf_events = attachment->kind == LINK_PERF_EVENT };
 	int status;
 
 	if (governor && !governor_wants_probes(governor, attachment->group))
 		return 0;
 	status = links_attach(session->tracer, attachment->kind, attachment->anchor_id,
 			      &attachment->set, &attachment->links, err);
+	if (!governor || status)
+		return status;
 	/* The target may have waited all that time, for its address space or for the CPU. */
-	if (governor && !status)
-		governor_hold(governor, attachment->group, attachment->holder, &attachment->links,
-			      (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns));
-	return status;
+	held.cost_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+	held.links = attachment->links;
+	attachment->links = (descriptor_list){ 0 };
+	governor_hold(governor, attachment->group, held);
+	return 0;
 }
 
 /* Takes the attachment, whatever happens. */

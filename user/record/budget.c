@@ -20,9 +20,6 @@
 /* A group may have two links, in each of several processes. */
 #define DESCRIPTORS_PER_GROUP 4
 #define MOST_CLOSING_THREADS 256
-/* Each perf event takes a few grace periods to go, and they go one at a time. */
-#define PERF_EVENT_LATENCY_NS (150 * NS_PER_MS)
-#define LEAST_FIRST_LATENCY_NS NS_PER_MS
 #define SWEEP_INTERVAL_NS (2 * NS_PER_SECOND)
 #define MOST_GIVEN_UP_ANNOUNCED 10
 
@@ -99,25 +96,26 @@ static int open_budget(struct session *session, struct error *err)
 {
 	const struct calibration *calibration = &session->calibration;
 	bool removes_slowly = session->link_kind == LINK_PERF_EVENT;
-	const struct governor_options options = {
+	struct governor_options options = {
 		.share = session->options->budget_percent / 100,
-		/* Placing a probe waits for the same lock as removing one. */
-		.latency_ns = (double)(removes_slowly ? PERF_EVENT_LATENCY_NS
-						      : MAX(calibration->attach_ns,
-							    LEAST_FIRST_LATENCY_NS)),
-		.removes_slowly = removes_slowly,
+		.link_kind = session->link_kind,
+		.cold_latency_ns = (double)calibration->attach_ns,
 	};
 	struct budget *budget = calloc(1, sizeof(*budget));
 	volatile struct meter *totals;
+	bool lacks_idle_probe;
 	int status;
 
 	session->budget = budget;
 	if (!budget)
 		return fail_no_memory(err);
+	budget->own_file = -1;
+	lacks_idle_probe =
+		!removes_slowly && calibration_idle_probe(&options.idle_probe, &budget->own_file);
 	status = governor_open(&budget->governor, session->tracer, &options, err);
 	if (status)
 		return status;
-	if (vec_reserve(&budget->pauses, MOST_LISTED_PAUSES))
+	if (lacks_idle_probe || vec_reserve(&budget->pauses, MOST_LISTED_PAUSES))
 		return fail_no_memory(err);
 	budget->spare_groups = most_groups();
 	totals = budget->governor.meter.totals;
@@ -242,6 +240,7 @@ static void close_budget(struct session *session)
 	if (!budget)
 		return;
 	governor_close(&budget->governor);
+	close_descriptor(&budget->own_file);
 	target_cpu_free(&budget->cpu);
 	vec_free(&budget->pauses);
 	free(budget);

@@ -18,6 +18,7 @@ struct listed_pause {
 struct budget {
 	struct governor governor;
 	struct target_cpu cpu;
+	int own_file;	       /* where the governor's idle probe goes */
 	size_t queue_position; /* in the arming queue; what is before it has a group */
 	size_t spare_groups;
 	uint64_t holders; /* given out so far */

@@ -233,3 +233,13 @@ uint32_t calibration_return_ns(const struct calibration *calibration)
 		return calibration_hit_ns(calibration, true);
 	return MAX(whole_ns - calibration->untaken_ns[true], 0);
 }
+
+int calibration_idle_probe(struct probe_set *set, int *own_file)
+{
+	struct specimen specimen = arch_specimen(true, METHOD_SITES);
+
+	*own_file = open("/proc/self/exe", O_PATH | O_CLOEXEC);
+	*set = (struct probe_set){ .job = JOB_SITE, .file = *own_file };
+	return *own_file < 0 ? -errno
+			     : probe_set_add(set, own_file_offset((uintptr_t)specimen.call), 0);
+}

@@ -26,3 +26,6 @@ uint32_t calibration_hit_ns(const struct calibration *calibration, bool emulated
 uint32_t calibration_entry_ns(const struct calibration *calibration,
 			      const struct planned_function *function);
 uint32_t calibration_return_ns(const struct calibration *calibration);
+
+/* A probe in uprof itself that is never hit. The caller frees both, after failure too. */
+int calibration_idle_probe(struct probe_set *set, int *own_file);

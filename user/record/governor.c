@@ -10,6 +10,7 @@
 
 /* A close waits for grace periods after its probes are out, and must hold up no other. */
 #define MOST_CLOSING_THREADS 512
+#define FIRST_LATENCY_NS 1e6
 
 static void unlock(pthread_mutex_t **lock)
 {
@@ -42,10 +43,13 @@ int governor_open(struct governor *governor, struct tracer *tracer,
 	*governor = (struct governor){
 		.controls = tracer_controls(tracer),
 		.closer = closer_create(),
+		.tracer = tracer,
+		.options = *options,
+		.idle_closer = closer_create(),
 		.pacing = { .share = options->share,
 			    .cores = 1,
-			    .latency_ns = options->latency_ns,
-			    .removes_slowly = options->removes_slowly,
+			    .latency_ns = FIRST_LATENCY_NS,
+			    .cold_latency_ns = options->cold_latency_ns,
 			    .random = { getpid(), now_ns >> 16, now_ns },
 			    .stepped_ns = now_ns },
 		.due_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
@@ -55,7 +59,7 @@ int governor_open(struct governor *governor, struct tracer *tracer,
 	if (governor->due_event < 0 || governor->wake_event < 0)
 		return fail(err, -EMFILE,
 			    "out of file descriptors for the budget; raise ulimit -n");
-	if (!governor->closer)
+	if (!governor->closer || !governor->idle_closer)
 		return fail_no_memory(err);
 	closer_widen(governor->closer, MOST_CLOSING_THREADS);
 	status = meter_open(tracer, &governor->meter, err);
@@ -98,6 +102,8 @@ void governor_close(struct governor *governor)
 		vec_free(&group->functions);
 	}
 	closer_free(governor->closer);
+	closer_free(governor->idle_closer);
+	probe_set_free(&governor->options.idle_probe);
 	vec_free(&governor->groups);
 	vec_free(&governor->times);
 	vec_free(&governor->pacing.paces);
@@ -188,22 +194,22 @@ static void total_removal_cost(struct governor *governor, uint32_t group)
 	struct pace *pace = &governor->pacing.paces.items[group];
 
 	pace->removal_ns = 0;
-	vec_for_each(held, &governor->groups.items[group].held)
+	pace->removes_slowly = false;
+	vec_for_each(held, &governor->groups.items[group].held) {
 		pace->removal_ns += held->cost_ns;
+		pace->removes_slowly |= held->are_perf_events;
+	}
 }
 
-void governor_hold(struct governor *governor, uint32_t index, uint64_t holder,
-		   descriptor_list *links, double cost_ns)
+void governor_hold(struct governor *governor, uint32_t index, struct held_links held)
 {
-	const struct held_links held = { holder, *links, cost_ns };
 	struct group *group = &governor->groups.items[index];
 	const struct pace *pace = &governor->pacing.paces.items[index];
 	hold_lock(governor);
 
 	if (pace->is_sampled)
-		governor_charge(governor, index, cost_ns);
+		governor_charge(governor, index, held.cost_ns);
 	if (pace->state != PACE_CUT && !vec_push(&group->held, held)) {
-		*links = (descriptor_list){ 0 };
 		total_removal_cost(governor, index);
 		return;
 	}
@@ -213,7 +219,7 @@ void governor_hold(struct governor *governor, uint32_t index, uint64_t holder,
 	if (pace->state != PACE_CUT)
 		governor_cut(governor, index, monotonic_ns());
 	group->is_due = false;
-	closer_submit(governor->closer, links);
+	closer_submit(governor->closer, &held.links);
 }
 
 static struct held_links *find_held(struct governor *governor, uint32_t group, uint64_t holder)

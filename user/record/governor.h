@@ -22,6 +22,7 @@ struct held_links {
 	uint64_t holder;
 	descriptor_list links;
 	double cost_ns; /* of placing them */
+	bool are_perf_events;
 };
 
 struct group {
@@ -41,12 +42,28 @@ struct group {
 	double sample_weight;
 };
 
+struct governor_options {
+	double share;
+	/*
+	 * Removing a probe first takes a lock of the kernel's, which on most kernels costs a grace
+	 * period unless it was taken within the last. The program is gone by then, so the meter
+	 * would miss that wait. Placing `idle_probe`, which is never hit, does the waiting instead.
+	 */
+	struct probe_set idle_probe; /* it becomes the governor's; empty with perf events */
+	enum link_kind link_kind;
+	double cold_latency_ns; /* a first guess at that wait */
+};
+
 struct governor {
 	/* Held to change any of this, and by the governor's thread to read it too. */
 	pthread_mutex_t lock;
 	struct meter_view meter;
 	const volatile struct controls *controls;
 	struct closer *closer;
+	struct tracer *tracer;
+	struct governor_options options;
+	struct closer *idle_closer;
+	int64_t warmed_ns;
 	struct pacing pacing;
 	VEC(struct group) groups;     /* numbered as the paces */
 	VEC(struct armed_time) times; /* by function */
@@ -56,12 +73,6 @@ struct governor {
 	int wake_event;
 	pthread_t thread;
 	bool is_running;
-};
-
-struct governor_options {
-	double share;
-	double latency_ns; /* a first guess at how long probes take to go */
-	bool removes_slowly;
 };
 
 /* Close it after a failure too; that closes the links it still holds. */
@@ -84,10 +95,8 @@ void governor_set_cores(struct governor *governor, double cores, int64_t now_ns)
 /* False while its probes must be out. */
 bool governor_wants_probes(struct governor *governor, uint32_t group);
 
-/* Takes the links, and may close them at any time. `holder` is any number that is not yet in use.
- */
-void governor_hold(struct governor *governor, uint32_t group, uint64_t holder,
-		   descriptor_list *links, double cost_ns);
+/* Takes the links, and may close them at any time. `holder` is a number not yet in use. */
+void governor_hold(struct governor *governor, uint32_t group, struct held_links held);
 bool governor_holds(struct governor *governor, uint32_t group, uint64_t holder);
 /* Gives back those that it has not closed. `links` must be empty. */
 void governor_hand_back(struct governor *governor, uint32_t group, uint64_t holder,

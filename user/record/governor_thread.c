@@ -16,6 +16,9 @@
 
 /* A reading of the target's CPU time that is older than this no longer widens the cap. */
 #define CORES_VALID_NS NS_PER_SECOND
+/* Shorter than any grace period. */
+#define WARM_NS NS_PER_MS
+#define AT_ONCE (-1)
 #define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
 /* The first version of the kernel's struct sched_attr, which glibc declares only from 2.41. */
@@ -120,19 +123,47 @@ void governor_cut(struct governor *governor, uint32_t index, int64_t now_ns)
 	group->held.count = 0;
 }
 
-static void read_group(struct governor *governor, uint32_t index)
+static void read_group(struct governor *governor, uint32_t index, int64_t now_ns)
 {
 	struct pace *pace = &governor->pacing.paces.items[index];
 	struct group *group = &governor->groups.items[index];
+	double unmetered_ns =
+		pacing_unmetered_rate(pace) * (double)(now_ns - governor->pacing.stepped_ns);
 	uint64_t spent_ns = 0;
 
 	vec_for_each(function, &group->functions)
 		spent_ns += governor->meter.gates[*function].spent_ns;
 	pace->unbooked_ns += (double)(spent_ns - group->spent_ns);
+	if (unmetered_ns > (double)(spent_ns - group->spent_ns))
+		governor_charge(governor, index,
+				unmetered_ns - (double)(spent_ns - group->spent_ns));
 	group->spent_ns = spent_ns;
 	if (pace->state == PACE_DRAINING)
 		pace->has_open_calls = (int64_t)(governor_calls_unended(governor, index) -
 						 group->settled_calls) > 0;
+}
+
+static bool is_warm(const struct governor *governor, int64_t now_ns)
+{
+	return !governor->options.idle_probe.offsets.count ||
+	       now_ns - governor->warmed_ns < WARM_NS;
+}
+
+static void warm_up(struct governor *governor)
+{
+	const struct governor_options *options = &governor->options;
+	int64_t start_ns = monotonic_ns();
+	descriptor_list links = { 0 };
+	struct error ignored;
+
+	pthread_mutex_unlock(&governor->lock);
+	links_attach(governor->tracer, options->link_kind, getpid(), &options->idle_probe, &links,
+		     &ignored);
+	closer_submit(governor->idle_closer, &links);
+	pthread_mutex_lock(&governor->lock);
+	governor->warmed_ns = monotonic_ns();
+	governor->pacing.cold_latency_ns = fmax(governor->pacing.cold_latency_ns * 0.99,
+						(double)(governor->warmed_ns - start_ns));
 }
 
 static void carry_out(struct governor *governor, uint32_t index, int64_t now_ns)
@@ -143,6 +174,8 @@ static void carry_out(struct governor *governor, uint32_t index, int64_t now_ns)
 
 	if (order == ORDER_PAUSE)
 		governor_pause(governor, index, now_ns);
+	else if (order == ORDER_CUT && !is_warm(governor, now_ns))
+		pacing->expects_cut = true;
 	else if (order == ORDER_CUT)
 		governor_cut(governor, index, now_ns);
 	else if (group->sample_from_ns && now_ns >= group->sample_to_ns)
@@ -167,10 +200,14 @@ static int64_t step(struct governor *governor)
 	if (now_ns - governor->cores_known_ns > CORES_VALID_NS)
 		pacing->cores = 1;
 	for (size_t i = 0; i < governor->groups.count; i++)
-		read_group(governor, i);
+		read_group(governor, i, now_ns);
 	pacing_step(pacing, now_ns, is_removing);
 	for (size_t i = 0; i < governor->groups.count; i++)
 		carry_out(governor, i, now_ns);
+	if (pacing->expects_cut && !is_warm(governor, now_ns)) {
+		warm_up(governor);
+		return AT_ONCE;
+	}
 	/* An alarm that has been passed already would never ring. */
 	spent_ns += (uint64_t)pacing->step_after_ns + 1;
 	__atomic_store_n(&totals->alarm_at_ns, spent_ns, __ATOMIC_SEQ_CST);
@@ -189,6 +226,8 @@ void *governor_run(void *argument)
 		const struct timespec wait = { .tv_nsec = step(governor) };
 		eventfd_t wakes;
 
+		if (wait.tv_nsec == AT_ONCE)
+			continue;
 		pthread_mutex_unlock(&governor->lock);
 		if (ppoll(sources, ARRAY_SIZE(sources), &wait, NULL) > 0 && sources[1].revents)
 			eventfd_read(governor->wake_event, &wakes);

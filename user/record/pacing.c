@@ -34,7 +34,11 @@
 #define FIRST_DRAIN_STEP_NS (40 * NS_PER_US)
 #define LONGEST_BURST_NS (100 * NS_PER_MS)
 /* One or two can be bad luck with the scheduler. */
-#define OVERRUNS_TO_GIVE_UP 3
+#define OVERRUNS_TO_GIVE_UP 2.5
+#define OVERRUN_MEMORY 0.95
+/* Each perf event takes a few grace periods to go, and they go one at a time. */
+#define SLOW_LATENCY_NS 200e6
+#define SLOW_STEP_NS (10 * NS_PER_MS)
 
 static double cap_ns(const struct pacing *pacing)
 {
@@ -83,17 +87,29 @@ static double book_spending(struct pacing *pacing, int64_t now_ns)
 
 static double reserve_ns(const struct pacing *pacing)
 {
-	double rate = 0, removal_ns = 0, promised_ns = 0;
+	double rate = 0, removal_ns = 0, slow_ns = 0;
 
 	vec_for_each(pace, &pacing->paces) {
 		rate += pace->instant_rate;
+		if (pace->removes_slowly)
+			slow_ns += pace->instant_rate * SLOW_LATENCY_NS;
 		/* Roughly: one that is not being hit will not have to be removed. */
 		if (pace->state != PACE_CUT)
 			removal_ns += fmin(pace->removal_ns, weight_of(pace));
 	}
 	/* Links are removed one after another, and the last goes on costing meanwhile. */
-	promised_ns = removal_ns + rate * (pacing->latency_ns + removal_ns);
-	return fmin(promised_ns, MOST_RESERVED * cap_ns(pacing));
+	return fmin(slow_ns + removal_ns + rate * (pacing->latency_ns + removal_ns),
+		    MOST_RESERVED * cap_ns(pacing));
+}
+
+static bool expects_cut(const struct pacing *pacing, double pressure_ns)
+{
+	double cap = cap_ns(pacing), while_cold_ns = 0;
+
+	vec_for_each(pace, &pacing->paces)
+		if (pace->state != PACE_CUT && !pace->removes_slowly)
+			while_cold_ns += pace->instant_rate * pacing->cold_latency_ns;
+	return while_cold_ns > CHEAP_SHARE * cap && pressure_ns + while_cold_ns > SURGE_LEVEL * cap;
 }
 
 static void share_out(struct pacing *pacing)
@@ -194,9 +210,10 @@ static void learn_from_cut(struct pacing *pacing, struct pace *pace)
 
 	pace->unseen_ns = 0;
 	pace->overhead_ns = fmin((pace->overhead_ns + unseen_ns) / 2, MEAN_LEVEL * cap);
-	pace->overruns = unseen_ns > RESUME_LEVEL * cap ? pace->overruns + 1 : 0;
-	pace->is_given_up = pace->overruns >= (pacing->removes_slowly ? 1 : OVERRUNS_TO_GIVE_UP);
-	if (!pacing->removes_slowly && pace->rate_at_pause > pacing->share) {
+	pace->overruns = pace->overruns * OVERRUN_MEMORY +
+			 (fmax(unseen_ns, -pace->credit_ns) > RESUME_LEVEL * cap);
+	pace->is_given_up = pace->overruns >= (pace->removes_slowly ? 1 : OVERRUNS_TO_GIVE_UP);
+	if (!pace->removes_slowly && pace->rate_at_pause > pacing->share) {
 		double latency_ns = (pace->state_spent_ns - pace->removal_ns) / pace->rate_at_pause;
 
 		pacing->latency_ns =
@@ -254,11 +271,13 @@ static void plan_next_step(struct pacing *pacing, int64_t now_ns)
 	vec_for_each(pace, &pacing->paces) {
 		int64_t at_ns = MAX(pace->resume_ns, now_ns + 2 * NS_PER_MS);
 
-		if (pace->order == ORDER_PAUSE)
+		if (pace->order == ORDER_PAUSE || pace->order == ORDER_CUT)
 			at_ns = now_ns + FIRST_DRAIN_STEP_NS;
 		else if (pace->state == PACE_DRAINING)
 			at_ns = MIN(at_ns, now_ns + MAX(now_ns - pace->state_since_ns,
 							FIRST_DRAIN_STEP_NS));
+		else if (pacing_unmetered_rate(pace))
+			at_ns = now_ns + SLOW_STEP_NS;
 		else if (pace->state != PACE_CUT || pace->is_given_up)
 			at_ns = INT64_MAX;
 		pacing->step_at_ns = MIN(pacing->step_at_ns, at_ns);
@@ -278,6 +297,7 @@ void pacing_step(struct pacing *pacing, int64_t now_ns, bool is_removing)
 	share_out(pacing);
 	tend_paused(pacing, pressure_ns, is_removing, now_ns);
 	plan_next_step(pacing, now_ns);
+	pacing->expects_cut = expects_cut(pacing, pressure_ns);
 }
 
 static void begin_pause(struct pacing *pacing, struct pace *pace, int64_t now_ns)
@@ -308,4 +328,11 @@ void pacing_enter(struct pacing *pacing, struct pace *pace, enum pace_state stat
 int64_t pacing_burst_ns(const struct pace *pace)
 {
 	return (int64_t)fmin(pace->allowance_ns / pace->rate_at_pause, LONGEST_BURST_NS);
+}
+
+double pacing_unmetered_rate(const struct pace *pace)
+{
+	bool is_going = pace->state == PACE_CUT && (pace->unseen_ns > 0 || !pace->state_spent_ns);
+
+	return is_going && pace->removes_slowly ? pace->rate_at_pause : 0;
 }

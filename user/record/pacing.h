@@ -29,8 +29,9 @@ enum pace_order {
 /* Functions that are paused together. All zeroes is an armed one. */
 struct pace {
 	/* The caller keeps these up to date. */
-	double unbooked_ns; /* spent since the last step */
-	double removal_ns;  /* what taking the probes out will cost */
+	double unbooked_ns;  /* spent since the last step */
+	double removal_ns;   /* what taking the probes out will cost */
+	bool removes_slowly; /* they are perf events */
 	bool has_open_calls;
 
 	enum pace_order order; /* from the last step */
@@ -45,7 +46,7 @@ struct pace {
 
 	bool is_sampled; /* it was paused lately, so it is armed only in bursts */
 	bool is_given_up;
-	int overruns; /* removals in a row that alone broke the budget */
+	double overruns; /* recent bursts that alone broke the budget */
 	double rate_at_pause;
 	double allowance_ns; /* for a burst, and again for draining */
 	double credit_ns;
@@ -59,8 +60,8 @@ struct pace {
 struct pacing {
 	double share; /* the budget, as a fraction */
 	double cores;
-	double latency_ns; /* from an order to cut until the probes stop costing */
-	bool removes_slowly;
+	double latency_ns;	/* from an order to cut until the probes stop costing */
+	double cold_latency_ns; /* and what that takes more unless the kernel's lock is warm */
 	unsigned short random[3];
 	VEC(struct pace) paces;
 
@@ -75,6 +76,7 @@ struct pacing {
 	/* When the next step is due: after so much more spending, or at this time. */
 	double step_after_ns;
 	int64_t step_at_ns;
+	bool expects_cut; /* so soon that the lock should be warmed now */
 };
 
 /* Books the spending and sets each `order`. `is_removing` says that an earlier cut is not done. */
@@ -85,3 +87,6 @@ void pacing_enter(struct pacing *pacing, struct pace *pace, enum pace_state stat
 
 /* How long a burst will last at least, unless the function has grown hotter. */
 int64_t pacing_burst_ns(const struct pace *pace);
+
+/* A perf event loses its program long before its breakpoint. This is what that may be costing. */
+double pacing_unmetered_rate(const struct pace *pace);

@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: MIT
+"""Speed lost under --budget 2: a 100 ns function flat out, and redis with malloc traced."""
+
+from functools import partial
+from typing import Callable
+
+from harness import Process, Redis, build
+from results import Results, ratios
+from session import Session
+from tools import Uprof
+
+MOST_LOST_PERCENT = 3
+
+
+class Budgeted(Uprof):
+    name = "uprof --budget 2"
+    options = ("--budget", "2")
+
+
+def traced(
+    session: Session,
+    kind: type[Uprof],
+    target: Process,
+    function: str,
+    rate: Callable[[], float],
+) -> float:
+    tool = kind(session, target, [function])
+    result = rate()
+    tool.stop()
+    if not tool.counted():
+        raise RuntimeError(f"{tool.name} saw no call of {function}")
+    return result
+
+
+def compare(
+    session: Session,
+    results: Results,
+    label: str,
+    target: Process,
+    function: str,
+    rate: Callable[[], float],
+) -> None:
+    def under(kind: type[Uprof]) -> Callable[[], float]:
+        return partial(traced, session, kind, target, function, rate)
+
+    rates = session.alternate(9, {"no tool": rate, Budgeted.name: under(Budgeted)})
+    rates |= session.alternate(1, {"no budget": under(Uprof)})
+    results.show_each({f"{label}, {name}": rates[name] for name in rates}, "/s")
+    lost = [100 * (1 - r) for r in ratios(rates[Budgeted.name], rates["no tool"])]
+    results.at_most(MOST_LOST_PERCENT, f"{label}: speed lost", lost, "%")
+
+
+def run(session: Session, results: Results) -> None:
+    target = session.spawn(build("budget.c", flags=["-O2"]))
+    target.expect("ready")
+    milliseconds = session.size(2000)
+
+    def ask(workload: str) -> list[int]:
+        return [*map(int, target.ask(f"{workload} {milliseconds} 1 0").split())]
+
+    def calls_a_second() -> float:
+        return 1000 * ask("flat")[0] / milliseconds
+
+    def worst_percent() -> float:
+        return ask("mixed")[2] / 100
+
+    compare(session, results, "flat out", target, "hot", calls_a_second)
+    case = partial(traced, session, Budgeted, target, "hot", worst_percent)
+    worst = session.alternate(3, {"worst": case})["worst"]
+    results.at_most(2, "flat out: worst second under a breakpoint", worst, "%")
+
+    redis = Redis(session.spawn)
+    commands = partial(redis.benchmark, session.size(200_000))
+    compare(session, results, "redis", redis.server, "malloc", commands)
