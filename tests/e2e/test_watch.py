@@ -2,6 +2,7 @@
 """`uprof watch`: its schedule, its targets, and how it stops."""
 
 import ctypes
+import hashlib
 import os
 import shutil
 import signal
@@ -92,7 +93,10 @@ def test_the_schedule_holds_and_missed_windows_are_counted(spawn, uprof, tmp_pat
     assert 2 <= skipped <= totals("windows_total", result="missed")
     # A window may be a quarter of a period late; the rest is for a loaded machine.
     assert max(map(abs, offsets_ms(captures, 400))) < scaled(150)
+    program = Path(f"/proc/{target.pid}/exe").resolve()
+    sources = {str(program): hashlib.sha256(program.read_bytes()).hexdigest()}
     for capture in captures[:5]:
+        assert capture.manifest["sources"] == sources
         assert scaled(50e6) <= capture.finished - capture.started
         assert set(values(capture.rows("tick"))) <= {1}
     assert statistics.median(c.finished - c.started for c in captures) < scaled(200e6)
@@ -225,6 +229,8 @@ def test_binary_carries_on_across_restarts_and_upgrades(spawn, uprof, tmp_path):
     program.chmod(0o755)
     new = serve(spawn, program)
     capture = wait_for_versions(watcher, {2})
+    digest = hashlib.sha256(upgrade.read_bytes()).hexdigest()
+    assert capture.manifest["sources"] == {str(program): digest}
     assert capture.errors["processOnOldFile"] == 1
     assert f"such as pid {old.pid}" in watcher.process.stderr
     assert Metrics(metrics)("processes_on_old_file") == 1

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <nettle/sha2.h>
+#include <sys/stat.h>
+
+#define CHECKSUMS_REMEMBERED 32
 
 /* A SHA-256 in lower-case hexadecimal. */
 struct checksum {
@@ -12,3 +15,18 @@ struct checksum checksum_finish(struct sha256_ctx *context);
 
 /* Of the first `size` bytes, without moving the offset. Returns 0 or a negative errno. */
 int checksum_file(int fd, uint64_t size, struct checksum *checksum);
+
+struct remembered_checksum {
+	struct stat file;
+	struct checksum checksum;
+};
+
+/* Spares a run of captures from reading the same files. All zeroes is an empty one. */
+struct checksum_memory {
+	struct remembered_checksum files[CHECKSUMS_REMEMBERED];
+	unsigned int added;
+};
+
+/* Of the whole of `fd`, which `file` describes. `memory` may be NULL. */
+int checksum_recall(struct checksum_memory *memory, int fd, const struct stat *file,
+		    struct checksum *checksum);

@@ -193,6 +193,11 @@ int recording_name_thread(struct recording *recording, int64_t tid, const char *
 	return 0;
 }
 
+void recording_borrow_checksums(struct recording *recording, struct checksum_memory *memory)
+{
+	recording->checksums = memory;
+}
+
 int recording_add_source(struct recording *recording, const char *path, int fd, struct error *err)
 {
 	struct recorded_source added = { 0 };
@@ -200,7 +205,7 @@ int recording_add_source(struct recording *recording, const char *path, int fd, 
 	int status = fstat(fd, &file) ? -errno : 0;
 
 	if (!status && file.st_size <= LARGEST_HASHED_SOURCE)
-		status = checksum_file(fd, file.st_size, &added.checksum);
+		status = checksum_recall(recording->checksums, fd, &file, &added.checksum);
 	if (status)
 		return fail(err, status, "cannot read %s: %s; try again once the file is whole",
 			    path, strerror(-status));

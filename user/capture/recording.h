@@ -78,5 +78,9 @@ int recording_add_blind_interval(struct recording *recording, const struct blind
 /* A later name for a thread replaces the earlier. The first 65,536 threads are kept. */
 int recording_name_thread(struct recording *recording, int64_t tid, const char *name);
 
+/* For recording_add_source() to consult and add to. */
+struct checksum_memory;
+void recording_borrow_checksums(struct recording *recording, struct checksum_memory *memory);
+
 /* Hashes the file now, through `fd`, without moving its offset. */
 int recording_add_source(struct recording *recording, const char *path, int fd, struct error *err);

@@ -72,7 +72,8 @@ struct recorded_section {
 
 struct recording {
 	struct recording_limits limits;
-	uint64_t spare_bytes; /* for rings, under the memory cap */
+	struct checksum_memory *checksums; /* borrowed, or NULL */
+	uint64_t spare_bytes;		   /* for rings, under the memory cap */
 	uint64_t string_bytes;
 	VEC(size_t) string_functions; /* those that have a string column */
 	size_t string_donor; /* the function that gives up rows when strings are at their cap */

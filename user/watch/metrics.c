@@ -59,6 +59,13 @@ int metrics_add_capture(struct metrics *metrics, const char *capture_path, struc
 	return status;
 }
 
+static bool is_same_folder(int one, int other)
+{
+	struct stat a, b;
+
+	return !fstat(one, &a) && !fstat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 /* By name each time, as the folder may have been made anew. */
 static int claim_name(struct metrics *metrics)
 {
@@ -67,8 +74,11 @@ static int claim_name(struct metrics *metrics)
 
 	if (fd < 0)
 		return -errno;
-	presence_show(fd, token);
+	/* A child that has just been forked may still show our own earlier claim. */
+	if (is_same_folder(fd, metrics->folder))
+		return 0;
 	close_descriptor(&metrics->folder);
+	presence_show(fd, token);
 	if (presence_of(fd, token))
 		return -EBUSY;
 	metrics->folder = take_descriptor(&fd);

@@ -131,6 +131,19 @@ int turn_begin(struct watcher *watcher, struct error *err)
 	return lose_window(watcher, status, &cause, err);
 }
 
+/* The budget binds the probes alone, but its user will want to know of a larger cost. */
+static void warn_of_own_cost(struct watcher *watcher)
+{
+	double cpu_ns = (double)watcher->windows_cpu_ns / (double)watcher->windows_written;
+	double percent = 100 * cpu_ns / (double)watcher->schedule.period_ns;
+
+	if (watcher->record->budget_percent && percent > watcher->record->budget_percent)
+		messages_say(
+			&watcher->messages, PACE_NOTICE,
+			"beside the budget, uprof itself takes %s of CPU time a window, or %.1f%% of a core; a longer --period lowers that",
+			format_duration(cpu_ns).text, percent);
+}
+
 static void take_capture(struct watcher *watcher)
 {
 	const char *path = watcher->folder.latest;
@@ -147,6 +160,7 @@ static void take_capture(struct watcher *watcher)
 			"warning: the metrics name %d functions, and sum the rest as " OTHER_LABEL
 			"; narrow the patterns",
 			MOST_FUNCTION_SERIES);
+	warn_of_own_cost(watcher);
 	turn_tidy(watcher, true);
 	messages_say(&watcher->messages, PACE_ROUTINE, "wrote %s", path);
 	commands_submit(&watcher->commands, path);

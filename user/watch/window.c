@@ -67,6 +67,7 @@ static int trace(struct window_order *order, const struct window *window, struct
 		return status;
 	report->armed_ns = schedule_now_ns();
 	order->record.duration_ns = schedule_length_ns(&order->schedule, report->armed_ns);
+	recording_borrow_checksums(record_recording(*session), &report->checksums);
 	if (mark_capture(record_recording(*session), order, report->armed_ns - window->forked_ns))
 		return fail_no_memory(err);
 	/* What was recorded before a failure is still worth having. */
@@ -117,7 +118,7 @@ int window_open(struct window *window, const struct window_order *order, struct 
 	pid_t watcher = getpid(), child;
 	int ends[2];
 
-	*window->report = (struct window_report){ 0 };
+	*window->report = (struct window_report){ .checksums = window->checksums };
 	window->forked_ns = schedule_now_ns();
 	if (pipe2(ends, O_CLOEXEC))
 		return fail(err, -errno, "cannot start a window: %s; raise ulimit -n",
@@ -182,6 +183,8 @@ bool window_reap(struct window *window, struct messages *messages)
 	window_relay(window, messages);
 	end_line(window, messages);
 	close_descriptor(&window->output);
+	if (report->is_written)
+		window->checksums = report->checksums;
 	if (report->is_written || report->status)
 		return true;
 	number = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;

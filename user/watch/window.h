@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "capture/checksum.h"
 #include "record/record.h"
 #include "watch/messages.h"
 #include "watch/schedule.h"
@@ -26,6 +27,7 @@ struct window_report {
 	bool is_written;
 	int status; /* of the failure that cost the window, or 0 */
 	struct error error;
+	struct checksum_memory checksums; /* as the child left them */
 };
 
 struct window {
@@ -34,6 +36,7 @@ struct window {
 	int64_t forked_ns;
 	int64_t cpu_ns; /* once it has ended */
 	struct window_report *report;
+	struct checksum_memory checksums; /* as of the last child that ended well */
 	char line[4200];
 	size_t line_length;
 };
