@@ -209,6 +209,9 @@ static __always_inline bool copy_memory(struct task_struct *task, __u64 time_ns,
 
 	if (copies_stack && copy_stacks(task, time_ns, user->sp) == COPY_NO_ROOM)
 		return false;
+	/* Code without frame pointers keeps other things in the register. */
+	if (copies_stack && user->bp - user->sp >= MAX_STACK_PAGES * STACK_PAGE_BYTES)
+		return true;
 	if (copy_chain(time_ns, user->bp, user->sp, &far) == COPY_NO_ROOM)
 		return false;
 	return !copies_stack || !far ||
