@@ -347,12 +347,12 @@ struct controls {
 	__u64 mark_lost_ns; /* when the latest was */
 };
 
-/* A call that is lost for any cause but its row finding no room may have made no mark. */
+/* Calls lost for these causes may have made no mark. The user side knows of the budget's pauses. */
 static inline __u64 function_marks_missed(const volatile struct controls *controls)
 {
 	__u64 missed = controls->losses[LOSS_MARK];
 
-	for (int cause = LOSS_BUFFER_FULL + 1; cause < LOSS_RETURN_WITHOUT_ENTRY; cause++)
+	for (int cause = LOSS_BUFFER_FULL + 1; cause <= LOSS_PROBES_CHANGED; cause++)
 		missed += controls->losses[cause];
 	return missed;
 }

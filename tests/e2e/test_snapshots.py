@@ -49,6 +49,7 @@ def test_the_slow_call_is_in_its_snapshot(target, uprof, returns):
     totals = capture.manifest["sections"]["snapshots"]
     assert (totals["written"], totals["suppressed"]) == (1, 1)
     assert "snapshot suppressed: a slow call" in tracer.process.wait().stderr
+    assert "count twice" in uprof("report", capture.path, snapshot.path).stderr
     assert "snapshot" not in capture.manifest["sections"]
 
 

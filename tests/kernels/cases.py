@@ -114,7 +114,9 @@ SHORT = {
     "run": ["the_first_and_last_calls_are_counted[uretprobe-gcc--O2]"],
     "sampler": ["samples_have_the_ids_and_the_clock_of_rows[pid_namespace]"],
     "sliding": ["a_program_built_with_cet[gcc-uretprobe]"],
+    "snapshots": ["the_slow_call_is_in_its_snapshot[uretprobe]"],
     "spans": ["a_span_crosses_threads_by_its_key[ret-uretprobe]"],
+    "states_tracepoints": ["loopback_connections", "fields_of_each_shape"],
     "stopping": ["sigkill_of_uprof_restores_the_code[-uretprobe]"],
     "unwinding": ["stacks_lead_through_probes[uretprobe]"],
 }

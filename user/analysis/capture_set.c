@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "capture/format.h"
+#include "capture/snapshot.h"
 
 /* A label has a suffix only where it would collide, which another capture's need not. */
 static int name_length(const struct captured_function *function)
@@ -151,11 +152,25 @@ static bool is_window_without_capture(const char *path)
 	return manifest && access(manifest, F_OK) && errno == ENOENT && !access(path, F_OK);
 }
 
+static bool share_a_start(const struct capture *a, const struct capture *b)
+{
+	return a->started_ns == b->started_ns && a->pid == b->pid &&
+	       !strcmp(a->started_at ?: "", b->started_at ?: "");
+}
+
 static int check_not_repeated(const struct capture_set *set, const char *const *paths,
 			      struct error *err)
 {
 	size_t last = set->count - 1;
 
+	for (size_t earlier = 0; earlier < last; earlier++)
+		if ((snapshot_reason(&set->captures[earlier]) ||
+		     snapshot_reason(&set->captures[last])) &&
+		    share_a_start(&set->captures[earlier], &set->captures[last]))
+			return fail(
+				err, -EINVAL,
+				"%s and %s are of one trace, and a snapshot holds all calls before it, so they would count twice; give only one",
+				paths[earlier], paths[last]);
 	for (size_t earlier = 0; earlier < last; earlier++)
 		if (json_equal(set->captures[earlier].manifest, set->captures[last].manifest))
 			return fail(

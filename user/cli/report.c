@@ -143,7 +143,7 @@ static int print_functions(const struct capture_set *set, const struct report_se
 		text_print_notes(&page, &profile);
 		text_print_details(&page, &profile);
 	}
-	return states_print_overall(&page, set->captures, set->count, err)
+	return states_print_overall(&page, set->captures, set->count, &set->merged, err)
 		       ?: stack_view_print_brief(&page, set->captures, set->count, &set->merged,
 						 err);
 }

@@ -26,6 +26,6 @@ int summary_print(const char *path, FILE *to, struct error *err)
 		text_print_table(&page, &profile, MOST_ROWS);
 		text_print_notes(&page, &profile);
 	}
-	return states_print_overall(&page, &capture, 1, err)
+	return states_print_overall(&page, &capture, 1, &capture, err)
 		       ?: stack_view_print_brief(&page, &capture, 1, &capture, err);
 }

@@ -10,6 +10,7 @@
 #include "analysis/latency_map.h"
 #include "base/text.h"
 #include "capture/json_values.h"
+#include "capture/snapshot.h"
 #include "export/json_parts.h"
 #include "export/text_report.h"
 
@@ -300,7 +301,10 @@ static json_t *notes_json(const struct profile *profile)
 
 	if (!page.to)
 		return NULL;
-	if (profile->count || !capture_has_stacks(profile->capture))
+	if (snapshot_reason(profile->capture))
+		page_paragraph(&page, STYLE_PLAIN, "snapshot: ", "%s; the trace went on.",
+			       snapshot_reason(profile->capture));
+	if (profile->count)
 		text_print_notes(&page, profile);
 	else
 		status = text_print_coverage(&page, profile->capture, BASIS_STATISTICS);

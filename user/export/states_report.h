@@ -8,9 +8,9 @@
 /* `report --states`. Fails if no capture has states. */
 int states_report_print(FILE *to, const struct capture_set *set, bool json, struct error *err);
 
-/* The tables over all keys, for a summary. Prints nothing if there are no states. */
+/* The tables over all keys, if there are states. `whole` is the captures merged. */
 int states_print_overall(const struct page *page, const struct capture *captures, size_t count,
-			 struct error *err);
+			 const struct capture *whole, struct error *err);
 
 /* What a source's figures cover and leave out. */
 void states_print_notes(const struct page *page, const struct source_summary *source);

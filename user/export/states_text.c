@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "capture/stack_data.h"
 #include "capture/state_store.h"
 #include "export/text_report.h"
 
@@ -173,10 +174,11 @@ void states_print_notes(const struct page *page, const struct source_summary *so
 }
 
 static void print_sources(const struct page *page, const struct state_summary *summary,
-			  bool in_full)
+			  bool in_full, bool follows_text)
 {
 	vec_for_each(source, &summary->sources) {
-		page_end_line(page);
+		if (follows_text || source != summary->sources.items)
+			page_end_line(page);
 		page_paragraph(page, STYLE_BOLD, "", "States of %s", states_heading(source).text);
 		print_table(page, &source->overall, in_full ? MOST_ROWS : MOST_ROWS_IN_SUMMARY);
 		if (in_full && source->first->key && source->by_key.count) {
@@ -188,14 +190,18 @@ static void print_sources(const struct page *page, const struct state_summary *s
 }
 
 int states_print_overall(const struct page *page, const struct capture *captures, size_t count,
-			 struct error *err)
+			 const struct capture *whole, struct error *err)
 {
 	auto_cleanup(state_summary_free) struct state_summary summary = { 0 };
 	int status = state_summary_build(&summary, captures, count, err);
 
-	if (!status)
-		print_sources(page, &summary, false);
-	return status;
+	if (status || !summary.sources.count)
+		return status;
+	print_sources(page, &summary, false, whole->functions.count);
+	/* Otherwise the notes on calls or on stacks have them. */
+	if (!whole->functions.count && !capture_has_stacks(captures))
+		text_print_errors(page, whole);
+	return 0;
 }
 
 int states_report_print(FILE *to, const struct capture_set *set, bool json, struct error *err)
@@ -213,7 +219,7 @@ int states_report_print(FILE *to, const struct capture_set *set, bool json, stru
 	if (json)
 		return json_print_states(to, set, &summary) ? fail_no_memory(err) : 0;
 	text_print_headers(&page, set);
-	print_sources(&page, &summary, true);
+	print_sources(&page, &summary, true, true);
 	text_print_errors(&page, &set->merged);
 	return 0;
 }

@@ -8,6 +8,7 @@
 #include "base/intmap.h"
 #include "base/text.h"
 #include "capture/format.h"
+#include "capture/snapshot.h"
 #include "export/json_stream.h"
 #include "export/states_exports.h"
 
@@ -194,6 +195,18 @@ static void mark_comment(struct trace *trace)
 	fputs("{}}", trace->to);
 }
 
+static void mark_snapshot(struct trace *trace)
+{
+	const char *reason = snapshot_reason(trace->capture);
+
+	if (!reason)
+		return;
+	begin_mark(trace, "snapshot", trace->capture->finished_ns);
+	fputs("{\"reason\":", trace->to);
+	json_put_text(trace->to, reason);
+	fputs("}}", trace->to);
+}
+
 /* Before this mark, a call may seem to have no children only because their rows are gone. */
 static void mark_window(struct trace *trace, const struct whole_window *window)
 {
@@ -247,6 +260,7 @@ int trace_export(FILE *to, const struct capture *capture, struct error *err)
 		return status;
 	fputs("{\"traceEvents\":[", to);
 	mark_comment(&trace);
+	mark_snapshot(&trace);
 	mark_window(&trace, &window);
 	vec_for_each(function, &capture->functions)
 		mark_pauses(&trace, function);

@@ -159,11 +159,6 @@ static int count_losses(struct session *session, uint64_t all_lost)
 	}
 	if (status || all_lost <= explained)
 		return status;
-	/* The kernel side counts a call that was cut only when it next meets it. */
-	if (session->is_snapshot && budget_has_paused(session))
-		return recording_count_error(
-			session->recording, loss_descriptions[LOSS_CUT_BY_BUDGET].cause,
-			loss_descriptions[LOSS_CUT_BY_BUDGET].advice, all_lost - explained);
 	return recording_count_error(
 		session->recording, "endNotSeen",
 		"the call was entered and its end never seen, as when its thread exits just as the capture stops",

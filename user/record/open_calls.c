@@ -295,7 +295,7 @@ int open_calls_add(struct session *session, const struct call_start *call)
 				       &row);
 }
 
-static struct call_start start_of(const struct held_call *held)
+static struct call_start start_of(const struct session *session, const struct held_call *held)
 {
 	return (struct call_start){
 		.start_ns = (int64_t)held->call.start.wall_ns,
@@ -303,6 +303,7 @@ static struct call_start start_of(const struct held_call *held)
 		.pid = held->pid,
 		.tid = held->tid,
 		.depth = held->call.depth,
+		.is_cut = is_cut(session, held),
 	};
 }
 
@@ -312,8 +313,7 @@ int open_calls_list(struct session *session, call_start_list *calls)
 	int status = read_holdings(session, &holdings);
 
 	for (size_t i = 0; i < holdings.calls.count && !status; i++)
-		if (!is_cut(session, &holdings.calls.items[i]))
-			status = vec_push(calls, start_of(&holdings.calls.items[i]));
+		status = vec_push(calls, start_of(session, &holdings.calls.items[i]));
 	return status;
 }
 
@@ -326,9 +326,9 @@ int open_calls_settle(struct session *session, const struct intmap *abandoned)
 		consumer_name_thread(session, (pid_t)view->thread.tid, view->thread.name);
 	for (size_t i = 0; i < holdings.calls.count && !status; i++) {
 		const struct held_call *held = &holdings.calls.items[i];
-		const struct call_start start = start_of(held);
+		const struct call_start start = start_of(session, held);
 
-		if (is_cut(session, held) || intmap_get(abandoned, identity_of(held), NULL))
+		if (start.is_cut || intmap_get(abandoned, identity_of(held), NULL))
 			add_abandoned(session, held, session->finished_ns);
 		else
 			status = open_calls_add(session, &start);

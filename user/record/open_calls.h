@@ -24,6 +24,7 @@ struct call_start {
 	uint32_t pid;
 	uint32_t tid;
 	uint32_t depth;
+	bool is_cut; /* by the budget, so it is lost and not open */
 };
 
 typedef VEC(struct call_start) call_start_list;

@@ -78,7 +78,9 @@ static int place_unconsumed(struct session *session, struct snapshot_books *book
 		if (call->function >= session->functions.count ||
 		    call->start_ns > books->counted_ns || (i && !compare_calls(call, call - 1)))
 			continue;
-		if (call->start_ns <= books->moment_ns)
+		if (call->is_cut)
+			tracer_controls(session->tracer)->losses[LOSS_CUT_BY_BUDGET]++;
+		else if (call->start_ns <= books->moment_ns)
 			status = open_calls_add(session, call);
 		else if (books->counts[call->function].entered)
 			books->counts[call->function].entered--;
