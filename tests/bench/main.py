@@ -13,7 +13,7 @@ from types import ModuleType
 from harness import BUILD, Processes, Unavailable, missing_privileges
 from harness.environment import sudo_user_keeps
 from measures import arguments, call_cost, fast_share, flat_out, many_functions, memory
-from measures import branch_probes
+from measures import branch_probes, bts_decoding
 from measures import stack_cost
 from measures import planning, reading, redis, sliding, stack_output, switches
 from results import Results
@@ -36,6 +36,7 @@ MEASURES = {
         stack_output,
         fast_share,
         branch_probes,
+        bts_decoding,
     )
 }
 

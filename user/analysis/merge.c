@@ -39,6 +39,7 @@ static void merge_facts(struct capture *merged, const struct capture *capture)
 	merged->pid = 0;
 	merged->stop_signal = 0;
 	merged->from_observer |= capture->from_observer;
+	merged->has_branches |= capture->has_branches;
 	merged->rows_asked = MIN(merged->rows_asked, capture->rows_asked);
 	merged->slower_than_ns = MAX(merged->slower_than_ns, capture->slower_than_ns);
 	if (__builtin_add_overflow(merged->finished_ns, capture->finished_ns - capture->started_ns,
@@ -50,6 +51,7 @@ int merge_headers(struct capture *merged, const struct capture *captures, size_t
 {
 	*merged = (struct capture){
 		.from_observer = captures->from_observer,
+		.has_branches = captures->has_branches,
 		.program = captures->program,
 		.comment = captures->comment,
 		.host = captures->host,

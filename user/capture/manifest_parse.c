@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "capture/edge_reader.h"
 #include "capture/entry_parse.h"
 #include "capture/format.h"
 #include "capture/json_file.h"
@@ -40,6 +41,7 @@ static void read_header(const struct fields *root, struct capture *capture)
 	capture->pid = (int64_t)field_count(root, "pid", OPTIONAL);
 	capture->rows_asked = field_count(root, "rowsPerPhaseMaximum", REQUIRED);
 	capture->slower_than_ns = (int64_t)field_count(root, "slowerThanNs", OPTIONAL);
+	capture->has_branches = capture_has_section(capture, EDGES_SECTION);
 	listed_file_parse(root, "strings", &capture->strings_file);
 	listed_file_parse(root, "slowest", &capture->slowest_file);
 	capture->started_ns = (int64_t)field_count(root, "startedMonoNs", REQUIRED);

@@ -98,6 +98,7 @@ struct capture {
 	struct json_t *manifest;
 	bool from_observer;
 	bool swap_bytes;
+	bool has_branches; /* recording them disturbed its times */
 	const char *program;
 	const char *comment;
 	const char *host;

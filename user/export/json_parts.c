@@ -88,6 +88,7 @@ static json_t *capture_json(const struct capture *capture, const char *snapshot)
 		{ "stopSignal", json_figure_if(capture->stop_signal, capture->stop_signal) },
 		{ "slowerThanNs",
 		  json_figure_if(capture->slower_than_ns, (double)capture->slower_than_ns) },
+		{ "timingsDisturbed", json_boolean(capture->has_branches) },
 		{ "errors", errors_json(capture) },
 		{ "blindIntervals", json_exact(capture->blind_interval_count) },
 		{ "budget", budget_json(capture) },

@@ -316,6 +316,10 @@ static void print_unread(const struct page *page, const struct profile *profile)
 
 static void print_gaps(const struct page *page, const struct profile *profile)
 {
+	if (profile->capture->has_branches)
+		page_paragraph(
+			page, STYLE_WARNING, WARNING,
+			"Times are disturbed: --branches slows each branch, by a cost that no figure allows for. Time the calls without it.");
 	budget_print_notes(page, profile);
 	print_losses(page, profile);
 	print_blind_intervals(page, profile->capture);

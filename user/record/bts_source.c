@@ -199,9 +199,8 @@ static void note_missing_rows(struct bts *bts, int64_t now_ns)
 /* An exec may give the thread another id, and under --binary another program. It is found anew. */
 static bool is_done(const struct bts *bts, const struct bts_thread *thread)
 {
-	return thread->has_ended ||
-	       (thread->has_execed &&
-		(bts->session->options->binary || thread->tid != thread->process->pid));
+	return thread->has_ended || (thread->has_execed && (bts->session->options->binary ||
+							    thread->tid != thread->process->pid));
 }
 
 static void remove_threads(struct bts *bts, int64_t now_ns)
@@ -212,7 +211,8 @@ static void remove_threads(struct bts *bts, int64_t now_ns)
 	vec_for_each(slot, &bts->threads) {
 		struct bts_thread *thread = *slot;
 
-		if (!is_done(bts, thread) && !intmap_put(&bts->thread_positions, thread->tid, kept)) {
+		if (!is_done(bts, thread) &&
+		    !intmap_put(&bts->thread_positions, thread->tid, kept)) {
 			bts->threads.items[kept++] = thread;
 			continue;
 		}
@@ -320,7 +320,7 @@ static void take_row(struct session *session, size_t function, const struct row 
 		thread_of(bts, (pid_t)row->pid, (pid_t)row->tid, MIN(since_ns, row->start_ns));
 
 	if (thread)
-		bts_matcher_add_row(&thread->matcher, function, row);
+		bts_thread_take_row(thread, function, row);
 	else
 		edges_keep_path(branches_edges(session), function, row,
 				(struct call_path){ .flags = PATH_NOT_MATCHED | PATH_HAS_GAP });

@@ -7,6 +7,7 @@
 
 #define AREA_BYTES_FOR_A_WAITING_CALL 128
 #define LEAST_WAITING_CALLS 4096
+#define NEW_THREAD "new thread"
 
 static bool locate(void *context, uint64_t address, struct code_point *point)
 {
@@ -54,7 +55,7 @@ struct bts_thread *bts_thread_create(struct bts_process *process, pid_t tid, int
 		.event.fd = -1,
 		.matcher = { process->steps.edges, tid, .most_waiting = LEAST_WAITING_CALLS },
 		.blind_since_ns = since_ns,
-		.blind_cause = "new thread",
+		.blind_cause = NEW_THREAD,
 	};
 	bts_matcher_trace_from(&thread->matcher, INT64_MAX);
 	return thread;
@@ -103,8 +104,8 @@ int bts_thread_trace(struct bts_thread *thread, uint32_t type, size_t area_bytes
 		area_bytes /= 2;
 		if ((status == -EPERM || status == -ENOMEM) && area_bytes >= BTS_LEAST_AREA_BYTES)
 			continue;
-		if (status != -ESRCH)
-			thread->blind_cause = cause_of(status);
+		/* One that has ended hid nothing, unless a row of it comes. */
+		thread->blind_cause = status == -ESRCH ? NULL : cause_of(status);
 		return status;
 	}
 	thread->matcher.most_waiting =
@@ -115,6 +116,13 @@ int bts_thread_trace(struct bts_thread *thread, uint32_t type, size_t area_bytes
 	bts_enable(&thread->event);
 	regain_sight(thread, monotonic_ns());
 	return 0;
+}
+
+void bts_thread_take_row(struct bts_thread *thread, size_t function, const struct row *row)
+{
+	if (!thread->event.area)
+		go_blind(thread, row->start_ns, NEW_THREAD);
+	bts_matcher_add_row(&thread->matcher, function, row);
 }
 
 static uint64_t space_id_at(const struct bts_process *process, int64_t time_ns)

@@ -27,7 +27,7 @@ struct bts_thread {
 	int64_t read_until_ns;
 	int64_t blind_since_ns;	 /* or 0 */
 	const char *blind_cause; /* a literal */
-	bool wants_room; /* for an area, under the cap on all */
+	bool wants_room;	 /* for an area, under the cap on all */
 	bool has_ended;
 	bool has_execed;
 };
@@ -44,6 +44,8 @@ void bts_thread_free(struct bts_thread *thread);
 /* Tries smaller areas if there is no memory for this one. */
 int bts_thread_trace(struct bts_thread *thread, uint32_t type, size_t area_bytes,
 		     struct error *err);
+
+void bts_thread_take_row(struct bts_thread *thread, size_t function, const struct row *row);
 
 /*
  * Reads what was recorded until `until_ns`, by when all rows must be in, and resumes tracing if it
