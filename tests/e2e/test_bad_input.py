@@ -44,7 +44,7 @@ def test_a_wrong_option_value(spawn, uprof, option, value):
         (["attach", "--frobnicate"], "--frobnicate"),
         (["attach", "-f", "leaf"], "--pid"),
         (["attach", "-f", "leaf", "--pid"], "--pid"),
-        (["attach", "--pid", os.getpid()], "-f"),
+        (["attach", "--binary", "/bin/true"], "-f"),
         (["doctor", "extra"], "extra"),
     ],
     ids=["command", "option", "no target", "no value", "no function", "operand"],

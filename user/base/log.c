@@ -12,11 +12,17 @@
 #define ERASE_LINE "\r\033[K"
 
 static bool log_verbose;
+static bool log_quiet;
 static bool live_line_shown;
 
 void log_set_verbose(bool verbose)
 {
 	log_verbose = verbose;
+}
+
+void log_set_quiet(bool quiet)
+{
+	log_quiet = quiet;
 }
 
 void log_clear_live(void)
@@ -31,10 +37,13 @@ PRINTF_LIKE(2, 0) static void write_line(const char *prefix, const char *format,
 	auto_free char *printable = NULL;
 	char text[4096];
 
+	if (log_quiet && !log_verbose)
+		return;
 	vsnprintf(text, sizeof(text), format, arguments);
 	printable = text_printable(text);
 	log_clear_live();
-	fprintf(stderr, "uprof: %s%s\n", prefix, printable ? printable : "out of memory");
+	fprintf(stderr, "uprof: %s%s\n", log_quiet ? "debug: " : prefix,
+		printable ? printable : "out of memory");
 }
 
 void log_status(const char *format, ...)

@@ -18,3 +18,6 @@ PRINTF_LIKE(1, 2) void log_live(const char *format, ...);
 void log_clear_live(void);
 
 void log_set_verbose(bool verbose);
+
+/* While quiet, status lines and warnings are only for -v. */
+void log_set_quiet(bool quiet);

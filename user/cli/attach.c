@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "cli/capture_options.h"
 #include "cli/commands.h"
+#include "cli/unguided.h"
 
 static const struct option_spec target_options[] = {
 	{ "pid", 'p', "PID", "trace every thread of this process", option_pid,
@@ -36,6 +37,8 @@ static int attach(int argc, char **argv)
 			operands.words[0]);
 	if ((record->pid && record->binary) || capture_settings_lack_target(&settings))
 		return usage_error(&attach_command, "give either --pid PID or --binary FILE");
+	settings.chooses_functions =
+		record->pid && !settings.probes.requests.count && !record->sample_hz;
 	status = capture_settings_complete(&attach_command, &settings);
 	if (status)
 		return status;
@@ -43,6 +46,8 @@ static int attach(int argc, char **argv)
 	record->follow &= !record->binary;
 	record->await_matches = record->follow;
 	record->show_progress = isatty(STDERR_FILENO);
+	if (settings.chooses_functions)
+		return attach_unguided(&settings);
 
 	status = capture_and_summarise(&settings, stdout, &session);
 	record_free(session);
@@ -54,6 +59,7 @@ const struct command attach_command = {
 	.summary = "Time calls in running processes",
 	.usage = "(--pid PID | --binary FILE) [-f [FILE:]PATTERN]... [--sample] [options]",
 	.examples =
+		"  uprof attach --pid 4242\n"
 		"  uprof attach --pid $(pidof redis-server) -f call -d 5s\n"
 		"  uprof attach --pid 4242 --follow -f 'ngx_http_*_request'\n"
 		"  uprof attach --pid 4242 -f libc:malloc -a size=arg0 --where 'arg0 > 4096'\n"

@@ -146,7 +146,7 @@ int capture_settings_complete(const struct command *command, struct capture_sett
 
 	if (settings->unwind_given && !record->sample_hz)
 		return usage_error(command, "--unwind is for stack samples; add --sample");
-	if (!settings->probes.requests.count && !record->sample_hz)
+	if (!settings->probes.requests.count && !record->sample_hz && !settings->chooses_functions)
 		return usage_error(
 			command,
 			"name a function with -f ('uprof list' shows them), or find one with --sample");

@@ -18,6 +18,7 @@ struct capture_settings {
 	bool returns_given;
 	bool unwind_given;
 	bool budget_given;
+	bool chooses_functions; /* so none need be named */
 };
 
 extern const struct option_spec capture_options[];

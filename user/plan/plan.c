@@ -386,7 +386,7 @@ const char *return_method_name(enum return_method method)
 	return method == METHOD_URETPROBE ? "uretprobe" : "sites";
 }
 
-int parse_return_policy(const char *text, enum return_policy *policy, struct error *err)
+const char *return_policy_name(enum return_policy policy)
 {
 	static const char *const names[] = {
 		[RETURNS_AUTO] = "auto",
@@ -395,9 +395,14 @@ int parse_return_policy(const char *text, enum return_policy *policy, struct err
 		[RETURNS_SITES] = "sites",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (!strcmp(text, names[i])) {
-			*policy = (enum return_policy)i;
+	return names[policy];
+}
+
+int parse_return_policy(const char *text, enum return_policy *policy, struct error *err)
+{
+	for (enum return_policy each = RETURNS_AUTO; each <= RETURNS_SITES; each++) {
+		if (!strcmp(text, return_policy_name(each))) {
+			*policy = each;
 			return 0;
 		}
 	}

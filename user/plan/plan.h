@@ -150,4 +150,5 @@ const struct skipped_function *plan_skipped(const struct plan *plan, size_t inde
 
 /* The spelling used by --returns, `list` and captures. */
 const char *return_method_name(enum return_method method);
+const char *return_policy_name(enum return_policy policy);
 int parse_return_policy(const char *text, enum return_policy *policy, struct error *err);

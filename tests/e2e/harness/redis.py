@@ -47,3 +47,10 @@ class Redis:
         """Sends this many SET commands, and returns their rate a second."""
         table = self._client("redis-benchmark", "-t", "set", "-n", requests, "--csv")
         return float(table.splitlines()[-1].split(",")[1].strip('"'))
+
+    def flood(self) -> Process:
+        """Sends SET and GET commands until the test ends."""
+        load = ["-s", SOCKET, "-t", "set,get", "-P", 4, "-l", "-q"]
+        client = self._start("redis-benchmark", *load)
+        wait_until(lambda: self.commands_processed() > 1000, "the load to begin")
+        return client
