@@ -107,8 +107,6 @@ struct return_record {
 struct branch_controls {
 	__u64 lost;
 	__u64 lost_ns; /* when the latest was */
-	__u32 emulated_hit_ns;
-	__u32 stepped_hit_ns;
 };
 
 /* A thread's part. */
@@ -117,5 +115,7 @@ struct branch_state {
 	 */
 	__u64 tail_slot;
 	__u64 tail_return_address;
+	__u64 tail_ns;
+	__u64 tail_function;
 	struct call_position positions[MAX_PENDING_RETURNS];
 };

@@ -5,6 +5,7 @@
 
 #include "branch_events.h"
 #include "frames.h"
+#include "meter.h"
 #include "x86.h"
 
 /* Calls that were left without returning stay listed until the next entry or exit. */
@@ -17,6 +18,12 @@ static __always_inline bool is_live(__u64 slot, __u64 return_address, __u64 stac
 	return !is_left_behind(slot, stack) && !is_overwritten(slot, return_address);
 }
 
+/* Then it may have returned unseen, and left its slot as it was. */
+static __always_inline bool is_cut(const struct open_call *call)
+{
+	return gate_has_cut(call->function, call->start.wall_ns);
+}
+
 /* The index of the innermost pending call that is still running, or -1. */
 __noinline int find_live_pending(struct thread *thread, __u64 stack)
 {
@@ -26,7 +33,8 @@ __noinline int find_live_pending(struct thread *thread, __u64 stack)
 
 		if (!pending)
 			break;
-		if (!is_left_behind(pending->slot, stack) && !has_lost_trampoline(pending))
+		if (!is_left_behind(pending->slot, stack) && !is_cut(&pending->call) &&
+		    !has_lost_trampoline(pending))
 			return (int)index;
 	}
 	return -1;
@@ -56,7 +64,7 @@ __noinline int is_inside_frames(struct thread *thread, __u64 stack, __u64 gorout
 		frame = bpf_map_lookup_elem(&site_frames, &key);
 		if (!frame)
 			break;
-		if (is_live(slot, frame->return_address, stack) &&
+		if (!is_cut(&frame->call) && is_live(slot, frame->return_address, stack) &&
 		    (goroutine || controls.stack_mode == STACK_MODE_PLAIN ||
 		     slot - stack <= SAME_STACK_BYTES))
 			return true;
@@ -69,7 +77,8 @@ __noinline int is_inside_tail(struct thread *thread, __u64 stack)
 {
 	if (!thread || !thread->branches.tail_slot)
 		return false;
-	if (is_live(thread->branches.tail_slot, thread->branches.tail_return_address, stack))
+	if (!gate_has_cut(thread->branches.tail_function, thread->branches.tail_ns) &&
+	    is_live(thread->branches.tail_slot, thread->branches.tail_return_address, stack))
 		return true;
 	thread->branches.tail_slot = 0;
 	return false;
@@ -94,11 +103,13 @@ static __always_inline bool is_inside_call(const struct pt_regs *regs, struct th
  * Exit sites end a row at a tail jump, where a uretprobe would wait for the callee. This keeps the
  * callee's branches in scope either way.
  */
-__noinline int follow_way_out(struct thread *thread, __u64 slot, __u32 effect)
+__noinline int follow_way_out(struct thread *thread, __u64 slot, __u32 effect, __u32 function)
 {
 	if (!thread || (is_inside_tail(thread, slot) && thread->branches.tail_slot != slot))
 		return 0;
 	thread->branches.tail_slot = 0;
+	thread->branches.tail_function = function;
+	thread->branches.tail_ns = metering ? now_ns() : 0;
 	if (effect == CALL_LEAVES_TO_CALLEE &&
 	    !bpf_probe_read_user(&thread->branches.tail_return_address, RETURN_ADDRESS_BYTES,
 				 (void *)slot))

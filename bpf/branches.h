@@ -143,7 +143,7 @@ static __noinline void take_computed(const struct pt_regs *regs, struct thread *
 			      (__s64)(record.target - instruction_pointer(regs)));
 	effect = effect_of_jump(branch, record.target - registers[STEP_BIAS]);
 	if (effect != CALL_GOES_ON && !cookie.on_goroutine)
-		follow_way_out(thread, registers[STEP_STACK_POINTER], effect);
+		follow_way_out(thread, registers[STEP_STACK_POINTER], effect, cookie.function);
 }
 
 static __always_inline void take_branch(const struct pt_regs *regs, struct thread *thread,
@@ -155,7 +155,7 @@ static __always_inline void take_branch(const struct pt_regs *regs, struct threa
 	void *ring;
 
 	if (taken && cookie.effect != CALL_GOES_ON && !cookie.on_goroutine)
-		follow_way_out(thread, stack_pointer(regs), cookie.effect);
+		follow_way_out(thread, stack_pointer(regs), cookie.effect, cookie.function);
 	if (cookie.computing == (taken ? COMPUTE_IF_TAKEN : COMPUTE_IF_NOT_TAKEN)) {
 		take_computed(regs, thread, cookie.bits, flags | HIT_COMPUTED);
 		return;
@@ -238,17 +238,26 @@ static __always_inline void branch_at_entry(const struct pt_regs *regs, struct t
 	take_shared_site(regs, function, ORDINAL_OF_URETPROBE);
 }
 
-/* A call with no uretprobe has no return to report, and its hits would pass for its caller's. */
-static __always_inline void branch_at_lost_entry(const struct pt_regs *regs, struct thread *thread,
-						 __u32 function)
+/* The hits of a call with no uretprobe would pass for those of an outer call of its function. */
+static __always_inline void branch_at_untaken_entry(struct thread *thread, __u32 function)
 {
+	const struct pending_return *pending = probing_branches ? innermost_pending(thread) : NULL;
 	struct call_position *position;
 
-	if (!probing_branches)
+	if (!pending || pending->call.function != function)
 		return;
 	position = position_at(thread, thread->pending_count - 1ULL);
 	if (position)
 		position->flags = HIT_UNSURE;
+}
+
+/* Its return will go unseen. */
+static __always_inline void branch_at_lost_entry(const struct pt_regs *regs, struct thread *thread,
+						 __u32 function)
+{
+	if (!probing_branches)
+		return;
+	branch_at_untaken_entry(thread, function);
 	count_lost_branch();
 	take_shared_site(regs, function, ORDINAL_OF_URETPROBE);
 }

@@ -147,8 +147,10 @@ static __always_inline int enter(struct pt_regs *regs, bool may_decline)
 		return LEAVE_RETURN_ALONE;
 	/* In a pause too, or a call that was left here would take this one's return. */
 	depth = settle_depth(task, thread, slot);
-	if (!gate_is_open(cookie.function))
+	if (!gate_is_open(cookie.function)) {
+		branch_at_untaken_entry(thread, cookie.function);
 		return LEAVE_RETURN_ALONE;
+	}
 	count_entry(cookie.function);
 	if (may_decline && should_decline(task, thread, cookie, slot)) {
 		branch_at_lost_entry(regs, thread, cookie.function);

@@ -27,6 +27,8 @@ BELOW: dict[str, list[str]] = {
 CONFINED = {
     r"bpf/events\.h": ["kernel", "record"],
     r"bpf/bytecode\.h": ["kernel", "record", "plan"],
+    r"bpf/branch_events\.h": ["kernel", "record"],
+    r"bpf/branch_steps\.h": ["kernel", "record", "plan", "arch"],
     r"bpf/.*|.*\.skel\.h": ["kernel"],
     r"Zydis/.*": ["arch"],
 }

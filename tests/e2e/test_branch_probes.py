@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The edges that probes on branches give, against single-stepping the same calls."""
 
+import shutil
 from collections import Counter
 
 import pytest
@@ -34,16 +35,23 @@ each_build = pytest.mark.parametrize("how", BUILDS, ids="".join)
 CALLEES = ["outer", "middle", "inner", "twice", "rare"]
 
 
-def record(spawn, uprof, program, names, commands, *options, **settings):
-    """Returns the capture and what the commands printed."""
-    target = spawn(program)
-    target.expect("ready")
-    probes = ["--branches=probes", *functions(*names)]
-    tracer = uprof.attach(target, *probes, *options, **settings)
-    output = [line for text in commands for line in command(target, text)]
-    capture = tracer.stop()
-    assert target.wait().returncode == 0
-    return capture, output
+@pytest.fixture
+def record(spawn, uprof, tmp_path):
+    def run(program, names, commands, *options, **settings):
+        """Returns the capture and what the commands printed."""
+        # Another test's uretprobe on the same file would act at our probes too.
+        if program.parent != tmp_path:
+            program = shutil.copy(program, tmp_path)
+        target = spawn(program)
+        target.expect("ready")
+        probes = ["--branches=probes", *functions(*names)]
+        tracer = uprof.attach(target, *probes, *options, **settings)
+        output = [line for text in commands for line in command(target, text)]
+        capture = tracer.stop()
+        assert target.wait().returncode == 0
+        return capture, output
+
+    return run
 
 
 def assert_same(capture, output, trace, *within):
@@ -84,22 +92,20 @@ def assert_same_paths(capture, edges, trace, names, within):
 @each_method
 @each_build
 def test_loops_tables_pointers_recursion_and_threads(
-    spawn, uprof, tmp_path, how, returns
+    spawn, record, tmp_path, how, returns
 ):
     program = paths_program(*how)
     names = ["loops", "table", "indirect", "recurse"]
     commands = ["loops 6", "table 10", "indirect 6", "recurse 6", "threads 3 4"]
     trace = step(spawn, tmp_path, program, names, *commands)
-    capture, output = record(
-        spawn, uprof, program, names, commands, "--returns", returns
-    )
+    capture, output = record(program, names, commands, "--returns", returns)
     edges = assert_same(capture, output, trace, *names)
     assert_same_paths(capture, edges, trace, names, names)
 
 
 @each_method
 @each_build
-def test_callees_count_only_inside_a_call(spawn, uprof, tmp_path, how, returns):
+def test_callees_count_only_inside_a_call(spawn, record, tmp_path, how, returns):
     program = paths_program(*how)
     names = ["outer", "tail", "with_cold"]
     commands = [
@@ -112,52 +118,48 @@ def test_callees_count_only_inside_a_call(spawn, uprof, tmp_path, how, returns):
     ]
     trace = step(spawn, tmp_path, program, names, *commands)
     options = ["--returns", returns, "--branch-depth", 2]
-    capture, output = record(spawn, uprof, program, names, commands, *options)
+    capture, output = record(program, names, commands, *options)
     assert_same(capture, output, trace, "tail", "with_cold", *CALLEES)
 
 
-def test_depth_counts_levels_of_calls(spawn, uprof, tmp_path):
+def test_depth_counts_levels_of_calls(spawn, record, tmp_path):
     program = paths_program()
     trace = step(spawn, tmp_path, program, ["outer"], "outer 6")
     options = ["--branch-depth", 1]
-    capture, output = record(spawn, uprof, program, ["outer"], ["outer 6"], *options)
+    capture, output = record(program, ["outer"], ["outer 6"], *options)
     edges = assert_same(capture, output, trace, "outer", "middle")
     assert_same_paths(capture, edges, trace, ["outer"], ["outer", "middle"])
     assert trace.edges("inner")
 
 
 @each_method
-def test_perf_events_give_the_same(spawn, uprof, tmp_path, returns):
+def test_perf_events_give_the_same(spawn, record, tmp_path, returns):
     program = paths_program("gcc", *CET)
     trace = step(spawn, tmp_path, program, ["middle"], "middle 8")
     options = ["--returns", returns, "--branch-depth", 1]
     older = {"UPROF_DISABLE": "uprobe_session,uprobe_multi"}
-    capture, output = record(
-        spawn, uprof, program, ["middle"], ["middle 8"], *options, env=older
-    )
+    capture, output = record(program, ["middle"], ["middle 8"], *options, env=older)
     assert "perf" in capture.manifest["linkKind"]
     edges = assert_same(capture, output, trace, "middle", "inner")
     assert_same_paths(capture, edges, trace, ["middle"], ["middle", "inner"])
 
 
 @each_method
-def test_functions_of_sqlite(spawn, uprof, tmp_path, returns):
+def test_functions_of_sqlite(spawn, record, tmp_path, returns):
     program = sqlite_program(tmp_path)
     names, commands = ["sqlite3_complete", "sqlite3VdbeExec"], ["complete 4", "query 1"]
     trace = step(spawn, tmp_path, program, names, *commands)
-    capture, output = record(
-        spawn, uprof, program, names, commands, "--returns", returns
-    )
+    capture, output = record(program, names, commands, "--returns", returns)
     edges = assert_same(capture, output, trace, *names)
     assert_same_paths(capture, edges, trace, names, names)
     assert len(edges.edges) > 100
 
 
-def test_a_callee_in_a_library_is_reached_through_the_plt(spawn, uprof, tmp_path):
+def test_a_callee_in_a_library_is_reached_through_the_plt(spawn, record, tmp_path):
     program = sqlite_program(tmp_path)
     trace = step(spawn, tmp_path, program, ["complete"], "complete 4")
     options = ["--branch-depth", 1]
-    capture, _ = record(spawn, uprof, program, ["complete"], ["complete 4"], *options)
+    capture, _ = record(program, ["complete"], ["complete 4"], *options)
     counts = Edges(capture).counts()
     assert counts <= trace.edges()
     assert trace.edges("complete", "sqlite3_complete") <= counts
@@ -170,23 +172,19 @@ def forms_program():
 
 
 @each_method
-def test_rare_branches_and_shared_sites(spawn, uprof, tmp_path, returns):
+def test_rare_branches_and_shared_sites(spawn, record, tmp_path, returns):
     names = ["conditions", "counters", "countdown", "forwards"]
     commands = [f"{name} 8" for name in names]
     trace = step(spawn, tmp_path, forms_program(), names, *commands)
-    capture, output = record(
-        spawn, uprof, forms_program(), names, commands, "--returns", returns
-    )
+    capture, output = record(forms_program(), names, commands, "--returns", returns)
     edges = assert_same(capture, output, trace, *names)
     assert_same_paths(capture, edges, trace, names, names)
 
 
-def test_what_cannot_be_probed_is_listed(spawn, uprof, tmp_path):
+def test_what_cannot_be_probed_is_listed(spawn, record, tmp_path):
     names, commands = ["prefixed", "inline_text"], ["prefixed 8", "inline_text 2"]
     trace = step(spawn, tmp_path, forms_program(), names, *commands)
-    capture, output = record(
-        spawn, uprof, forms_program(), names, commands, "--returns", "uretprobe"
-    )
+    capture, output = record(forms_program(), names, commands, "--returns", "uretprobe")
     assert output == trace.output
     edges = Edges(capture)
     unknown = {site.at[:2]: site for site in edges.sites if site.unknown}
@@ -200,12 +198,10 @@ def test_what_cannot_be_probed_is_listed(spawn, uprof, tmp_path):
         assert flags == {PathFlag.UNKNOWN_SITE}
 
 
-def test_all_of_sqlite_below_a_call(spawn, uprof, tmp_path):
+def test_all_of_sqlite_below_a_call(spawn, record, tmp_path):
     program, name = sqlite_program(tmp_path), "sqlite3_step"
     trace = step(spawn, tmp_path, program, [name], "query 1")
-    capture, output = record(
-        spawn, uprof, program, [name], ["query 1"], "--branch-depth", 16
-    )
+    capture, output = record(program, [name], ["query 1"], "--branch-depth", 16)
     edges = Edges(capture)
     # What libc does depends on where things lie in memory, and a PLT stub is watched
     # only from watched callers.

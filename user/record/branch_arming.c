@@ -94,6 +94,8 @@ static int add_probe(struct session *session, uint32_t number, companion_list *c
 			return -ENOMEM;
 		found = &companions->items[companions->count - 1];
 	}
+	session->branch_probes->hit_costs_ns.items[number] =
+		calibration_hit_ns(&session->calibration, probe->emulated);
 	return probe_set_add(&found->set, probe->file_offset, cookie_of(session, number).bits);
 }
 

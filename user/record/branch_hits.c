@@ -4,6 +4,7 @@
 
 #include "kernel/branch_tables.h"
 #include "record/branch_probes.h"
+#include "record/budget.h"
 
 static void lose_branch(struct session *session, const struct record_head *head)
 {
@@ -84,6 +85,7 @@ static void take_hit(struct session *session, const struct branch_record *record
 	const struct branch_probe *probe = &probes->plan.probes.items[head->function];
 	uint64_t target, bias;
 
+	budget_add_cost(session, probe->function, probes->hit_costs_ns.items[head->function]);
 	if (probe->direct != NO_BRANCH)
 		take_direct(session, head, probe->direct);
 	if (!(head->flags & HIT_COMPUTED))

@@ -8,9 +8,12 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "kernel/branch_tables.h"
+#include "record/budget.h"
 
 /* Each takes a descriptor, and about a tenth of a second to remove. */
 #define MOST_PERF_EVENT_PROBES 1024
+/* With more, a row is not checked against each one's pauses. */
+#define MOST_FUNCTIONS_CHECKED 64
 
 _Static_assert((int)EFFECT_STAYS == CALL_GOES_ON && (int)EFFECT_RETURNS == CALL_RETURNS &&
 		       (int)EFFECT_LEAVES == CALL_LEAVES &&
@@ -39,6 +42,9 @@ static int publish_branch(struct session *session, const struct branch *branch)
 					  .site = NO_SITE,
 					  .edge = EDGE_NOT_ASKED };
 
+	if (branch->flow == FLOW_CALL || branch->flow == FLOW_INDIRECT_CALL ||
+	    (branch->effect != EFFECT_STAYS && branch->effect != EFFECT_RETURNS))
+		session->branch_probes->functions.items[branch->function].runs_others = true;
 	if (branches_planned_point(session, branch->file, branch->address, &watched.at))
 		watched.site = edges_site(branches_edges(session), watched.at, watched.kind,
 					  branch->target);
@@ -82,7 +88,8 @@ static int publish_probe(struct session *session, uint32_t number)
 		.steps = probe->steps,
 	};
 
-	if (intmap_put(&probes->probes_at, branch_key(probe->file, probe->address), number))
+	if (intmap_put(&probes->probes_at, branch_key(probe->file, probe->address), number) ||
+	    vec_push(&probes->hit_costs_ns, 0))
 		return -ENOMEM;
 	if (probe->computed == NO_BRANCH)
 		return 0;
@@ -155,24 +162,77 @@ static int open_probes(struct session *session, struct error *err)
 	return 0;
 }
 
+/* A pause that is still going on is noted only if it is cut off at `end_ns`. */
+static void note_pauses(struct session *session, int64_t end_ns)
+{
+	struct branch_probes *probes = session->branch_probes;
+
+	for (size_t i = 0; budget_has_paused(session) && i < probes->functions.count; i++) {
+		struct watched_function *function = &probes->functions.items[i];
+		int64_t from_ns, to_ns;
+
+		if (!budget_last_pause(session, i, &from_ns, &to_ns) ||
+		    from_ns == function->pause_noted_ns)
+			continue;
+		if (to_ns > end_ns)
+			to_ns = end_ns;
+		if (to_ns == INT64_MAX)
+			continue;
+		function->pause_noted_ns = from_ns;
+		edges_note_gap(branches_edges(session), 0, from_ns, to_ns, "paused by the budget");
+	}
+}
+
 static int run_probes(struct session *session, int64_t now_ns, struct error *err)
 {
 	(void)now_ns;
 	(void)err;
 	branch_probes_note_losses(session);
+	note_pauses(session, INT64_MAX);
 	return 0;
+}
+
+static void stop_probes(struct session *session)
+{
+	branch_probes_note_losses(session);
+	note_pauses(session, session->finished_ns);
+}
+
+/* A snapshot has no `stop`. */
+static int save_probes(struct session *session, struct error *err)
+{
+	(void)err;
+	note_pauses(session, session->finished_ns);
+	return 0;
+}
+
+/* Its own probes outlast a call that has a row, but it may run code that has another's. */
+static bool met_pause(const struct session *session, size_t function, const struct row *row)
+{
+	const struct branch_probes *probes = session->branch_probes;
+
+	if (!budget_has_paused(session) || !probes->functions.items[function].runs_others)
+		return false;
+	for (size_t i = 0; i < probes->functions.count; i++)
+		if (i == MOST_FUNCTIONS_CHECKED ||
+		    (i != function &&
+		     budget_paused_between(session, i, row->start_ns, row->end_ns)))
+			return true;
+	return false;
 }
 
 static void take_row(struct session *session, size_t function, const struct row *row)
 {
 	const struct branch_probes *probes = session->branch_probes;
 	size_t planned = function - session->span_count;
-	bool is_unsure = probes->callee_has_unknown_site ||
-			 (planned < probes->functions.count &&
-			  probes->functions.items[planned].has_unknown_site);
+	uint32_t flags = probes->callee_has_unknown_site ? PATH_UNKNOWN_SITE : 0;
 
+	if (planned < probes->functions.count) {
+		flags |= probes->functions.items[planned].has_unknown_site ? PATH_UNKNOWN_SITE : 0;
+		flags |= met_pause(session, planned, row) ? PATH_HAS_GAP : 0;
+	}
 	branch_probes_note_losses(session);
-	edges_end_call(branches_edges(session), function, row, is_unsure ? PATH_UNKNOWN_SITE : 0);
+	edges_end_call(branches_edges(session), function, row, flags);
 }
 
 static void close_probes(struct session *session)
@@ -185,6 +245,7 @@ static void close_probes(struct session *session)
 	branch_plan_free(&probes->plan);
 	vec_free(&probes->branches);
 	vec_free(&probes->functions);
+	vec_free(&probes->hit_costs_ns);
 	intmap_free(&probes->probes_at);
 	intmap_free(&probes->finished_targets);
 }
@@ -193,7 +254,8 @@ const struct branch_source probes_source = {
 	.name = "probes",
 	.hooks = { .open = open_probes,
 		   .run = run_probes,
-		   .stop = branch_probes_note_losses,
+		   .stop = stop_probes,
+		   .save = save_probes,
 		   .close = close_probes },
 	.take_row = take_row,
 };

@@ -22,12 +22,15 @@ struct watched_branch {
 struct watched_function {
 	bool infers_return; /* its `ret`s have no probes while it has a uretprobe */
 	bool has_unknown_site;
+	bool runs_others;
+	int64_t pause_noted_ns; /* the start of the last that was noted as a gap */
 };
 
 struct branch_probes {
 	struct branch_plan plan;
 	VEC(struct watched_branch) branches; /* these two are numbered as in `plan` */
 	VEC(struct watched_function) functions;
+	VEC(uint32_t) hit_costs_ns; /* for each probe; 0 where an entry or exit has paid */
 	struct intmap probes_at;
 	size_t callees_published;
 	bool callee_has_unknown_site;
