@@ -153,6 +153,7 @@ def test_two_capabilities_are_enough(spawn, public_dir):
         (["--sample=0"], "not a rate"),
         (["--sample=fast"], "not a rate"),
         (["--sample", "--unwind", "lbr"], "auto, fp or dwarf"),
+        (["--sample", "--branches"], "name one with -f"),
         (["-f", "main", "--unwind", "fp"], "add --sample"),
     ],
 )

@@ -161,6 +161,8 @@ int capture_settings_complete(const struct command *command, struct capture_sett
 	for (size_t i = 0; i < record->tracepoint_count; i++)
 		if (tracepoint_check_syntax(&record->requests[record->request_count + i], &err))
 			return report_usage_failure(command, &err);
+	if (record->branches.source && !record->request_count && !settings->chooses_functions)
+		return usage_error(command, "--branches looks inside functions; name one with -f");
 	if (snapshot_options_complete(record, &err))
 		return usage_error(command, "%s", err.message);
 	/* No one process can give evidence for all the users of a file. */
