@@ -9,8 +9,9 @@ USER = Path(__file__).resolve().parents[1] / "user"
 
 # A layer may include these, all that they may include, and base.
 BELOW: dict[str, list[str]] = {
-    "cli": ["stat", "watch", "export"],
+    "cli": ["choice", "stat", "watch", "export"],
     "stat": ["record", "export"],
+    "choice": ["record", "analysis"],
     "watch": ["record"],
     "record": ["plan", "kernel", "capture"],
     "plan": ["symbols", "arch"],
