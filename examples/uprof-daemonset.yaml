@@ -47,7 +47,7 @@ spec:
             capabilities:
               drop: [ALL]
               # Add SYS_ADMIN where 'uprof doctor' finds no uprobe_multi, as on Linux 6.1.
-              add: [BPF, PERFMON, LEASE, SYS_PTRACE, DAC_READ_SEARCH]
+              add: [BPF, PERFMON, LEASE, SYS_NICE, SYS_PTRACE, DAC_READ_SEARCH]
             # A runtime's default profile may refuse bpf() and perf_event_open().
             seccompProfile:
               type: Unconfined

@@ -16,6 +16,7 @@ from measures import arguments, call_cost, fast_share, flat_out, many_functions,
 from measures import branch_probes, bts_decoding
 from measures import stack_cost
 from measures import planning, reading, redis, sliding, stack_output, switches
+from measures import watching
 from results import Results
 from session import CPUS, Session
 
@@ -30,6 +31,7 @@ MEASURES = {
         memory,
         switches,
         redis,
+        watching,
         planning,
         reading,
         stack_cost,

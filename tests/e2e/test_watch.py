@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 import pytest
-from core import assert_refused, code_of, command, start, values
-from harness import LONG, Capture, build, scaled, wait_until
+from core import NOBODY, assert_refused, code_of, command, start, values
+from harness import LONG, UPROF, Capture, Uprof, build, scaled, wait_until
 from harness.watcher import Metrics, Watcher, bpf_objects_of, children_of
 from watching import BRISK, ONE_WINDOW, every, mark, watch_ticks
 
@@ -256,6 +256,33 @@ def test_a_binary_overwritten_in_a_window_is_left_unprobed(spawn, uprof, tmp_pat
     assert len(command(service, "nap 1 1")) == 1
     assert "being overwritten" in watcher.stop().stderr
     assert len(watcher.captures()) == 1
+
+
+@pytest.mark.bpf
+def test_without_a_lease_an_overwrite_still_ends_the_window(spawn, tmp_path):
+    program = shutil.copy(build("paced.c", flags=["-O2"]), tmp_path)
+    upgrade = build("paced.c", flags=["-O2", "-DVERSION=2"])
+    os.chown(program, NOBODY, NOBODY)
+    uprof = Uprof(spawn, tmp_path, ["setpriv", "--bounding-set=-lease", UPROF])
+    options = ("--binary", program, "-f", "tick", *ONE_WINDOW)
+    watcher = Watcher(uprof, tmp_path / "out", *options).armed()
+    assert f"READ {watcher.process.pid} " not in Path("/proc/locks").read_text()
+    shutil.copy(upgrade, program)
+    watcher.written()
+    assert "being overwritten" in watcher.stop().stderr
+
+
+@pytest.mark.bpf
+def test_stack_samples_and_branches_in_every_window(spawn, uprof, tmp_path):
+    target = start(spawn, "paced.c")
+    options = ("--sample", "--branches", *every(600, 100), "--keep", 1)
+    watcher = watch_ticks(uprof, tmp_path / "out", target, *options)
+    first = watcher.written()
+    watcher.written()
+    watcher.stop()
+    [capture] = watcher.captures()
+    assert {"stacks", "edges"} <= capture.manifest["sections"].keys()
+    assert not first.exists()
 
 
 @pytest.mark.bpf
