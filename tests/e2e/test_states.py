@@ -160,6 +160,17 @@ def test_a_lost_hit_makes_no_long_duration(target, uprof):
         assert result.returncode == 1 and "is damaged" in result.stderr
 
 
+@pytest.mark.bpf
+def test_a_pause_of_the_budget_makes_no_long_duration(target, uprof):
+    tracer = uprof.attach(target, *FLIPS, "--budget", 1, "--rows", 10**6)
+    assert target.ask("flood 300000 1") == "done"
+    capture = tracer.stop()
+    stays = stays_of(uprof, capture)
+    (source,) = uprof.json("report", capture.path, "--states")["sources"]
+    assert 0 < source["hits"] < 300000
+    assert any(stay["uncertain"] == "1" for stay in stays)
+
+
 @pytest.mark.parametrize(
     "options, words",
     [
@@ -169,7 +180,7 @@ def test_a_lost_hit_makes_no_long_duration(target, uprof):
         ("--pid OWN -f tracepoint:a:b", "give it to --state"),
         ("--state f --value arg0", "--pid"),
         ("--state tracepoint:../a:b --value x", "CATEGORY:NAME"),
-        ("--state tracepoint:a:b --value arg0", "name one of its fields"),
+        ("--state tracepoint:a:b --value x@exit", "has no return"),
     ],
 )
 def test_wrong_usage(uprof, options, words):

@@ -81,6 +81,7 @@ def test_fields_of_each_shape(uprof, tmp_path):
         uprof,
         *("--state", SEEKS, "--key", "fd", "--value", "offset", *ours),
         *("--state", SEEKS, "--key", "common_tgid", "--value", "i16(offset)", *ours),
+        *("--state", SEEKS.replace("enter", "exit"), "--value", "ret", *ours),
         *(*renames, "--key", "oldcomm,newcomm[1]", "--value", "newcomm"),
         *("--state", "tracepoint:sched:sched_process_exec", "--key", "pid == old_pid"),
         *("--value", "filename", "--where", 'str(filename) == "./named"'),
@@ -96,6 +97,7 @@ def test_fields_of_each_shape(uprof, tmp_path):
     stays = {(stay["key"], stay["state"]) for stay in stays_of(uprof, tracer.stop())}
     assert stays >= {
         (fd, "65534"),
+        ("", "65534"),
         (str(os.getpid()), "-2"),
         (f"{name},{ord('i')}", "fifteen-letters"),
         ("1", "./named"),
@@ -121,6 +123,27 @@ def test_a_lost_hit_makes_no_long_duration(uprof):
     for stay, following in zip(stays, stays[1:]):
         if int(following["state"]) != int(stay["state"]) + 1:
             assert stay["uncertain"] == "1" and not stay["durationNs"]
+
+
+def test_watch_needs_no_target_and_takes_snapshots(uprof, tmp_path):
+    folder = tmp_path / "windows"
+    with open(__file__, "rb", buffering=0) as file:
+        ours = f"common_tgid == {os.getpid()} && fd == {file.fileno()}"
+        watcher = uprof.spawn(
+            *("watch", "--period", "1h", "-d", "1h", "-o", folder),
+            *("--state", SEEKS, "--value", "offset", "--where", ours),
+        )
+        watcher.expect_stderr("uprof: armed")
+        file.seek(7)
+        watcher.signal(signal.SIGUSR1)
+        watcher.expect_stderr("uprof: snapshot")
+        file.seek(8)
+        watcher.signal(signal.SIGTERM)
+        assert watcher.wait().returncode == 0
+    (snapshot,) = folder.glob("*/snapshot-1")
+    for path, expected in (snapshot, [(7, 0)]), (snapshot.parent, [(7, 1), (8, 0)]):
+        states = uprof.json("report", path, "--states")["states"]
+        assert [(entry["state"], entry["count"]) for entry in states] == expected
 
 
 @pytest.mark.parametrize(

@@ -165,6 +165,9 @@ int capture_settings_complete(const struct command *command, struct capture_sett
 		return usage_error(command, "--branches looks inside functions; name one with -f");
 	if (snapshot_options_complete(record, &err))
 		return usage_error(command, "%s", err.message);
+	if (record->tracepoint_count && settings->budget_given && record->budget_percent > 0)
+		log_warning(
+			"--budget covers functions, not tracepoints; narrow those with --where");
 	/* No one process can give evidence for all the users of a file. */
 	if (record->binary && !settings->returns_given)
 		record->returns = RETURNS_PROVEN;

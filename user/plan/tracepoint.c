@@ -29,15 +29,26 @@ const char *tracepoint_name(const struct probe_request *request)
 	return request->pattern + strlen(TRACEPOINT_PREFIX);
 }
 
-static int check_expression(const struct expression *expression, struct error *err)
+/* Here ret and argN are names like any other, and many tracepoints have such fields. */
+static int adapt_expression(struct expression *expression, struct error *err)
 {
-	vec_for_each(node, &expression->nodes)
-		if (node->kind == NODE_ARGUMENT || node->kind == NODE_RESULT)
-			return fail_at(err, expression->source, node->at,
-				       "a tracepoint has no argN or ret; name one of its fields");
-	if (expression->at_return)
+	bool names_ret = false;
+
+	vec_for_each(node, &expression->nodes) {
+		if (node->kind != NODE_ARGUMENT && node->kind != NODE_RESULT)
+			continue;
+		names_ret |= node->kind == NODE_RESULT;
+		free(node->text);
+		node->text = node->kind == NODE_RESULT ? strdup("ret")
+						       : text_format("arg%d", (int)node->value);
+		node->kind = NODE_NAME;
+		if (!node->text)
+			return fail_no_memory(err);
+	}
+	if (expression->at_return && !names_ret)
 		return fail_at(err, expression->source, expression->start,
 			       "a tracepoint has no return; leave out @exit");
+	expression->at_return = false;
 	return 0;
 }
 
@@ -47,9 +58,9 @@ static int parse_request(const struct probe_request *request, size_t index, stru
 	int status = query_parse(request, index, query, err);
 
 	for (size_t i = 0; i < query->key_parts && !status; i++)
-		status = check_expression(&query->key[i], err);
-	return status ?: check_expression(&query->columns[0].expression, err)
-			      ?: check_expression(&query->where, err);
+		status = adapt_expression(&query->key[i], err);
+	return status ?: adapt_expression(&query->columns[0].expression, err)
+			      ?: adapt_expression(&query->where, err);
 }
 
 int tracepoint_check_syntax(const struct probe_request *request, struct error *err)
