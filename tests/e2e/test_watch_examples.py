@@ -82,7 +82,7 @@ def trace_as(spawn, folder, user, capabilities, words):
     service.ask("nap 1 100000")
     watcher.signal(signal.SIGTERM)
     result = watcher.wait()
-    assert result.returncode == 0 and "warning" not in result.stderr, result
+    assert result.returncode == 0 and "1 written, 0 lost" in result.stderr, result
     [path] = (folder / "out").iterdir()
     calls = Capture(path).calls("tick")
     assert Metrics(folder / "redis.prom")("calls_total") == calls > 0
