@@ -10,6 +10,9 @@ HOST_ONLY = (
     "test_branch_probes.py::test_all_of_sqlite",
     "test_branch_probes.py::test_a_callee_in_a_library",
     "test_branch_hazards.py::test_exceptions",
+    # They need Prometheus, systemd and examples/.
+    "test_watch_metrics.py",
+    "test_watch_examples.py",
     # It needs libsqlite3.
     "test_stepping.py::test_a_library",
     # They allow microseconds of error, and an emulated probe takes tens of them.
