@@ -18,7 +18,7 @@ import pytest
 from bts_kernel import AUX_HEAD, Kernel
 from bts_replay import Replayer, call_sets, perf_data, single_calls_program
 from core import assert_refused, command, each_method, functions
-from harness import LONG, wait_until
+from harness import LONG, Capture, build, wait_until
 from harness.edges import Edges, PathFlag
 from stepping import mappings_of, sqlite_program, step
 
@@ -26,6 +26,10 @@ pytestmark = pytest.mark.bpf
 
 HAS_BTS = Path("/sys/bus/event_source/devices/intel_bts").exists()
 UNTRACED = PathFlag.NOT_MATCHED | PathFlag.HAS_GAP
+
+
+def private_program(folder, *how):
+    return Path(shutil.copy(single_calls_program(*how), folder))
 
 
 @pytest.fixture
@@ -41,15 +45,20 @@ def replay(spawn, uprof, tmp_path, kernel):
         """Steps the commands, one outermost call each; then traces a second process."""
 
         def __init__(
-            self, names, commands, *options, returns="sites", program=None, probed=None
+            self,
+            names,
+            commands,
+            *options,
+            returns="sites",
+            program=None,
+            probed=None,
+            mode="--pid",
         ):
-            program = program or single_calls_program()
+            program = program or private_program(tmp_path)
             self.names, self.uretprobes = names, returns == "uretprobe"
             self.trace = step(spawn, tmp_path, program, names, *commands)
             self.calls = dict(zip(commands, self.trace.calls, strict=True))
-            self.target = spawn(program)
-            self.target.expect("ready")
-            self.tid = self.target.pid
+            self.replayer = None
             options = [
                 "--branches",
                 "--returns",
@@ -57,8 +66,18 @@ def replay(spawn, uprof, tmp_path, kernel):
                 *functions(*probed or names),
                 *options,
             ]
-            self.tracer = uprof.attach(self.target, *options, env=kernel.environment)
-            self.replayer = None
+            if mode == "run":
+                self.tracer = uprof.run(*options, "--", program, env=kernel.environment)
+                self.target, (self.pid,) = self.tracer.process, kernel.events
+                self.target.expect("ready")
+            else:
+                self.target = spawn(program)
+                self.target.expect("ready")
+                self.pid = self.target.pid
+                options += [mode, program if mode == "--binary" else self.pid]
+                self.tracer = uprof.start("attach", *options, env=kernel.environment)
+                self.tracer.wait_until_armed()
+            self.tid = self.pid
 
         def call(self, line, then_idles=True):
             """Returns the records that the area took."""
@@ -67,7 +86,7 @@ def replay(spawn, uprof, tmp_path, kernel):
             command(self.target, line)
             after = time.monotonic_ns()
             self.replayer = self.replayer or Replayer(
-                self.trace, self.target.pid, self.names, self.uretprobes
+                self.trace, self.pid, self.names, self.uretprobes
             )
             records = self.replayer.records(self.calls[line])
             with event.lock:
@@ -146,10 +165,12 @@ def replay_all(replay, names, commands, **options):
 
 
 @each_method
-@pytest.mark.parametrize("build", BUILDS, ids=" ".join)
+@pytest.mark.parametrize("how", BUILDS, ids=" ".join)
 @pytest.mark.parametrize("case", CASES)
-def test_edges_sites_and_sets_are_those_of_stepping(replay, case, build, returns):
-    program = single_calls_program(*build)
+def test_edges_sites_and_sets_are_those_of_stepping(
+    replay, tmp_path, case, how, returns
+):
+    program = private_program(tmp_path, *how)
     replay_all(replay, *CASES[case], returns=returns, program=program)
 
 
@@ -175,6 +196,11 @@ def test_a_longjmp_out_of_the_outermost_call_ends_it(replay):
         call.branches = call.branches[first : last + 1]
     assert session.finish().counts() == session.trace.edges()
     assert [path.flags for path in session.paths("leaves")] == [0, 0]
+
+
+def test_an_exception_and_lazy_binding(replay, tmp_path):
+    program = shutil.copy(build("branches/single_throws.cc"), tmp_path)
+    replay_all(replay, ["catches", "throws"], calls_of(catches=3), program=program)
 
 
 def test_a_function_of_sqlite(replay, tmp_path):
@@ -265,6 +291,50 @@ def test_a_new_thread_is_traced_and_its_blind_time_recorded(replay, kernel):
     assert int(gap["startMonoNs"]) <= unseen.startMonoNs <= int(gap["endMonoNs"])
 
 
+def test_a_command_is_traced_from_its_start(replay):
+    replay_all(replay, ["loops"], calls_of(loops=3), mode="run")
+
+
+def test_a_thread_of_any_process_is_found_by_its_first_row(replay, kernel):
+    session = replay(["loops"], ["loops 5"], mode="--binary")
+    assert not kernel.events
+    command(session.target, "loops 5")
+    kernel.tracing(session.tid)
+    session.call("loops 5")
+    assert session.finish().counts() == session.trace.edges()
+    assert session.paths("loops") == [
+        (set(), UNTRACED),
+        (set(session.trace.edges()), 0),
+    ]
+
+
+def test_calls_from_before_the_probes_were_armed_are_not_taken_for_rows(replay, kernel):
+    session = replay(["loops"], ["loops 2", "loops 5"])
+    command(session.target, "loops 5")
+    replayer = Replayer(session.trace, session.pid, ["loops"], uretprobes=False)
+    event, now = kernel.events[session.tid], time.monotonic_ns()
+    for line in "loops 2", "loops 2", "loops 5":
+        event.run(replayer.records(session.calls[line]), now)
+    event.switch_out(now)
+    session.finish()
+    assert session.paths("loops") == [
+        (call_sets(session.trace, ["loops"])["loops"][1], 0)
+    ]
+
+
+def test_a_snapshot_has_the_edges_so_far(replay, kernel):
+    session = replay(["loops"], ["loops 5"])
+    session.call("loops 5")
+    kernel.events[session.tid].wait_until_read()
+    session.tracer.process.signal(signal.SIGUSR1)
+    snapshot = session.tracer.output / "snapshot-1"
+    wait_until((snapshot / "manifest.json").exists, "the snapshot")
+    assert_as_stepped(
+        Edges(Capture(snapshot)), Capture(snapshot), session.trace, ["loops"]
+    )
+    assert_as_stepped(session.finish(), session.capture, session.trace, ["loops"])
+
+
 def test_rows_are_flagged_where_they_and_the_trace_disagree(replay):
     session = replay(["loops"], ["loops 2", "loops 5"])
     session.call("loops 2")
@@ -286,8 +356,8 @@ def test_a_filtered_call_does_not_lend_its_edges_to_a_row(replay):
     assert session.paths("loops") == [(sets[1], 0), (sets[3], 0)]
 
 
-def test_areas_shrink_to_stay_under_the_cap(spawn, uprof, kernel):
-    target = spawn(single_calls_program())
+def test_areas_shrink_to_stay_under_the_cap(spawn, uprof, kernel, tmp_path):
+    target = spawn(private_program(tmp_path))
     target.expect("ready")
     for _ in range(40):
         target.send("thread")
@@ -359,8 +429,9 @@ def test_perf_decodes_the_area_alike(replay, kernel, tmp_path):
 @pytest.mark.parametrize("case", CASES)
 def test_on_hardware(spawn, uprof, tmp_path, case, returns):
     names, commands = CASES[case]
-    trace = step(spawn, tmp_path, single_calls_program(), names, *commands)
-    target = spawn(single_calls_program())
+    program = private_program(tmp_path)
+    trace = step(spawn, tmp_path, program, names, *commands)
+    target = spawn(program)
     target.expect("ready")
     options = ["--branches=bts", "--returns", returns, *functions(*names)]
     tracer = uprof.attach(target, *options)

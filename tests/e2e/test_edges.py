@@ -18,10 +18,12 @@ pytestmark = pytest.mark.bpf
 
 
 @pytest.fixture
-def record(spawn, uprof):
+def record(spawn, uprof, tmp_path):
+    private = shutil.copy(paths_program(), tmp_path)
+
     def record(commands, *options, program=None):
         """Returns the capture, and uprof's stderr."""
-        target = spawn(program or paths_program())
+        target = spawn(program or private)
         target.expect("ready")
         tracer = uprof.attach(target, "--branches=probes", *options)
         for line in commands:

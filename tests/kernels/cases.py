@@ -13,7 +13,10 @@ HOST_ONLY = (
     # They need Prometheus, systemd and examples/.
     "test_watch_metrics.py",
     "test_watch_examples.py",
-    # It needs libsqlite3.
+    # They need libsqlite3, binutils or perf.
+    "test_bts.py",
+    "test_edges.py::test_places_have",
+    "test_edges.py::test_a_file_is_left_out",
     "test_stepping.py::test_a_library",
     # They allow microseconds of error, and an emulated probe takes tens of them.
     "test_clocks.py::test_wall_cpu_blocked_and_runqueue_times",
@@ -113,6 +116,7 @@ SHORT = {
         "ids_are_those_of_uprofs_namespace[best]",
         "the_targets_pid_is_recycled[same_file-hand_over-best]",
     ],
+    "edges": ["auto_says_which_source_and_why"],
     "rings": ["a_ring_keeps_the_newest_calls[100]"],
     "run": ["the_first_and_last_calls_are_counted[uretprobe-gcc--O2]"],
     "sampler": ["samples_have_the_ids_and_the_clock_of_rows[pid_namespace]"],

@@ -167,12 +167,6 @@ static void stop_branches(struct session *session)
 
 	if (hooks_of(session)->stop)
 		hooks_of(session)->stop(session);
-	count_error(session, edges->branches_no_room, "edge table full",
-		    "these branches are in no edge; leave code out with --ignore-edges-in");
-	count_error(session, edges->branches_lost, "branch lost",
-		    "the counts of edges are too low; raise --buffer, or probe fewer functions");
-	count_error(session, edges->gap_count, "gap in the branches",
-		    "the counts of edges may be too low; 'uprof report --edges' gives the causes");
 	for (size_t i = 0; i < ignored->count; i++)
 		if (!edges->files.was_matched[i])
 			log_warning(
@@ -180,11 +174,23 @@ static void stop_branches(struct session *session)
 				ignored->items[i]);
 }
 
+/* So that every view warns of them. */
+static void count_errors(struct session *session, const struct edges *edges)
+{
+	count_error(session, edges->branches_no_room, "edge table full",
+		    "these branches are in no edge; leave code out with --ignore-edges-in");
+	count_error(session, edges->branches_lost, "branch lost",
+		    "the counts of edges are too low; raise --buffer, or probe fewer functions");
+	count_error(session, edges->gap_count, "gap in the branches",
+		    "the counts of edges may be too low; 'uprof report --edges' gives the causes");
+}
+
 static int save_branches(struct session *session, struct error *err)
 {
 	struct branches *branches = session->branches;
 	int status = hooks_of(session)->save ? hooks_of(session)->save(session, err) : 0;
 
+	count_errors(session, branches->edges);
 	return status
 		       ?: edges_save(branches->edges, branches->source->name,
 				     branches->reason.message, err);
