@@ -181,6 +181,13 @@ def test_rare_branches_and_shared_sites(spawn, record, tmp_path, returns):
     assert_same_paths(capture, edges, trace, names, names)
 
 
+def test_returns_that_cannot_be_inferred(spawn, record, tmp_path):
+    names, commands = ["odd_returns"], ["odd_returns 4"]
+    trace = step(spawn, tmp_path, forms_program(), names, *commands)
+    capture, output = record(forms_program(), names, commands, "--returns", "uretprobe")
+    assert_same(capture, output, trace, *names)
+
+
 def test_what_cannot_be_probed_is_listed(spawn, record, tmp_path):
     names, commands = ["prefixed", "inline_text"], ["prefixed 8", "inline_text 2"]
     trace = step(spawn, tmp_path, forms_program(), names, *commands)
@@ -217,3 +224,24 @@ def test_all_of_sqlite_below_a_call(spawn, record, tmp_path):
     )
     assert output == trace.output and len(watched) > 10000
     assert seen == expected and len(seen) > 500
+
+
+@each_method
+def test_a_handler_of_exceptions(spawn, record, tmp_path, returns):
+    between = build("hazards/c_between.c", shared=True)
+    shutil.copy(between, tmp_path)
+    flags = ["-Wl,-z,now", "-Wl,-rpath,$ORIGIN"]
+    program = build("hazards/exceptions.cc", libraries=[between], flags=flags)
+    trace = step(spawn, tmp_path, program, ["catches"], "catches 2")
+    capture, output = record(program, ["catches"], ["catches 2"], "--returns", returns)
+    edges = assert_same(capture, output, trace, "catches")
+    assert_same_paths(capture, edges, trace, ["catches"], ["catches"])
+
+
+def test_a_retpoline_hides_its_target_and_says_so(spawn, record, tmp_path):
+    program = paths_program("gcc", *PLAIN, "-mindirect-branch=thunk")
+    trace = step(spawn, tmp_path, program, ["indirect"], "indirect 6")
+    capture, _ = record(program, ["indirect"], ["indirect 6"])
+    edges = Edges(capture)
+    assert edges.counts() == trace.edges("indirect")
+    assert sum("retpoline" in site.unknown for site in edges.sites) == 3

@@ -220,7 +220,14 @@ static int watch(struct branch_placer *placer, const struct body_instruction *at
 	return 0;
 }
 
-/* Returns 1 if its edges are all seen, and by this body's probes alone. */
+/* A `ret` with more on the stack is a jump, and one that takes no probe has an earlier one's. */
+static bool is_odd_return(const struct body_instruction *at)
+{
+	return at->decoded.flow == FLOW_RETURN &&
+	       (at->depth || at->decoded.probe == PROBE_FORBIDDEN);
+}
+
+/* Returns 1 if the branch leaves it possible to infer the function's returns. */
 static int place_branch(struct branch_placer *placer, const struct body_instruction *at,
 			const struct instruction *itself, const char *unproven, uint32_t *number)
 {
@@ -240,7 +247,9 @@ static int place_branch(struct branch_placer *placer, const struct body_instruct
 	branch->run_start = run_start(&placer->placer.body, at);
 	branch->unknown = unproven;
 	status = unproven ? 0 : watch(placer, at, *number);
-	return status ?: !branch->unknown && !is_shared_code(placer, branch->address);
+	return status
+		       ?: !branch->unknown && !is_odd_return(at) &&
+				  !is_shared_code(placer, branch->address);
 }
 
 int place_branches(struct branch_placer *placer)

@@ -43,6 +43,21 @@ function counters
 4:	ret
 end counters
 
+/* Its first `ret` is a jump, and its last is one that the kernel will not probe. */
+function odd_returns
+	lea 1f(%rip), %rax
+	push %rax
+	.cfi_adjust_cfa_offset 8
+	ret
+	.cfi_adjust_cfa_offset -8
+1:	mov %rdi, %rax
+	test $1, %dil
+	jz 2f
+	.byte 0x3e
+	ret
+2:	ret
+end odd_returns
+
 /* Its first instruction is its entry site, a loop's head and a branch. */
 function countdown
 	jmp 1f

@@ -16,15 +16,17 @@ COMMAND(conditions)
 COMMAND(counters)
 COMMAND(countdown)
 COMMAND(forwards)
+COMMAND(odd_returns)
 COMMAND(prefixed)
 COMMAND(inline_text)
 
 int main(void)
 {
 	static const struct command commands[] = {
-		{ "conditions", run_conditions }, { "counters", run_counters },
-		{ "countdown", run_countdown },	  { "forwards", run_forwards },
-		{ "prefixed", run_prefixed },	  { "inline_text", run_inline_text },
+		{ "conditions", run_conditions },   { "counters", run_counters },
+		{ "countdown", run_countdown },	    { "forwards", run_forwards },
+		{ "odd_returns", run_odd_returns }, { "prefixed", run_prefixed },
+		{ "inline_text", run_inline_text },
 	};
 
 	return SERVE(commands);
