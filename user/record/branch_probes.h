@@ -48,4 +48,4 @@ extern const struct companion_hooks branch_companions;
 
 /* branch_probes.c. Plans the functions that are new, as `pid` has them. */
 int branch_probes_catch_up(struct session *session, pid_t pid, struct error *err);
-void branch_probes_mark_unknown(struct session *session, uint32_t branch, const char *reason);
+void branch_probes_mark_unknown(struct session *session, uint32_t number, const char *reason);

@@ -26,9 +26,9 @@
 #define MAX_THREADS 1024
 
 struct thread {
-	pid_t tid;
 	unsigned long slot; /* of the outermost call; 0 outside */
 	unsigned long ip, sp;
+	pid_t tid;
 	bool enters_handler;
 };
 
