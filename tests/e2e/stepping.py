@@ -63,7 +63,7 @@ class Trace:
         return Path(mapping.path).name, address - mapping.bias
 
     def extents(self, *names: str) -> list[range]:
-        """Where these functions and their cold parts are at run time, main file first."""
+        """Where these functions and their cold parts are at run time."""
         found = []
         for name in names:
             mapping = next(m for m in self.mappings if name in symbols(m.path))
