@@ -96,7 +96,7 @@ def test_one_quantile_across_two_watchers(spawn, uprof, tmp_path, public_dir, to
     buckets = 'sum by (le) (uprof_call_duration_seconds_bucket{function="nap"})'
     for share, least in ((0.5, 0.0025), (0.9, 0.05)):
         quantile = value(prometheus, f"histogram_quantile({share}, {buckets})")
-        # Within the bucket of the target's own figure, which is at most 2.5 times as wide.
+        # In the bucket of the target's own figure; bounds are at most 2.5 times apart.
         assert least <= quantile <= sorted(took)[int(share * len(took))] * 2.5
     total = value(prometheus, "sum(uprof_call_duration_seconds_sum)")
     assert 30 * 0.003 + 10 * 0.06 <= total <= sum(took)

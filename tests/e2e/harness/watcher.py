@@ -116,7 +116,7 @@ class Watcher:
         )
 
     def holdings_between_windows(self) -> Holdings:
-        """Stops it with SIGSTOP, time and again, until it is found asleep and childless."""
+        """Stops it time and again, until it is found asleep and childless."""
 
         def look() -> Holdings | None:
             self.process.signal(signal.SIGSTOP)
