@@ -104,7 +104,7 @@ def test_a_hot_function_is_paused_and_rare_ones_stay_exact(target, uprof, return
     assert (hot["covers"], hot["calls"]) == ("armed time", capture.calls("hot"))
     assert (rare["covers"], rare["estimate"]) == ("all calls", None)
     # The probes slow it many times over, which no scaling can undo.
-    assert hot["estimate"]["isLowerBound"]
+    assert hot["estimate"]["slowedByProbes"]
     assert hot["calls"] < hot["estimate"]["calls"] < done.calls
     assert "pausing hot" in tracer.process.stderr
     assert re.search(r"^hot +[\d.]+% +~[\d,]+\+", tracer.process.stdout, re.M)
@@ -138,7 +138,11 @@ def test_estimates_are_near_the_truth_and_labelled_everywhere(target, uprof):
     capture = tracer.stop()
     hot = reported(uprof, capture)["hot"]
     assert hot["calls"] < 0.7 * done.calls
-    assert hot["estimate"]["calls"] == pytest.approx(done.calls, rel=0.35)
+    # On a loaded machine the target runs in fits, and the margin must own up to that.
+    estimate = hot["estimate"]
+    error = abs(estimate["calls"] - done.calls) / estimate["calls"]
+    assert error < 0.15 + 2 * estimate["marginPercent"] / 100
+    assert estimate["marginPercent"] < 100 and estimate["calls"] > 1.3 * hot["calls"]
     seconds = (capture.finished - capture.started) / 1e9
     assert hot["callsPerSecond"] == pytest.approx(
         hot["estimate"]["calls"] / seconds, 0.01

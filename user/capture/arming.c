@@ -7,9 +7,6 @@
 #include "base/cleanup.h"
 #include "capture/sections.h"
 
-/* Past this, an error in the calibrated cost would swamp what is left of a call. */
-#define MOST_CORRECTABLE_SHARE 0.5
-
 static double field_figure(const struct fields *fields, const char *key, double most)
 {
 	const json_t *value = json_object_get(fields->object, key);
@@ -56,6 +53,9 @@ static int read_function(const struct fields *entry, int64_t window_ns,
 	arming->pause_count = field_count(entry, "pauseCount", REQUIRED);
 	arming->probe_ns = (double)field_count(entry, "probeNs", REQUIRED);
 	arming->calls_missed = field_figure(entry, "callsMissed", 0x1p63);
+	arming->missed_margin = json_is_null(json_object_get(entry->object, "callsMissedMargin"))
+					? NAN
+					: field_figure(entry, "callsMissedMargin", 0x1p63);
 	arming->probe_share = field_figure(entry, "probeShare", 1);
 	return read_pauses(entry, arming);
 }
@@ -94,6 +94,7 @@ void arming_merge_function(struct function_arming *into, const struct function_a
 				     from->probe_share * from->calls_missed) /
 				    missed;
 	into->calls_missed = missed;
+	into->missed_margin = hypot(into->missed_margin, from->missed_margin);
 	into->pause_count += from->pause_count;
 	if (__builtin_add_overflow(into->paused_ns, from->paused_ns, &into->paused_ns))
 		into->paused_ns = INT64_MAX;
@@ -151,13 +152,11 @@ double function_scale(const struct captured_function *function)
 	return calls ? 1 + function->arming.calls_missed / calls : 1;
 }
 
-double function_scale_at_most(const struct captured_function *function)
+double function_scale_margin(const struct captured_function *function)
 {
-	double share = function->arming.probe_share;
+	double calls = calls_ended(function);
 
-	if (share > MOST_CORRECTABLE_SHARE)
-		return INFINITY;
-	return 1 + (function_scale(function) - 1) / (1 - share);
+	return calls ? function->arming.missed_margin / calls : NAN;
 }
 
 bool function_paused_between(const struct captured_function *function, int64_t from_ns,

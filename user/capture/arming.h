@@ -35,8 +35,8 @@ double capture_probe_ns(const struct capture *capture);
 /* Multiplies a count or total into an estimate for the whole window. 1 if it was never paused. */
 double function_scale(const struct captured_function *function);
 
-/* The same if the probes slowed the calls by all their cost. INFINITY if that gives no bound. */
-double function_scale_at_most(const struct captured_function *function);
+/* How far chance may have moved that: about two standard errors. NAN if unknown. */
+double function_scale_margin(const struct captured_function *function);
 
 /* Whether a pause may overlap the interval. Not for merged captures. */
 bool function_paused_between(const struct captured_function *function, int64_t from_ns,

@@ -47,6 +47,7 @@ struct function_arming {
 	uint64_t pause_count;
 	VEC(struct pause) pauses; /* the newest, in order; none in a merged capture */
 	double calls_missed;	  /* an estimate of those made in the pauses */
+	double missed_margin;	  /* two standard errors of that; NAN if unknown */
 	double probe_share;	  /* of a core, while the calls behind that estimate were counted */
 };
 

@@ -10,8 +10,8 @@
 
 #define TITLE "estimates"
 #define MARK_AT_LEAST "+"
-#define COLUMNS "%*s  %6s  %15s  %10s  %10s"
-#define COLUMNS_WIDTH 49
+#define COLUMNS "%*s  %6s  %15s  %10s  %10s  %6s"
+#define COLUMNS_WIDTH 57
 #define LEAST_NAME_WIDTH 20
 #define MOST_NAMES 5
 #define NAME_WIDTH 48
@@ -50,6 +50,16 @@ static struct quantity as_estimate(const struct captured_function *function, str
 	return text;
 }
 
+static struct quantity format_margin(const struct captured_function *function)
+{
+	double percent = 100 * function_scale_margin(function) / function_scale(function);
+	struct quantity text = { "?" };
+
+	if (!isnan(percent))
+		snprintf(text.text, sizeof(text.text), "%.0f%%", fmin(ceil(percent), 9999));
+	return text;
+}
+
 static void print_estimate(const struct page *page, const struct capture *capture,
 			   const struct captured_function *function, int name_width)
 {
@@ -66,7 +76,8 @@ static void print_estimate(const struct page *page, const struct capture *captur
 			   .text,
 		   as_estimate(function,
 			       format_figure(scale * figure_of(&statistics->cpu, FIGURE_TOTAL)))
-			   .text);
+			   .text,
+		   format_margin(function).text);
 	page_end_line(page);
 }
 
@@ -84,7 +95,7 @@ void budget_print_estimates(const struct page *page, const struct profile *profi
 		return;
 	name_width = MIN(name_width, MAX(page->width - COLUMNS_WIDTH, LEAST_NAME_WIDTH));
 	page_print(page, STYLE_DIM, TITLE COLUMNS, name_width - text_width(TITLE), "", "armed",
-		   "calls", "total", "CPU");
+		   "calls", "total", "CPU", "margin");
 	page_end_line(page);
 	for (size_t i = 0; i < rows; i++)
 		if (function_was_paused(profile->functions[i]))
@@ -104,27 +115,28 @@ static void print_pauses(const struct page *page, const struct profile *profile)
 
 		any_slowed |= may_be_slowed(function);
 		if (function_was_paused(function) && ++count <= MOST_NAMES)
-			phrase_add(&names, "%s%s: armed %s of the time, %s calls",
+			phrase_add(&names, "%s%s: armed %s of the time, %s calls, margin %s",
 				   count > 1 ? "; " : "",
 				   phrase_name(function->label, NAME_WIDTH).text,
 				   format_armed(capture, function).text,
 				   as_estimate(function, format_calls(function_scale(function) *
 								      (double)function->calls_seen))
-					   .text);
+					   .text,
+				   format_margin(function).text);
 	}
 	if (count > MOST_NAMES)
 		phrase_add(&names, "; and %s more", format_count(count - MOST_NAMES).text);
 	if (count)
 		page_paragraph(
 			page, STYLE_WARNING, "warning: ",
-			"The budget paused %s (%s). Their rates, and figures marked " MARK_ESTIMATE
-			", are estimates for the whole time. Their other figures cover only the armed time: in a pause, their time counts as their caller's or iteration's own, and a paused --step or --cycle opens no iteration.",
+			"The budget paused %s (%s). Figures marked " MARK_ESTIMATE
+			" are estimates for the whole time. The others cover only the armed time: in a pause, a function's time counts as its caller's or iteration's own, and a --step or --cycle opens no iteration.",
 			phrase_count(count, "function").text, names.text);
 	if (any_slowed)
 		page_paragraph(
 			page, STYLE_PLAIN, "note: ",
 			"An estimate marked " MARK_AT_LEAST
-			" is a lower bound: the probes may have slowed the calls that it is scaled from, many times over if the function is very short.");
+			" is probably too low, beyond its margin: the probes may have slowed the calls that it is scaled from, many times over if the function is very short.");
 }
 
 void budget_print_notes(const struct page *page, const struct profile *profile)
@@ -161,13 +173,13 @@ json_t *budget_estimate_json(const struct captured_function *function)
 	const struct json_member members[] = {
 		{ "scale", json_plain_figure(scale) },
 		{ "calls", json_plain_figure(round(scale * calls)) },
-		{ "callsAtMost",
-		  json_plain_figure(round(function_scale_at_most(function) * calls)) },
+		{ "marginPercent",
+		  json_plain_figure(100 * function_scale_margin(function) / scale) },
 		{ "wallNs",
 		  json_plain_figure(round(scale * (double)function->statistics.wall.total)) },
 		{ "cpuNs",
 		  json_plain_figure(round(scale * (double)function->statistics.cpu.total)) },
-		{ "isLowerBound", json_boolean(may_be_slowed(function)) },
+		{ "slowedByProbes", json_boolean(may_be_slowed(function)) },
 		{ "pauses", json_exact(function->arming.pause_count) },
 	};
 	json_auto_t *estimate = json_from_members(members);

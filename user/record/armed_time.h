@@ -14,29 +14,32 @@ struct armed_time {
 	uint64_t pause_count;
 	double switching_ns; /* the cost of moving its probes */
 
-	/* Each resumption samples the rate of calls; these are weighted sums of the samples. */
+	/* Calls a nanosecond, and the share of a core that all probes took, as it was last paused.
+	 */
+	double rate_at_pause;
+	double share_at_pause;
+
+	/* Each resumption samples those two. These are sums over the samples, by their weights. */
 	uint64_t entered_at_resume;
+	uint64_t samples;
 	double weight;
 	double rates;
 	double shares;
+	double spread[3]; /* of the squared weights, times the rate to the power of the index */
 };
 
-/* `share` is what all probes took of a core in that time. */
-static inline void armed_time_add_sample(struct armed_time *time, uint64_t entered,
-					 double length_ns, double share, double weight)
-{
-	double rate = (double)(entered - time->entered_at_resume) / length_ns;
+/* Of the calls made in the pauses. */
+struct missed_calls {
+	double calls;
+	double margin; /* NAN if unknown */
+	double probe_share;
+};
 
-	time->weight += weight;
-	time->rates += weight * rate;
-	time->shares += weight * rate * share;
-}
+void armed_time_add_sample(struct armed_time *time, double rate, double share, double weight);
 
-static inline bool armed_time_paused_between(const struct armed_time *time, int64_t from_ns,
-					     int64_t to_ns)
-{
-	int64_t since_ns = __atomic_load_n(&time->paused_since_ns, __ATOMIC_RELAXED);
+/* `entered` are the calls that it had in `armed_ns`. */
+struct missed_calls armed_time_estimate(const struct armed_time *time, uint64_t entered,
+					int64_t armed_ns, int64_t paused_ns);
 
-	return (since_ns && since_ns <= to_ns) || time->earlier_to_ns > from_ns ||
-	       (time->last_to_ns > from_ns && time->last_from_ns <= to_ns);
-}
+/* Exact for the last two pauses. Only `paused_since_ns` may be changed by another thread. */
+bool armed_time_paused_between(const struct armed_time *time, int64_t from_ns, int64_t to_ns);

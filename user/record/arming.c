@@ -381,9 +381,11 @@ int arming_restore(struct session *session, struct traced_process *process, uint
 	vec_for_each(attachment, &process->attachments) {
 		if (status || attachment->group != group || !is_paused(session, attachment))
 			continue;
-		/* A new multi link would never fire. */
-		if (process->main_thread_gone && attachment->kind != LINK_PERF_EVENT)
-			return process_relink(session, process, monotonic_ns(), "thread exit", err);
+		/* A multi link would never fire, and a perf event would not go in time. */
+		if (process->main_thread_gone && attachment->kind != LINK_PERF_EVENT) {
+			governor_give_up(&session->budget->governor, group);
+			return 0;
+		}
 		status = place_links(session, attachment, err);
 		closer_submit(session->closer, &attachment->links);
 	}

@@ -53,6 +53,11 @@ static json_t *list_pauses(const struct session *session)
 	return json_unless_failed(lists, failed);
 }
 
+static json_t *whole_or_null(double figure)
+{
+	return isnan(figure) ? json_null() : json_exact((uint64_t)fmin(round(figure), 0x1p53));
+}
+
 /* A span is armed when its beginning is, and only `fraction` of that function's calls begin one. */
 static json_t *entry_json(const struct session *session, size_t function, double fraction,
 			  bool has_probes, const json_t *lists)
@@ -63,17 +68,16 @@ static json_t *entry_json(const struct session *session, size_t function, double
 	int64_t window_ns = session->finished_ns - session->started_ns;
 	int64_t last_ns = session->finished_ns - last_pause_from(session, time);
 	int64_t paused_ns = MIN(time->paused_ns + last_ns, window_ns);
-	double armed_ns = (double)MAX(window_ns - paused_ns, 1);
 	double probe_ns = (double)gate->spent_ns + time->switching_ns;
-	/* Without a resumption, the time before the one pause is all there is to go by. */
-	double rate = time->weight ? time->rates / time->weight : (double)gate->entered / armed_ns;
-	double share = time->rates ? time->shares / time->rates : probe_ns / armed_ns;
+	struct missed_calls missed =
+		armed_time_estimate(time, gate->entered, window_ns - paused_ns, paused_ns);
 	const struct json_member members[] = {
 		{ "armedNs", json_exact(window_ns - paused_ns) },
 		{ "pauseCount", json_exact(time->pause_count + (last_ns > 0)) },
-		{ "callsMissed", json_exact((uint64_t)round(rate * (double)paused_ns * fraction)) },
+		{ "callsMissed", whole_or_null(missed.calls * fraction) },
+		{ "callsMissedMargin", whole_or_null(missed.margin * fraction) },
 		{ "probeNs", json_exact(has_probes ? (uint64_t)probe_ns : 0) },
-		{ "probeShare", json_real(paused_ns ? fmin(share, 1) : 0) },
+		{ "probeShare", json_real(round(missed.probe_share * 1e4) / 1e4) },
 		{ "pauses", json_incref(json_array_get(lists, function)) },
 	};
 

@@ -290,3 +290,13 @@ bool governor_resume(struct governor *governor, uint32_t index)
 	eventfd_write(governor->wake_event, 1);
 	return true;
 }
+
+void governor_give_up(struct governor *governor, uint32_t index)
+{
+	struct pace *pace = &governor->pacing.paces.items[index];
+	hold_lock(governor);
+
+	pace->is_given_up = true;
+	if (pace->state != PACE_CUT)
+		governor_cut(governor, index, monotonic_ns());
+}

@@ -107,6 +107,9 @@ uint32_t governor_take_due(struct governor *governor, uint32_t from_group);
 /* False if it had to be cut again meanwhile. */
 bool governor_resume(struct governor *governor, uint32_t group);
 
+/* Instead of resuming it, now or ever. */
+void governor_give_up(struct governor *governor, uint32_t group);
+
 /* The governor's thread, and what both threads do, with the lock held. */
 void *governor_run(void *governor);
 void governor_cut(struct governor *governor, uint32_t group, int64_t now_ns);

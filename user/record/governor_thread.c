@@ -76,10 +76,13 @@ static void end_sample(struct governor *governor, struct group *group, int64_t n
 	if (!group->sample_from_ns)
 		return;
 	group->sample_from_ns = 0;
-	vec_for_each(function, &group->functions)
-		armed_time_add_sample(&governor->times.items[*function],
-				      governor->meter.gates[*function].entered, length_ns,
+	vec_for_each(function, &group->functions) {
+		struct armed_time *time = &governor->times.items[*function];
+		uint64_t calls = governor->meter.gates[*function].entered - time->entered_at_resume;
+
+		armed_time_add_sample(time, (double)calls / length_ns,
 				      fmin(spent_ns / length_ns, 1), group->sample_weight);
+	}
 }
 
 static void void_iterations(struct governor *governor)
@@ -89,20 +92,25 @@ static void void_iterations(struct governor *governor)
 
 void governor_pause(struct governor *governor, uint32_t index, int64_t now_ns)
 {
+	struct pace *pace = &governor->pacing.paces.items[index];
 	struct group *group = &governor->groups.items[index];
 
 	governor->meter.totals->has_paused = true;
 	vec_for_each(function, &group->functions) {
-		__atomic_store_n(&governor->times.items[*function].paused_since_ns, now_ns,
-				 __ATOMIC_SEQ_CST);
-		governor->meter.gates[*function].was_closed = true;
-		governor->meter.gates[*function].is_closed = true;
+		volatile struct gate *gate = &governor->meter.gates[*function];
+		struct armed_time *time = &governor->times.items[*function];
+
+		__atomic_store_n(&time->paused_since_ns, now_ns, __ATOMIC_SEQ_CST);
+		gate->was_closed = true;
+		gate->is_closed = true;
+		time->rate_at_pause = pace->instant_rate * (double)gate->entered /
+				      (double)MAX(group->spent_ns, 1);
+		time->share_at_pause = governor->pacing.instant_rate;
 	}
 	end_sample(governor, group, now_ns);
 	if (group->has_cycle)
 		void_iterations(governor);
-	pacing_enter(&governor->pacing, &governor->pacing.paces.items[index], PACE_DRAINING,
-		     now_ns);
+	pacing_enter(&governor->pacing, pace, PACE_DRAINING, now_ns);
 }
 
 void governor_cut(struct governor *governor, uint32_t index, int64_t now_ns)

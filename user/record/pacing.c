@@ -13,7 +13,7 @@
  */
 #define SURGE_LEVEL 0.5	  /* past this, whatever spends at SURGE_RATE times the cap is paused */
 #define RESUME_LEVEL 0.75 /* a burst must fit under this */
-#define TRIP_LEVEL 0.8	  /* past this, each further step pauses half of the spending */
+#define TRIP_LEVEL 0.8	  /* past this, each further step pauses up to half of the spending */
 #define HARD_LEVEL 0.9	  /* past this, only CHEAP_SHARE of the cap stays armed */
 #define SURGE_RATE 2
 #define CHEAP_SHARE 0.1
@@ -22,6 +22,7 @@
 #define MEAN_LEVEL 0.6 /* what sampling aims at, so that most bursts find room */
 #define BURST_SHARE 0.08
 #define MOST_CREDIT 0.3
+#define MOST_RISE 0.2
 
 #define INSTANT_NS 1e6
 #define SHORT_NS 50e6
@@ -82,15 +83,15 @@ static double book_spending(struct pacing *pacing, int64_t now_ns)
 		pace->order = ORDER_NONE;
 		total_ns += spent_ns;
 	}
+	pacing->instant_rate += (total_ns / interval_ns - pacing->instant_rate) * instant;
 	return (double)last_second_add(&pacing->spent, now_ns, (int64_t)total_ns);
 }
 
 static double reserve_ns(const struct pacing *pacing)
 {
-	double rate = 0, removal_ns = 0, slow_ns = 0;
+	double removal_ns = 0, slow_ns = 0;
 
 	vec_for_each(pace, &pacing->paces) {
-		rate += pace->instant_rate;
 		if (pace->removes_slowly)
 			slow_ns += pace->instant_rate * SLOW_LATENCY_NS;
 		/* Roughly: one that is not being hit will not have to be removed. */
@@ -98,7 +99,7 @@ static double reserve_ns(const struct pacing *pacing)
 			removal_ns += fmin(pace->removal_ns, weight_of(pace));
 	}
 	/* Links are removed one after another, and the last goes on costing meanwhile. */
-	return fmin(slow_ns + removal_ns + rate * (pacing->latency_ns + removal_ns),
+	return fmin(slow_ns + removal_ns + pacing->instant_rate * (pacing->latency_ns + removal_ns),
 		    MOST_RESERVED * cap_ns(pacing));
 }
 
@@ -180,8 +181,10 @@ static void relieve(struct pacing *pacing, double pressure_ns)
 		return;
 	pacing->trip_ns = pressure_ns + STEP_SHARE * cap;
 	weight = list_armed(pacing, true);
-	pause_heaviest(pacing, weight - fmax(pressure_ns > HARD_LEVEL * cap ? 0 : weight / 2,
-					     CHEAP_SHARE * cap));
+	if (pressure_ns > HARD_LEVEL * cap)
+		pause_heaviest(pacing, weight - CHEAP_SHARE * cap);
+	else
+		pause_heaviest(pacing, weight - fmax(weight / 2, MEAN_LEVEL * cap));
 }
 
 /* Exponential, so that no period in the workload can hide calls from the bursts. */
@@ -212,7 +215,7 @@ static void learn_from_cut(struct pacing *pacing, struct pace *pace)
 	pace->overhead_ns = fmin((pace->overhead_ns + unseen_ns) / 2, MEAN_LEVEL * cap);
 	pace->overruns = pace->overruns * OVERRUN_MEMORY +
 			 (fmax(unseen_ns, -pace->credit_ns) > RESUME_LEVEL * cap);
-	pace->is_given_up = pace->overruns >= (pace->removes_slowly ? 1 : OVERRUNS_TO_GIVE_UP);
+	pace->is_given_up |= pace->overruns >= (pace->removes_slowly ? 1 : OVERRUNS_TO_GIVE_UP);
 	if (!pace->removes_slowly && pace->rate_at_pause > pacing->share) {
 		double latency_ns = (pace->state_spent_ns - pace->removal_ns) / pace->rate_at_pause;
 
@@ -237,14 +240,24 @@ static double try_resuming(struct pacing *pacing, struct pace *pace, double room
 	return need_ns;
 }
 
+/* Bursts under way have first claim, and so has whatever is rising among the others. */
+static double room_for_bursts(const struct pacing *pacing, double pressure_ns)
+{
+	double cap = cap_ns(pacing), promised_ns = 0, rise_ns = 0;
+
+	vec_for_each(pace, &pacing->paces) {
+		if (!pace->is_sampled)
+			rise_ns += weight_of(pace) - pace->long_rate * NS_PER_SECOND;
+		else if (pace->state == PACE_ARMED || pace->state == PACE_RESTORING)
+			promised_ns += fmin(fmax(pace->credit_ns, 0), pace->allowance_ns);
+	}
+	return RESUME_LEVEL * cap - pressure_ns - promised_ns - fmin(rise_ns, MOST_RISE * cap);
+}
+
 static void tend_paused(struct pacing *pacing, double pressure_ns, bool is_removing, int64_t now_ns)
 {
-	double cap = cap_ns(pacing), room_ns = RESUME_LEVEL * cap - pressure_ns;
+	double cap = cap_ns(pacing), room_ns = room_for_bursts(pacing, pressure_ns);
 
-	vec_for_each(pace, &pacing->paces)
-		if (pace->is_sampled &&
-		    (pace->state == PACE_ARMED || pace->state == PACE_RESTORING))
-			room_ns -= fmin(fmax(pace->credit_ns, 0), pace->allowance_ns);
 	vec_for_each(pace, &pacing->paces) {
 		bool is_spent = pace->state_spent_ns > pace->allowance_ns + pace->removal_ns ||
 				pressure_ns > HARD_LEVEL * cap;

@@ -67,6 +67,7 @@ struct pacing {
 
 	struct last_second spent;
 	int64_t stepped_ns;
+	double instant_rate; /* of all together */
 	double trip_ns;
 	double worst_share;  /* of any second so far */
 	double sampled_rate; /* what each sampled function may spend, in cores */
