@@ -17,6 +17,7 @@ from measures import branch_probes, bts_decoding
 from measures import stack_cost
 from measures import planning, reading, redis, sliding, stack_output, switches
 from measures import watching
+from measures import budget
 from results import Results
 from session import CPUS, Session
 
@@ -31,6 +32,7 @@ MEASURES = {
         memory,
         switches,
         redis,
+        budget,
         watching,
         planning,
         reading,

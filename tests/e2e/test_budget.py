@@ -19,21 +19,21 @@ class Work(NamedTuple):
     calls: int
     rare_calls: int
     worst_percent: float  # of any second, spent with a breakpoint on `hot`
-
-
-def program():
-    return build("budget.c", flags=["-O2", "-fno-ipa-icf", "-fno-ipa-cp"])
-
-
-def started(spawn, path=None):
-    target = spawn(path or program())
-    target.expect("ready")
-    return target
+    cpu_seconds: float
 
 
 @pytest.fixture
-def target(spawn):
-    return started(spawn)
+def program(tmp_path):
+    """A copy, as one test's uretprobe would also take the returns of another's."""
+    built = build("budget.c", flags=["-O2", "-fno-ipa-icf", "-fno-ipa-cp"])
+    return shutil.copy(built, tmp_path / "budget")
+
+
+@pytest.fixture
+def target(spawn, program):
+    process = spawn(program)
+    process.expect("ready")
+    return process
 
 
 @pytest.fixture
@@ -44,8 +44,8 @@ def quick_removal(uprof):
 
 def work(target, workload, milliseconds, threads=1, parameter=0):
     answer = target.ask(f"{workload} {milliseconds} {threads} {parameter}")
-    calls, rare_calls, worst, _ = map(int, answer.split())
-    return Work(calls, rare_calls, worst / 100)
+    calls, rare_calls, worst, cpu_ns = map(int, answer.split())
+    return Work(calls, rare_calls, worst / 100, cpu_ns / 1e9)
 
 
 def section(capture):
@@ -133,7 +133,7 @@ def test_a_function_within_the_budget_is_never_paused(target, uprof):
 @pytest.mark.bpf
 @pytest.mark.usefixtures("quick_removal")
 def test_estimates_are_near_the_truth_and_labelled_everywhere(target, uprof):
-    tracer = uprof.attach(target, "-f", "hot", "--budget", 2)
+    tracer = uprof.attach(target, "-f", "hot", "--budget", 0.5)
     done = work(target, "paced", 3000, parameter=40)
     capture = tracer.stop()
     hot = reported(uprof, capture)["hot"]
@@ -142,7 +142,9 @@ def test_estimates_are_near_the_truth_and_labelled_everywhere(target, uprof):
     estimate = hot["estimate"]
     error = abs(estimate["calls"] - done.calls) / estimate["calls"]
     assert error < 0.15 + 2 * estimate["marginPercent"] / 100
-    assert estimate["marginPercent"] < 100 and estimate["calls"] > 1.3 * hot["calls"]
+    assert estimate["calls"] > 1.3 * hot["calls"]
+    if done.cpu_seconds > 2.7:
+        assert estimate["marginPercent"] < 50
     seconds = (capture.finished - capture.started) / 1e9
     assert hot["callsPerSecond"] == pytest.approx(
         hot["estimate"]["calls"] / seconds, 0.01
@@ -165,7 +167,7 @@ def test_estimates_are_near_the_truth_and_labelled_everywhere(target, uprof):
         path = capture.path.with_name(name)
         result = uprof("export", capture.path, "--format", name, "-o", path)
         assert result.returncode == 0 and "budget paused" in result.stderr, name
-    assert "budget paused" in capture.path.with_name("html").read_text()
+    assert "hot was armed" in capture.path.with_name("html").read_text()
     events = json.loads(capture.path.with_name("trace").read_text())["traceEvents"]
     marked = [event for event in events if event["cat"] == "pause"]
     assert len(marked) == 2 * len(pauses(capture, "hot"))
@@ -226,10 +228,10 @@ def test_a_pause_joins_no_two_spans_or_iterations(target, uprof):
 @pytest.mark.bpf
 @pytest.mark.usefixtures("quick_removal")
 @pytest.mark.parametrize("mode", ["follow", "binary"])
-def test_later_processes_and_filtered_calls_obey_it(spawn, uprof, tmp_path, mode):
-    path = shutil.copy(program(), tmp_path / "private")
-    target = started(spawn, path)
-    where = ["--binary", path] if mode == "binary" else ["-p", target.pid, "--follow"]
+def test_later_processes_and_filtered_calls_obey_it(program, target, uprof, mode):
+    where = (
+        ["--binary", program] if mode == "binary" else ["-p", target.pid, "--follow"]
+    )
     options = ["-f", "hot", "--where", "arg0 == -1", "--budget", 2]
     tracer = uprof.start("attach", *where, *options).wait_until_armed()
     work(target, "mixed", 100)

@@ -112,8 +112,10 @@ static struct outcome simulate(demand *wanted, size_t functions, double cores, i
 		second_ns += *tick;
 		unstepped_ns += *tick;
 		outcome->mean_share += *tick / cores / (double)length_ns;
-		outcome->worst_share = fmax(outcome->worst_share, second_ns / cores / NS_PER_SECOND);
-		if (unstepped_ns >= world.pacing.step_after_ns || now_ns >= world.pacing.step_at_ns) {
+		outcome->worst_share =
+			fmax(outcome->worst_share, second_ns / cores / NS_PER_SECOND);
+		if (unstepped_ns >= world.pacing.step_after_ns ||
+		    now_ns >= world.pacing.step_at_ns) {
 			unstepped_ns = 0;
 			obey(&world, wanted, now_ns);
 		}

@@ -14,6 +14,7 @@
 #define COLUMNS_WIDTH 57
 #define LEAST_NAME_WIDTH 20
 #define MOST_NAMES 5
+#define MOST_LINES 20
 #define NAME_WIDTH 48
 
 static bool may_be_slowed(const struct captured_function *function)
@@ -103,9 +104,34 @@ void budget_print_estimates(const struct page *page, const struct profile *profi
 	page_end_line(page);
 }
 
+void budget_print_estimate_lines(const struct page *page, const struct profile *profile)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->entered && count < MOST_LINES; i++) {
+		const struct captured_function *function = profile->functions[i];
+		double scale = function_scale(function);
+
+		if (!function_was_paused(function))
+			continue;
+		count++;
+		page_paragraph(
+			page, STYLE_PLAIN, "",
+			"%s was armed %s of the time: %s calls and %s in all (margin %s).",
+			phrase_name(function->label, NAME_WIDTH).text,
+			format_armed(profile->capture, function).text,
+			as_estimate(function, format_calls(scale * (double)function->calls_seen))
+				.text,
+			as_estimate(function,
+				    format_figure(scale * figure_of(&function->statistics.wall,
+								    FIGURE_TOTAL)))
+				.text,
+			format_margin(function).text);
+	}
+}
+
 static void print_pauses(const struct page *page, const struct profile *profile)
 {
-	const struct capture *capture = profile->capture;
 	struct phrase names = { "" };
 	bool any_slowed = false;
 	size_t count = 0;
@@ -115,22 +141,16 @@ static void print_pauses(const struct page *page, const struct profile *profile)
 
 		any_slowed |= may_be_slowed(function);
 		if (function_was_paused(function) && ++count <= MOST_NAMES)
-			phrase_add(&names, "%s%s: armed %s of the time, %s calls, margin %s",
-				   count > 1 ? "; " : "",
-				   phrase_name(function->label, NAME_WIDTH).text,
-				   format_armed(capture, function).text,
-				   as_estimate(function, format_calls(function_scale(function) *
-								      (double)function->calls_seen))
-					   .text,
-				   format_margin(function).text);
+			phrase_add(&names, "%s%s", count > 1 ? ", " : "",
+				   phrase_name(function->label, NAME_WIDTH).text);
 	}
 	if (count > MOST_NAMES)
-		phrase_add(&names, "; and %s more", format_count(count - MOST_NAMES).text);
+		phrase_add(&names, " and %s more", format_count(count - MOST_NAMES).text);
 	if (count)
 		page_paragraph(
 			page, STYLE_WARNING, "warning: ",
 			"The budget paused %s (%s). Figures marked " MARK_ESTIMATE
-			" are estimates for the whole time. The others cover only the armed time: in a pause, a function's time counts as its caller's or iteration's own, and a --step or --cycle opens no iteration.",
+			" are estimates; the rest cover only the armed time. In a pause, a function's time counts as its caller's or iteration's own.",
 			phrase_count(count, "function").text, names.text);
 	if (any_slowed)
 		page_paragraph(

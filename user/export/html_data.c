@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "capture/json_values.h"
 #include "capture/snapshot.h"
+#include "export/budget_notes.h"
 #include "export/json_parts.h"
 #include "export/text_report.h"
 
@@ -308,6 +309,7 @@ static json_t *notes_json(const struct profile *profile)
 		text_print_notes(&page, profile);
 	else
 		status = text_print_coverage(&page, profile->capture, BASIS_STATISTICS);
+	budget_print_estimate_lines(&page, profile);
 	return fclose(page.to) || status ? NULL : json_text(text);
 }
 

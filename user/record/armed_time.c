@@ -32,8 +32,9 @@ static double variance_of_mean(const struct armed_time *time, double mean)
 }
 
 /*
- * The armed time as a whole is no fair sample, as it ends when the function is busy. The moments of
- * resumption are, being random; the armed time stands in as far as they are still uncertain.
+ * The armed time as a whole gives too low a rate for a function that is busy in spells, as a pause
+ * begins in one. The moments of resumption are random, so they correct that as far as they are
+ * sure.
  */
 struct missed_calls armed_time_estimate(const struct armed_time *time, uint64_t entered,
 					int64_t armed_ns, int64_t paused_ns)
@@ -45,8 +46,8 @@ struct missed_calls armed_time_estimate(const struct armed_time *time, uint64_t 
 		       variance = variance_of_mean(time, sampled);
 		double doubt = variance / (variance + pow(fmax(sampled, rate), 2) + DBL_MIN);
 
-		rate = doubt * rate + (1 - doubt) * sampled;
-		margin = STANDARD_ERRORS * sqrt(variance);
+		rate += (1 - doubt) * fmax(sampled - rate, 0);
+		margin = fmax(STANDARD_ERRORS * sqrt(variance), fabs(sampled - rate));
 	}
 	if (!paused_ns)
 		return (struct missed_calls){ 0 };
