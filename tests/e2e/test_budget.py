@@ -244,7 +244,8 @@ def test_later_processes_and_filtered_calls_obey_it(program, target, uprof, mode
 @pytest.mark.bpf
 def test_slow_removal_keeps_the_budget_or_says_that_it_cannot(target, uprof):
     env = {"UPROF_DISABLE": "uprobe_multi,uprobe_session"}
-    tracer = uprof.attach(target, *functions("hot", "rare"), "--budget", 1, env=env)
+    probes = ["-f", "hot", "-a", "value=arg0", "-f", "rare"]
+    tracer = uprof.attach(target, *probes, "--budget", 1, env=env)
     done = work(target, "mixed", 2000)
     capture = tracer.stop()
     assert "cannot be kept if a function is very hot" in tracer.process.stderr

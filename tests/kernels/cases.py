@@ -30,6 +30,10 @@ SHORT = {
         "rare_branches_and_shared_sites[uretprobe]",
         "callees_count_only_inside_a_call[gcc-O2-fcf-protection=full-sites]",
     ],
+    "budget": [
+        "a_hot_function_is_paused_and_rare_ones_stay_exact[sites]",
+        "slow_removal_keeps_the_budget",
+    ],
     "calls": [
         "nested_and_recursive_calls[uretprobe-gcc--O2]",
         "each_thread_has_its_own_rows[sites-gcc--O2]",
