@@ -93,7 +93,9 @@ class Event:
         offset = position % self.size
         chunk_end = offset - offset % CHUNK + CHUNK
         last = chunk_end - chunk_end % SLOT
-        following = self.size if chunk_end == self.size else -(-chunk_end // SLOT) * SLOT
+        following = (
+            self.size if chunk_end == self.size else -(-chunk_end // SLOT) * SLOT
+        )
         if last - offset <= MARGIN and free >= following - offset + SLOT:
             self.switch_out(time)
             self._pad(offset, last, following)
@@ -191,7 +193,9 @@ class Kernel:
                 link.send(f"{code} {path or ''}".encode())
             event.is_enabled = False
 
-    def _answer(self, event: Event, name: str, *words: int) -> tuple[int, Optional[str]]:
+    def _answer(
+        self, event: Event, name: str, *words: int
+    ) -> tuple[int, Optional[str]]:
         if name == "map":
             return self._map(event, *words)
         if name == "disable":

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Turns single-stepped calls into what BTS would record of them under uprof's probes."""
+"""Turns single-stepped calls into what BTS would record under uprof's probes."""
 
 import functools
 import random
@@ -150,7 +150,7 @@ class Replayer:
 
 
 def call_sets(trace: Trace, names: Sequence[str]) -> dict[str, list[frozenset[Edge]]]:
-    """The edges of each call of these functions that returned, in order of their ends."""
+    """The edges of each of their calls that returned, in order of the ends."""
     named = {trace.extents(name)[0].start: name for name in names}
     sets: dict[str, list[frozenset[Edge]]] = {name: [] for name in names}
     for call in trace.calls:
@@ -164,7 +164,9 @@ def call_sets(trace: Trace, names: Sequence[str]) -> dict[str, list[frozenset[Ed
                 edge = (*trace.locate(branch.source), *trace.locate(branch.target))
                 for _, _, edges in running:
                     edges.add(edge)
-            while branch.kind == "return" and running and running[-1][1] == branch.stack:
+            while (
+                branch.kind == "return" and running and running[-1][1] == branch.stack
+            ):
                 entry, _, edges = running.pop()
                 sets[named[entry]].append(frozenset(edges))
             if branch.target in named and branch.kind not in ("conditional", "untaken"):

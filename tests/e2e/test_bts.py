@@ -276,7 +276,10 @@ def test_a_new_thread_is_traced_and_its_blind_time_recorded(replay, kernel):
     session.call("loops 5")
     command(session.target, "leave")
     maps = Path(f"/proc/{session.tracer.process.pid}/maps")
-    mapped = lambda: maps.read_text().count(kernel.environment["SIMULATED_BTS"])
+
+    def mapped():
+        return maps.read_text().count(kernel.environment["SIMULATED_BTS"])
+
     assert mapped() == 4
     kernel.end_thread(session.tid)
     wait_until(lambda: mapped() == 2, "uprof to free the thread's area")

@@ -4,7 +4,7 @@
 #include "plan/plan.h"
 #include "record/edge_store.h"
 
-/* What cutting a trace needs to know of the plan: where calls begin, and where uprof's probes are. */
+/* What cutting a trace needs of the plan: where calls begin, and where uprof's probes are. */
 
 #define NO_FUNCTION UINT32_MAX
 #define PAGE_OFFSETS 4096

@@ -36,7 +36,8 @@ static bool locate(void *context, uint64_t address, struct code_point *point)
 	*point = (struct code_point){ address, GENERATED_FILE };
 	for (size_t i = 0; i < MAX_MAPPINGS; i++)
 		if (address >= mappings[i].start && address < mappings[i].end)
-			*point = (struct code_point){ address - mappings[i].bias, mappings[i].file };
+			*point =
+				(struct code_point){ address - mappings[i].bias, mappings[i].file };
 	return true;
 }
 

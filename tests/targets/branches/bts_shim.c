@@ -56,6 +56,7 @@ static bool ask(int event, char text[TEXT_BYTES])
 	return !code;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
 FILE *fopen(const char *path, const char *mode)
 {
 	static char type[] = "4242\n";
@@ -130,3 +131,4 @@ int ioctl(int fd, unsigned long request, ...)
 						     : "unknown");
 	return ask(fd, text) ? 0 : -1;
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
