@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import signal
+import socket
 import statistics
 import struct
 import time
@@ -341,3 +342,16 @@ def test_windows_leak_nothing(spawn, uprof, tmp_path):
     )
     watcher.stop()
     assert len(list(watcher.folder.iterdir())) == 3
+
+
+@pytest.mark.bpf
+def test_a_tracepoint_needs_no_target(uprof, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = server.getsockname()
+        state = ("--state", "tracepoint:sock:inet_sock_set_state", "--key", "skaddr")
+        options = (*state, "--value", "newstate", "--where", f"dport == {address[1]}")
+        watcher = Watcher(uprof, tmp_path / "out", *options, *ONE_WINDOW).armed()
+        socket.create_connection(address).close()
+        watcher.stop()
+    [path] = watcher.paths()
+    assert uprof.json("report", "--states", path)["states"]
