@@ -188,11 +188,12 @@ int slowest_find(struct slowest *slowest, const struct capture_set *set, size_t 
 	for (size_t i = 0; i < set->count && !status; i++)
 		status = slowest_find_costs(slowest, &set->captures[i], err);
 	judge(slowest, wanted, ranking.slowest_missing_ns);
-	return status;
+	return status ?: edge_set_open(&slowest->edges, set->captures, set->count, err);
 }
 
 void slowest_free(struct slowest *slowest)
 {
 	keep_first(slowest, 0);
 	vec_free(&slowest->calls);
+	edge_set_close(&slowest->edges);
 }

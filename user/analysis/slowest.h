@@ -3,6 +3,7 @@
 
 #include "analysis/capture_set.h"
 #include "analysis/coverage.h"
+#include "analysis/edge_set.h"
 #include "analysis/included_cost.h"
 
 struct slow_call {
@@ -20,6 +21,7 @@ struct slowest {
 	/* BASIS_ROWS if a call that was not kept may belong anywhere after the first `certain`. */
 	enum basis basis;
 	size_t certain;
+	struct edge_set edges;
 };
 
 /* The caller frees `slowest`, after failure too. */

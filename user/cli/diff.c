@@ -9,7 +9,7 @@
 #include "cli/diff_stat.h"
 #include "cli/stack_view.h"
 #include "export/diff_report.h"
-#include "export/page.h"
+#include "export/edge_report.h"
 
 typedef VEC(struct capture) capture_list;
 
@@ -138,7 +138,12 @@ static int print_comparison(const struct side_captures sides[SIDE_COUNT],
 			    const struct diff_settings *settings, struct error *err)
 {
 	auto_cleanup(comparison_free) struct comparison comparison = { 0 };
+	auto_cleanup(edge_change_free) struct edge_change edges = { 0 };
+	struct page page = page_for(stdout);
+	int status = edge_change_find(sides, &edges, err);
 
+	if (status)
+		return status;
 	if (comparison_build(sides, &comparison))
 		return fail_no_memory(err);
 	/* Success would let a check pass that had checked nothing. */
@@ -152,10 +157,12 @@ static int print_comparison(const struct side_captures sides[SIDE_COUNT],
 		return fail(
 			err, -ENOENT,
 			"the two sides have no called function in common; 'uprof report' shows what each capture has");
-	if (!settings->json)
+	if (!settings->json) {
 		diff_print_text(stdout, &comparison);
-	else if (diff_print_json(stdout, &comparison))
+		text_print_edge_change(&page, &edges);
+	} else if (diff_print_json(stdout, &comparison, &edges)) {
 		return fail_no_memory(err);
+	}
 	return status_of(&comparison, settings->fail_over_percent);
 }
 

@@ -29,7 +29,8 @@ struct format {
 	int (*write)(FILE *to, const struct capture *capture, struct error *err);
 	int (*write_both)(FILE *to, const struct capture *capture,
 			  const struct stack_profile *stacks, struct error *err);
-	int (*write_tree)(FILE *to, const struct capture *capture, const struct call_tree *tree);
+	int (*write_tree)(FILE *to, const struct capture *capture, const struct call_tree *tree,
+			  struct error *err);
 	int (*write_stacks)(FILE *to, const struct capture *capture,
 			    const struct stack_profile *stacks);
 	bool lists_rows;
@@ -183,7 +184,7 @@ static int write_format(FILE *to, const struct format *format, struct material *
 	if (status)
 		return status;
 	status = stacks ? format->write_stacks(to, capture, stacks)
-			: format->write_tree(to, capture, tree);
+			: format->write_tree(to, capture, tree, err);
 	return status == -ENOMEM ? fail_no_memory(err) : status;
 }
 

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "cli/commands.h"
 #include "cli/stack_view.h"
+#include "export/edge_report.h"
 #include "export/iterations_report.h"
 #include "export/json_report.h"
 #include "export/rankings.h"
@@ -23,6 +24,7 @@ struct report_settings {
 	struct name_patterns functions;
 	bool tree;
 	bool states;
+	bool edges;
 	bool iterations;
 	int64_t deadline_ns;
 	struct chosen_iteration iteration;
@@ -55,6 +57,8 @@ static int option_slowest(void *field, const char *value, struct error *err)
 static const struct option_spec ranking_options[] = {
 	{ "slowest", 0, "N", "the N slowest calls, with their arguments and where the time went",
 	  option_slowest, offsetof(struct report_settings, slowest) },
+	{ "edges", 0, NULL, "the branches taken, and those that set slow calls apart", option_bool,
+	  offsetof(struct report_settings, edges) },
 	{ "by", 0, "COLUMN", "group by a sample column, thread, process, iteration or returnValue",
 	  option_string, offsetof(struct report_settings, by) },
 	{ 0 },
@@ -92,7 +96,7 @@ static const struct option_spec stack_options[] = {
 	{ "stacks", 0, NULL, "the sampled functions, by self and by total time", option_bool,
 	  offsetof(struct report_settings, stacks.is_asked) },
 	STACK_QUERY_OPTIONS(offsetof(struct report_settings, stacks.query)),
-	{ "top", 0, "N", "how many sampled functions to list (default 20)", option_slowest,
+	{ "top", 0, "N", "how many sampled functions or edges to list (default 20)", option_slowest,
 	  offsetof(struct report_settings, stacks.top) },
 	{ 0 },
 };
@@ -233,7 +237,11 @@ static int print_groups(const struct capture_set *set, const struct report_setti
 
 static bool asks_stacks(const struct report_settings *settings)
 {
-	return stack_view_is_asked(&settings->stacks);
+	struct stack_view stacks = settings->stacks;
+
+	/* Alone, --top asks for this view. */
+	stacks.top = settings->edges ? 0 : stacks.top;
+	return stack_view_is_asked(&stacks);
 }
 
 static int print_stacks(const struct capture_set *set, const struct report_settings *settings,
@@ -253,6 +261,30 @@ static int print_states(const struct capture_set *set, const struct report_setti
 	return states_report_print(stdout, set, settings->json, err);
 }
 
+static bool asks_edges(const struct report_settings *settings)
+{
+	return settings->edges;
+}
+
+static int print_edges(const struct capture_set *set, const struct report_settings *settings,
+		       struct error *err)
+{
+	auto_cleanup(edge_set_close) struct edge_set edges = { 0 };
+	auto_cleanup(edge_contrasts_free) contrast_list contrasts = { 0 };
+	const struct edge_report report = { set, &edges, &contrasts };
+	struct page page = page_for(stdout);
+	int status = edge_set_open(&edges, set->captures, set->count, err)
+			     ?: edge_contrasts_find(set, &edges, &contrasts, err);
+
+	if (status)
+		return status;
+	if (!edges.with_edges)
+		return fail(err, -ENOENT, "there are no branch edges; record with --branches");
+	status = settings->json ? json_print_edges(stdout, &report)
+				: text_print_edges(&page, &report, settings->stacks.top);
+	return status ? fail_no_memory(err) : 0;
+}
+
 /* The first is shown unless another is asked for. */
 static const struct view views[] = {
 	{ NULL, NULL, .print = print_functions },
@@ -261,6 +293,7 @@ static const struct view views[] = {
 	{ "--iteration", asks_iteration, print_iteration, .needs_calls = true },
 	{ "--slowest", asks_slowest, print_slowest, .needs_calls = true },
 	{ "--by", asks_groups, print_groups, .needs_calls = true },
+	{ "--edges", asks_edges, .print = print_edges },
 	{ "--states", asks_states, .print = print_states },
 	{ "--stacks", asks_stacks, .print = print_stacks },
 };

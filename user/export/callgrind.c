@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "export/callgrind_jumps.h"
 #include "export/tree_exports.h"
 #include "export/tree_notes.h"
 
@@ -13,7 +14,8 @@
 struct callgrind {
 	FILE *to;
 	const struct call_tree *tree;
-	bool *is_named; /* by name number */
+	bool *is_named;	     /* by name number */
+	const char *nowhere; /* the position of costs, which belong to no one instruction */
 	int status;
 };
 
@@ -67,17 +69,18 @@ static void print_node(struct callgrind *out, const struct call_node *node)
 
 	fputc('\n', out->to);
 	print_function(out, "", node);
-	fprintf(out->to, "0 %" PRId64 " %" PRId64 " %" PRId64 "\n", path_self_ns(&node->wall),
-		path_self_ns(&node->cpu), node->wall.self_ns - path_self_ns(&node->wall));
+	fprintf(out->to, "%s %" PRId64 " %" PRId64 " %" PRId64 "\n", out->nowhere,
+		path_self_ns(&node->wall), path_self_ns(&node->cpu),
+		node->wall.self_ns - path_self_ns(&node->wall));
 	for (uint32_t at = node->first_child; at; at = nodes[at].next_sibling) {
 		print_function(out, "c", &nodes[at]);
 		/* After "calls=0", readers take the next line for the caller's own cost. */
-		fprintf(out->to, "calls=%" PRIu64 " 0\n", nodes[at].calls ?: 1);
-		print_inclusive(out, "0", &nodes[at]);
+		fprintf(out->to, "calls=%" PRIu64 " %s\n", nodes[at].calls ?: 1, out->nowhere);
+		print_inclusive(out, out->nowhere, &nodes[at]);
 	}
 }
 
-static void print_header(struct callgrind *out, const struct capture *capture)
+static void print_header(struct callgrind *out, const struct capture *capture, bool has_jumps)
 {
 	struct tree_notes notes;
 
@@ -90,8 +93,8 @@ static void print_header(struct callgrind *out, const struct capture *capture)
 	tree_notes_of(out->tree, &notes);
 	for (size_t i = 0; i < notes.count; i++)
 		print_line(out, "desc: Coverage: ", notes.items[i].text, "");
-	fputs("positions: line\n"
-	      "event: Wall : Wall time (ns)\n"
+	fprintf(out->to, "positions: %sline\n", has_jumps ? "instr " : "");
+	fputs("event: Wall : Wall time (ns)\n"
 	      "event: CPU : CPU time (ns)\n"
 	      "event: Probe : Probe cost taken out of wall time (ns)\n"
 	      "events: Wall CPU Probe\n",
@@ -100,16 +103,21 @@ static void print_header(struct callgrind *out, const struct capture *capture)
 	fputs("\nfl=" UNKNOWN_FILE "\n", out->to);
 }
 
-int callgrind_export(FILE *to, const struct capture *capture, const struct call_tree *tree)
+int callgrind_export(FILE *to, const struct capture *capture, const struct call_tree *tree,
+		     struct error *err)
 {
 	auto_free bool *is_named = calloc(2 + 2 * tree->functions.count, sizeof(*is_named));
+	auto_cleanup(edge_set_close) struct edge_set edges = { 0 };
 	struct callgrind out = { .to = to, .tree = tree, .is_named = is_named };
 
-	if (!is_named)
-		return -ENOMEM;
-	print_header(&out, capture);
+	out.status = is_named ? edge_set_open(&edges, capture, 1, err) : -ENOMEM;
+	if (out.status)
+		return out.status;
+	out.nowhere = edges.with_edges ? "0 0" : "0";
+	print_header(&out, capture, edges.with_edges);
 	for (size_t i = 0; i < tree->nodes.count && !ferror(to); i++)
 		print_node(&out, &tree->nodes.items[i]);
+	out.status = out.status ?: callgrind_print_jumps(to, &edges);
 	print_inclusive(&out, "\ntotals:", &tree->nodes.items[CALL_TREE_ROOT]);
 	return ferror(to) ? -errno : out.status;
 }

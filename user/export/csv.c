@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "capture/format.h"
 #include "capture/rows.h"
+#include "export/edge_parts.h"
 
 /* A comma, a sign and 20 digits. */
 #define CELL_BYTES 22
@@ -24,6 +25,7 @@ struct csv {
 	size_t longest_string_cell;
 	/* Each sample column's name to its place among them, in that order. */
 	json_t *sample_places;
+	struct edge_set edges;
 };
 
 char *csv_text_cell(const char *text)
@@ -57,6 +59,7 @@ static void csv_free(struct csv *csv)
 	vec_for_each(cell, &csv->string_cells)
 		free(*cell);
 	vec_free(&csv->string_cells);
+	edge_set_close(&csv->edges);
 }
 
 /* An empty string is quoted, which tells it from an unread one. */
@@ -125,6 +128,9 @@ static int print_header(const struct csv *csv)
 	status = status ?: print_title(csv->to, taken, "cpuNs");
 	json_object_foreach(csv->sample_places, name, place)
 		status = status ?: print_title(csv->to, taken, name);
+	if (!status && csv->edges.with_edges)
+		status = print_title(csv->to, taken, "edges")
+				 ?: print_title(csv->to, taken, "edgeFlags");
 	if (!status && fputc('\n', csv->to) < 0)
 		return -errno;
 	return status;
@@ -223,6 +229,20 @@ static size_t *map_samples(const struct csv *csv, const struct captured_function
 	return samples;
 }
 
+/* These cells have no bound, so they go straight to the stream, and end the line. */
+static int print_edge_cells(const struct csv *csv, const struct row *row)
+{
+	auto_cleanup(call_edges_free) struct call_edges taken = { 0 };
+
+	if (edge_set_of_call(&csv->edges, csv->capture, row, &taken) < 0)
+		return -ENOMEM;
+	put_call_edge_ids(csv->to, &taken, " ");
+	fputc(',', csv->to);
+	put_call_edge_flags(csv->to, &taken, " ", "");
+	fputc('\n', csv->to);
+	return 0;
+}
+
 static int print_rows(const struct csv *csv, const struct captured_function *function,
 		      struct error *err)
 {
@@ -249,9 +269,11 @@ static int print_rows(const struct csv *csv, const struct captured_function *fun
 
 		for (size_t place = 0; place < places; place++)
 			end = put_sample_cell(end, csv, &stream, &row, samples[place]);
-		*end++ = '\n';
+		*end++ = csv->edges.with_edges ? ',' : '\n';
 		if (fwrite_unlocked(line, end - line, 1, csv->to) != 1)
 			return fail(err, -errno, "cannot write the CSV: %s", strerror(errno));
+		if (csv->edges.with_edges && print_edge_cells(csv, &row.base))
+			return fail_no_memory(err);
 	}
 	return status;
 }
@@ -265,8 +287,11 @@ int csv_export(FILE *to, const struct capture *capture, struct error *err)
 		.base_count = capture->from_observer ? ROW_COLUMNS : capture->base_columns.count,
 		.sample_places = sample_places,
 	};
-	int status = make_string_cells(&csv) ?: place_samples(&csv) ?: print_header(&csv);
+	int status = edge_set_open(&csv.edges, capture, 1, err);
 
+	if (status)
+		return status;
+	status = make_string_cells(&csv) ?: place_samples(&csv) ?: print_header(&csv);
 	if (status)
 		return fail(err, status, "cannot write the CSV: %s", strerror(-status));
 	for (size_t i = 0; i < capture->functions.count && !status; i++)

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "capture/json_values.h"
+#include "export/edge_report.h"
 #include "export/json_parts.h"
 #include "export/page.h"
 
@@ -244,7 +245,7 @@ static json_t *function_json(const struct compared_function *function)
 	return json_from_members(members);
 }
 
-int diff_print_json(FILE *to, const struct comparison *comparison)
+int diff_print_json(FILE *to, const struct comparison *comparison, const struct edge_change *edges)
 {
 	struct remarks remarks = remarks_on(comparison);
 	json_t *only[SIDE_COUNT] = { json_array(), json_array() };
@@ -254,6 +255,7 @@ int diff_print_json(FILE *to, const struct comparison *comparison)
 		{ "functions", functions },
 		{ "onlyInBase", only[SIDE_BASE] },
 		{ "onlyInNew", only[SIDE_NEW] },
+		{ "edges", edge_change_json(edges) },
 		{ "falseAlarmPercent", json_integer(FALSE_ALARM_PERCENT) },
 		{ "noChangePercent", json_integer(NO_CHANGE_PERCENT) },
 		{ "notes", notes },

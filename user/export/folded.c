@@ -21,11 +21,13 @@ static int append_frame(text_buffer *path, const char *text)
 	return status;
 }
 
-int folded_export(FILE *to, const struct capture *capture, const struct call_tree *tree)
+int folded_export(FILE *to, const struct capture *capture, const struct call_tree *tree,
+		  struct error *err)
 {
 	size_t length_at_depth[CALL_TREE_MOST_DEPTH + 1] = { 0 };
 	auto_vec text_buffer path = { 0 };
 
+	(void)err;
 	(void)capture;
 	for (uint32_t at = CALL_TREE_ROOT; (at = call_tree_next(tree, at)) && !ferror(to);) {
 		const struct call_node *node = &tree->nodes.items[at];

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include "export/html_data.h"
-#include "capture/stack_data.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -11,7 +10,9 @@
 #include "base/text.h"
 #include "capture/json_values.h"
 #include "capture/snapshot.h"
+#include "capture/stack_data.h"
 #include "export/budget_notes.h"
+#include "export/edge_parts.h"
 #include "export/json_parts.h"
 #include "export/text_report.h"
 
@@ -26,6 +27,7 @@ struct subject {
 	const struct captured_function *function;
 	const struct included_cost *cost;
 	const struct outliers *outliers;
+	const struct edge_set *edges;
 	bool is_detailed;
 	int64_t ranking_floor_ns; /* a call this slow is among the slowest of all functions */
 };
@@ -105,6 +107,20 @@ static json_t *arguments_json(const struct captured_function *function, const st
 	return json_unless_failed(array, failed);
 }
 
+/* The page shows a call's edges as one more argument. */
+static json_t *with_edges(json_t *arguments, const struct subject *subject, const struct row *row)
+{
+	auto_cleanup(call_edges_free) struct call_edges taken = { 0 };
+	int found = edge_set_of_call(subject->edges, subject->capture, row, &taken);
+
+	if (found <= 0)
+		return json_unless_failed(arguments, found);
+	return json_unless_failed(
+		arguments,
+		json_array_append_new(arguments,
+				      json_pack("[ss]", "edges", call_edges_text(&taken).text)));
+}
+
 static json_t *call_json(const struct subject *subject, const struct outlier *call)
 {
 	const struct row *row = &call->row;
@@ -118,7 +134,7 @@ static json_t *call_json(const struct subject *subject, const struct outlier *ca
 		{ "iteration", whole(row->iteration < 0 ? NAN : (double)row->iteration) },
 		{ "tid", whole((double)row->tid) },
 		{ "raised", json_boolean(row->raised) },
-		{ "args", arguments_json(subject->function, call) },
+		{ "args", with_edges(arguments_json(subject->function, call), subject, row) },
 	};
 
 	return json_from_members(members);
@@ -273,8 +289,10 @@ static int64_t ranking_floor_ns(const struct outliers *all, size_t count)
 static int append_functions(json_t *array, const struct profile *profile, struct error *err)
 {
 	auto_free struct outliers *outliers = calloc(profile->entered + 1, sizeof(*outliers));
-	struct subject subject = { .capture = profile->capture };
-	int status = outliers ? 0 : fail_no_memory(err);
+	auto_cleanup(edge_set_close) struct edge_set edges = { 0 };
+	struct subject subject = { .capture = profile->capture, .edges = &edges };
+	int status =
+		outliers ? edge_set_open(&edges, profile->capture, 1, err) : fail_no_memory(err);
 
 	for (size_t i = 0; !status && i < profile->entered; i++)
 		status = outliers_find(profile->capture, profile->functions[i], &outliers[i], err);

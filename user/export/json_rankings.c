@@ -5,6 +5,7 @@
 
 #include "analysis/profile.h"
 #include "capture/format.h"
+#include "export/edge_parts.h"
 #include "export/json_parts.h"
 
 static json_t *signed_json(int64_t number)
@@ -56,8 +57,22 @@ static json_t *cut_arguments_json(const struct slow_call *call)
 	return json_unless_failed(names, failed);
 }
 
-static json_t *slow_call_json(const struct capture_set *set, const struct slow_call *call)
+static json_t *with_edges(json_t *object, const struct edge_set *set, const struct slow_call *call)
 {
+	auto_cleanup(call_edges_free) struct call_edges taken = { 0 };
+	int found = edge_set_of_call(set, call->capture, &call->row, &taken);
+
+	if (found <= 0)
+		return json_unless_failed(object, found);
+	return json_unless_failed(
+		object,
+		json_object_set_new(object, "edges", call_edge_ids_json(&taken))
+			?: json_object_set_new(object, "edgeFlags", call_edge_flags_json(&taken)));
+}
+
+static json_t *slow_call_json(const struct slowest *slowest, const struct slow_call *call)
+{
+	const struct capture_set *set = slowest->set;
 	const struct row *row = &call->row;
 	struct time_split split = time_split_of_call(call->capture, row);
 	const struct json_member members[] = {
@@ -82,7 +97,7 @@ static json_t *slow_call_json(const struct capture_set *set, const struct slow_c
 		{ "rankInDoubt", json_boolean(call->cost.is_rank_in_doubt) },
 	};
 
-	return json_from_members(members);
+	return with_edges(json_from_members(members), &slowest->edges, call);
 }
 
 int json_print_slowest(FILE *to, const struct slowest *slowest)
@@ -92,7 +107,7 @@ int json_print_slowest(FILE *to, const struct slowest *slowest)
 	fprintf(to, ",\n  \"certainRanks\": %zu,\n  \"calls\": [", slowest->certain);
 	for (size_t i = 0; i < slowest->calls.count; i++)
 		if (json_print_value(to, i ? ",\n    " : "\n    ",
-				     slow_call_json(slowest->set, &slowest->calls.items[i])))
+				     slow_call_json(slowest, &slowest->calls.items[i])))
 			return -ENOMEM;
 	fputs("\n  ]\n}\n", to);
 	return 0;

@@ -84,13 +84,15 @@ static void add_sample(struct pprof_writer *writer, const struct capture *captur
 							 labels, label_count });
 }
 
-int pprof_export(FILE *to, const struct capture *capture, const struct call_tree *tree)
+int pprof_export(FILE *to, const struct capture *capture, const struct call_tree *tree,
+		 struct error *err)
 {
 	const struct captured_function **functions = tree->functions.items;
 	auto_free uint64_t *locations = calloc(tree->functions.count, sizeof(*locations));
 	json_auto_t *mappings = json_object();
 	struct pprof_writer writer;
 
+	(void)err;
 	if (!locations)
 		return -ENOMEM;
 	pprof_open(&writer, to);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "export/edge_parts.h"
 #include "export/text_report.h"
 
 #define MOST_GROUPS 50
@@ -107,6 +108,7 @@ static void print_uncertain_ranks(const struct page *page, const struct slowest 
 
 int text_print_slowest(const struct page *page, const struct slowest *slowest)
 {
+	auto_cleanup(call_edges_free) struct call_edges taken = { 0 };
 	struct cost_marks marks = { 0 };
 
 	text_print_headers(page, slowest->set);
@@ -118,14 +120,23 @@ int text_print_slowest(const struct page *page, const struct slowest *slowest)
 		page_print(page, STYLE_PLAIN, "No call with a known duration has a row.");
 	page_end_line(page);
 	vec_for_each(call, &slowest->calls) {
+		int has_edges =
+			edge_set_of_call(&slowest->edges, call->capture, &call->row, &taken);
+
+		if (has_edges < 0)
+			return has_edges;
 		print_slow_call(page, slowest->set, call);
+		if (has_edges)
+			page_paragraph(page, STYLE_PLAIN, "           edges: ", "%s",
+				       call_edges_text(&taken).text);
 		cost_marks_add(&marks, &call->cost);
 	}
 	page_end_line(page);
 	if (slowest->calls.count)
 		page_paragraph(
 			page, STYLE_PLAIN, "",
-			"'waiting' is for a core, and 'at' is the call's start within its capture.");
+			"'waiting' is for a core, and 'at' is the call's start within its capture.%s",
+			slowest->edges.with_edges ? " --edges lists the edges by these ids." : "");
 	text_print_cost_marks(page, &marks);
 	if (slowest->basis == BASIS_ROWS)
 		print_uncertain_ranks(page, slowest);

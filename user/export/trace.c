@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "capture/format.h"
 #include "capture/snapshot.h"
+#include "export/edge_parts.h"
 #include "export/json_stream.h"
 #include "export/states_exports.h"
 
@@ -19,6 +20,8 @@ struct trace {
 	struct intmap named_processes;
 	int64_t events;
 	bool has_argument;
+	const struct edge_set *edges;
+	struct call_edges taken;
 };
 
 void trace_put_microseconds(FILE *to, const char *before, int64_t later_ns, int64_t earlier_ns)
@@ -102,6 +105,20 @@ static FILE *begin_own(struct trace *trace, const struct nested_call *call, cons
 	return begin_argument(trace, prefixed);
 }
 
+static void put_edges(struct trace *trace, const struct nested_call *call)
+{
+	if (edge_set_of_call(trace->edges, trace->capture, &call->row->base, &trace->taken) <= 0)
+		return;
+	fputs(":[", begin_own(trace, call, "edges"));
+	put_call_edge_ids(trace->to, &trace->taken, ",");
+	fputc(']', trace->to);
+	if (!trace->taken.flags)
+		return;
+	fputs(":[", begin_own(trace, call, "edgeFlags"));
+	put_call_edge_flags(trace->to, &trace->taken, ",", "\"");
+	fputc(']', trace->to);
+}
+
 static void put_arguments(struct trace *trace, const struct nested_call *call)
 {
 	const struct row *row = &call->row->base;
@@ -125,6 +142,7 @@ static void put_arguments(struct trace *trace, const struct nested_call *call)
 	if (is_ours && !call->is_open && call->placement != PLACED_APART &&
 	    row_knows_return_value(row))
 		json_put_exact(begin_own(trace, call, "returnValue"), ":", row->return_value);
+	put_edges(trace, call);
 	if (row->raised)
 		json_put_bool(begin_own(trace, call, "raised"), ":", true);
 	if (call->is_open)
@@ -252,9 +270,11 @@ static void put_metadata(FILE *to, const struct capture *capture)
 
 int trace_export(FILE *to, const struct capture *capture, struct error *err)
 {
-	struct trace trace = { .to = to, .capture = capture };
+	auto_cleanup(edge_set_close) struct edge_set edges = { 0 };
+	struct trace trace = { .to = to, .capture = capture, .edges = &edges };
 	struct whole_window window;
-	int status = whole_window_find(capture, &window, err);
+	int status =
+		whole_window_find(capture, &window, err) ?: edge_set_open(&edges, capture, 1, err);
 
 	if (status)
 		return status;
@@ -266,6 +286,7 @@ int trace_export(FILE *to, const struct capture *capture, struct error *err)
 		mark_pauses(&trace, function);
 	status = nesting_walk(capture, put_call, &trace, err)
 			 ?: states_put_tracks(to, capture, &trace.events, err);
+	call_edges_free(&trace.taken);
 	intmap_free(&trace.named_threads);
 	intmap_free(&trace.named_processes);
 	if (status)
