@@ -28,9 +28,13 @@ static __always_inline bool is_cut(const struct open_call *call)
 __noinline int find_live_pending(struct thread *thread, __u64 stack)
 {
 	for (__u32 outward = 1; thread && outward <= MAX_PENDING_RETURNS; outward++) {
-		__u32 index = thread->pending_count - outward;
-		const struct pending_return *pending = pending_at(thread, index);
+		const struct pending_return *pending;
+		__u32 index;
 
+		/* Or the compiler counts by `index`, in which the verifier sees no bound. */
+		barrier_var(outward);
+		index = thread->pending_count - outward;
+		pending = pending_at(thread, index);
 		if (!pending)
 			break;
 		if (!is_left_behind(pending->slot, stack) && !is_cut(&pending->call) &&
