@@ -45,7 +45,7 @@ static void add_path(struct search *search, struct path path, uint64_t address)
 static struct frame_shape shape_at_return(const struct path *path, int32_t return_offset)
 {
 	if (path->has_lost_stack || return_offset < 0)
-		return (struct frame_shape){ FRAME_UNDECIDED };
+		return (struct frame_shape){ .base = FRAME_UNDECIDED };
 	return (struct frame_shape){ FRAME_ON_STACK_POINTER, return_offset, path->has_popped,
 				     .frame_pointer_offset = path->frame_pointer_offset };
 }
@@ -131,13 +131,13 @@ static struct frame_shape follow(struct search *search, struct path path)
 		    (next.flow != FLOW_JUMP || next.condition == BRANCH_ALWAYS))
 			break;
 	}
-	return (struct frame_shape){ FRAME_UNDECIDED };
+	return (struct frame_shape){ .base = FRAME_UNDECIDED };
 }
 
 struct frame_shape arch_read_frame(struct code_span code, uint64_t address)
 {
 	struct search search = { .code = code, .instructions_left = MAX_INSTRUCTIONS };
-	struct frame_shape shape = { FRAME_UNDECIDED };
+	struct frame_shape shape = { .base = FRAME_UNDECIDED };
 
 	add_path(&search, (struct path){ 0 }, address);
 	for (size_t i = 0; i < search.path_count && shape.base == FRAME_UNDECIDED; i++)

@@ -1,38 +1,23 @@
 // SPDX-License-Identifier: MIT
 #include "record/address_spaces.h"
 
-#include <limits.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "kernel/map_events.h"
 #include "symbols/maps_line.h"
 #include "symbols/process.h"
 
 #define HISTORY_NS (3 * NS_PER_SECOND)
-#define MAX_REGIONS 8192
-#define DELETED_MARK " (deleted)"
-
-/* The kernel does not announce an unmapping, so a region lasts until a newer one covers it. */
-struct region {
-	uint64_t start;
-	uint64_t end;
-	uint64_t offset;
-	int64_t since_ns;
-	enum place_kind kind;
-	const struct code_file *file;
-};
 
 struct address_space {
 	uint64_t id;
 	pid_t pid;
 	int64_t since_ns;
-	int64_t exited_ns;	       /* when its main thread did, or 0 */
-	VEC(struct region) regions;    /* oldest first */
+	int64_t exited_ns; /* when its main thread did, or 0 */
+	code_region_list regions;
 	struct address_space *earlier; /* with the same pid */
 };
 
@@ -88,72 +73,11 @@ static void free_with_earlier(struct address_space *space)
 	}
 }
 
-static enum place_kind kind_of(const struct mapping *mapping)
-{
-	const char *name = mapping->path;
-
-	/* A 32-bit process has another. */
-	if (!strcmp(name, "[vdso]"))
-		return mapping->start > UINT32_MAX ? PLACE_VDSO : PLACE_UNKNOWN;
-	if (text_starts_with(name, "[uprobes"))
-		return PLACE_UPROBES;
-	if (!strcmp(name, "[stack]") || !strcmp(name, "[vsyscall]"))
-		return PLACE_UNKNOWN;
-	if (name[0] != '/' || !mapping->inode || !strcmp(name, "/dev/zero") ||
-	    !strcmp(name, "/anon_hugepage") || text_starts_with(name, "/SYSV"))
-		return PLACE_GENERATED;
-	return PLACE_FILE;
-}
-
-/* A JIT announces the same memory again each time that it changes the protection. */
-static bool says_nothing_new(const struct address_space *space, const struct region *region)
-{
-	for (size_t i = space->regions.count; i-- > 0;) {
-		const struct region *old = &space->regions.items[i];
-
-		if (old->end <= region->start || old->start >= region->end)
-			continue;
-		if (old->kind != region->kind || old->file != region->file ||
-		    (old->file && old->start - old->offset != region->start - region->offset))
-			return false;
-		if (old->start <= region->start && old->end >= region->end)
-			return true;
-	}
-	return false;
-}
-
 static void add_region(struct address_spaces *spaces, struct address_space *space,
 		       struct mapping mapping, int64_t since_ns)
 {
-	struct region region = { mapping.start, mapping.end, mapping.offset, .since_ns = since_ns };
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s", mapping.path);
-	if (text_ends_with(path, DELETED_MARK))
-		path[strlen(path) - strlen(DELETED_MARK)] = '\0';
-	mapping.path = path;
-	region.kind = kind_of(&mapping);
-	if (region.kind == PLACE_VDSO)
-		region.file = code_files_get_vdso(&spaces->files, mapping.end - mapping.start);
-	if (region.kind == PLACE_FILE)
-		region.file = code_files_get(&spaces->files, &mapping, space->pid,
-					     spaces->session->target_pid);
-	if (region.file && !region.file->object && text_starts_with(path, "/memfd:")) {
-		region.kind = PLACE_GENERATED;
-		region.file = NULL;
-	} else if (!region.file && (region.kind == PLACE_FILE || region.kind == PLACE_VDSO)) {
-		region.kind = PLACE_UNKNOWN;
-	}
-	if (says_nothing_new(space, &region))
-		return;
-	/* The oldest are the program and its libraries, and the newest are likely in use. */
-	if (space->regions.count == MAX_REGIONS) {
-		struct region *gap = space->regions.items + MAX_REGIONS / 2;
-
-		space->regions.count -= MAX_REGIONS / 4;
-		memcpy(gap, gap + MAX_REGIONS / 4, MAX_REGIONS / 4 * sizeof(*gap));
-	}
-	vec_push(&space->regions, region);
+	code_regions_add(&space->regions, &spaces->files, mapping, since_ns, space->pid,
+			 spaces->session->target_pid);
 }
 
 static void read_listing(struct address_spaces *spaces, struct address_space *space,
@@ -294,31 +218,8 @@ const struct address_space *address_spaces_at(struct address_spaces *spaces, pid
 struct code_place address_space_find(const struct address_space *space, int64_t time_ns,
 				     uint64_t address)
 {
-	for (size_t i = space ? space->regions.count : 0; i-- > 0;) {
-		const struct region *region = &space->regions.items[i];
-
-		if (address < region->start || address >= region->end || region->since_ns > time_ns)
-			continue;
-
-		struct code_place place = { region->kind,  region->file, address,
-					    region->start, region->end,	 region->offset };
-
-		if (place.file)
-			place.address = address - region->start + region->offset;
-		if (place.file && place.file->object &&
-		    !object_offset_to_address(place.file->object, place.address, &place.address))
-			break;
-		return place;
-	}
-	return (struct code_place){ .kind = PLACE_UNKNOWN, .address = address };
-}
-
-int64_t address_space_mapped_ns(const struct address_space *space, int64_t time_ns)
-{
-	for (size_t i = space->regions.count; i-- > 0;)
-		if (space->regions.items[i].since_ns <= time_ns)
-			return space->regions.items[i].since_ns;
-	return 0;
+	return code_regions_find(space ? &space->regions : &(code_region_list){ 0 }, time_ns,
+				 address);
 }
 
 uint64_t address_space_id(const struct address_space *space)
@@ -328,16 +229,7 @@ uint64_t address_space_id(const struct address_space *space)
 
 bool address_space_has(const struct address_space *space, const struct object *object)
 {
-	for (size_t i = 0; space && i < space->regions.count; i++) {
-		const struct code_file *file = space->regions.items[i].file;
-		const struct object *mapped = file ? file->object : NULL;
-
-		if (mapped && (file_identity_equal(mapped->identity, object->identity) ||
-			       (mapped->build_id && object->build_id &&
-				!strcmp(mapped->build_id, object->build_id))))
-			return true;
-	}
-	return false;
+	return space && code_regions_have(&space->regions, object);
 }
 
 bool address_spaces_had_gap(const struct address_spaces *spaces)

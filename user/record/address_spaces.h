@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "record/code_files.h"
+#include "record/code_regions.h"
 #include "record/recorder.h"
 
 /*
@@ -9,25 +9,6 @@
  * process that has since ended or exec'd. Times are on CLOCK_MONOTONIC.
  */
 struct address_spaces;
-
-enum place_kind {
-	PLACE_UNKNOWN, /* not code, as far as we know */
-	PLACE_FILE,
-	PLACE_VDSO,
-	PLACE_GENERATED, /* anonymous memory or a memfd, as a JIT uses */
-	PLACE_UPROBES,	 /* the kernel's return trampoline and out-of-line slots */
-};
-
-struct code_place {
-	enum place_kind kind;
-	const struct code_file *file; /* for PLACE_FILE and PLACE_VDSO, else NULL */
-	/* As objdump shows it; the offset in a file with no object; else the run-time address. */
-	uint64_t address;
-	/* The mapping. */
-	uint64_t start;
-	uint64_t end;
-	uint64_t offset;
-};
 
 /* What one process ran from its fork or exec to its next exec or its end. */
 struct address_space;
