@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from harness import BUILD, Unavailable
+from harness.debian import unpacking
 
 ENGINE, ENGINE_VERSION = "@paulirish/trace_engine", "0.0.71"
 OLDEST_NODE = 20
@@ -32,9 +33,8 @@ def trace_engine():
     root = BUILD / "unpacked" / f"trace_engine-{ENGINE_VERSION}"
     if int(output_of("node", "--version")[1:].split(".")[0]) < OLDEST_NODE:
         raise Unavailable(f"Chrome DevTools' parser needs node {OLDEST_NODE}")
-    if not root.exists():
-        root.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
+    with unpacking(), tempfile.TemporaryDirectory(dir=root.parent) as scratch:
+        if not root.exists():
             flags = ["--no-package-lock", "--ignore-scripts", "--loglevel=error"]
             flags += ["--no-audit", "--no-update-notifier", f"--prefix={scratch}/root"]
             output_of("npm", "install", *flags, f"{ENGINE}@{ENGINE_VERSION}")
