@@ -64,7 +64,7 @@ def test_loopback_connections(uprof):
         assert stay["stateName"] == "TCP_ESTABLISHED" and stay["key"][:4] == "0xff"
         assert times[0] <= int(stay["startMonoNs"]) <= times[1]
         assert times[2] <= int(stay["endMonoNs"]) <= times[3]
-    # Other programs' sockets can make the kernel pass over a hit, which uprof then reports.
+    # Other programs' sockets can make the kernel pass over a hit.
     timed = [int(stay["durationNs"]) for stay in stays if stay["durationNs"]]
     assert len(timed) == len(clocks) or "tracepointPassedOver" in capture.errors
     report = uprof.json("report", capture.path, "--states")
