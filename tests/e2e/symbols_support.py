@@ -14,7 +14,7 @@ from harness.environment import ROOT, scaled
 from harness.toolchain import build
 
 SANITIZERS = ["-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-LIBRARIES = ["-ldw", "-lelf", "-liberty", "-llzma", "-lz"]
+LIBRARIES = ["-ldw", "-lelf", "-liberty", "-llzma", "-lz", "-lm"]
 Section = collections.namedtuple("Section", "header offset size")
 
 
@@ -29,7 +29,8 @@ def tool(*command):
 def dumper():
     user = ROOT / "user"
     sources = sorted(user.glob("symbols/*.c"))
-    sources += [user / f"base/{name}.c" for name in ("error", "intmap", "text", "vec")]
+    base = ("error", "intmap", "text", "units", "vec")
+    sources += [user / f"base/{name}.c" for name in base]
     headers = sorted([*user.glob("symbols/*.h"), *user.glob("base/*.h")])
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in headers))
     flags = [f"-I{user}", f"-DHEADERS_{digest.hexdigest()}", *SANITIZERS, *LIBRARIES]
