@@ -10,6 +10,7 @@
 #endif
 
 #include "bytecode.h"
+#include "counter_events.h"
 
 #define TASK_NAME_BYTES 16
 

@@ -184,7 +184,8 @@ __noinline int send_mark(struct thread *thread, struct sampler *sampler,
 	mark->head.end_ns = sampler->call_start_ns ? thread->clocks.wall_ns : now_ns();
 	mark->start_ns = sampler->call_start_ns ? sampler->call_start_ns : mark->head.end_ns;
 	mark->marks_missed = function_marks_missed(&controls);
-	if (send_values(sampler, samples, op->slot, op->number))
+	fill_values(sampler, samples, op->slot, op->number);
+	if (send_record(&sampler->record))
 		return 0;
 	count_loss(LOSS_MARK);
 	controls.mark_lost_ns = mark->head.end_ns;

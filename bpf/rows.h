@@ -3,6 +3,7 @@
 
 /* What becomes of a call that has ended: a row, or a count. */
 
+#include "counters.h"
 #include "records.h"
 #include "samples.h"
 #include "state.h"
@@ -48,11 +49,37 @@ __noinline int emit_sampled_call(struct thread *thread, struct open_call *call, 
 	} else {
 		fill_call(&sampler->record.call, thread, call, return_value, flags);
 		sampler->record.call.head.kind = RECORD_SAMPLED_CALL;
-		if (!send_values(sampler, samples, 0, program->column_count))
+		fill_values(sampler, samples, 0, program->column_count);
+		if (counter_count)
+			append_counts(&sampler->record, sampler->record.value_count, thread);
+		if (!send_record(&sampler->record))
 			count_loss(LOSS_BUFFER_FULL);
 	}
 	free_samples(sampler, samples);
 	return true;
+}
+
+/* For a call whose only values are its counters. */
+__noinline int emit_counted_call(struct thread *thread, struct open_call *call, __u64 return_value,
+				 __u32 flags)
+{
+	__u64 bytes =
+		__builtin_offsetof(struct sampled_record, values) + counter_count * sizeof(__u64);
+	struct sampled_record *record;
+	void *ring = this_ring();
+
+	if (!thread || !call)
+		return 0;
+	record = ring ? bpf_ringbuf_reserve(ring, bytes, 0) : NULL;
+	if (!record) {
+		count_loss(LOSS_BUFFER_FULL);
+		return 0;
+	}
+	fill_call(&record->call, thread, call, return_value, flags);
+	record->call.head.kind = RECORD_SAMPLED_CALL;
+	append_counts(record, 0, thread);
+	submit(ring, record, bytes);
+	return 0;
 }
 
 /* The call ends at the thread's clocks as they stand. */
@@ -64,6 +91,8 @@ static __always_inline void emit_call(struct thread *thread, struct open_call *c
 
 	if (metering && !gate_count_end(call->function, call->start.wall_ns))
 		flags |= CALL_IS_LOST | CALL_IS_CUT;
+	if (counter_count)
+		end_counts(thread, call, flags);
 	if (sampling && call->samples_id && emit_sampled_call(thread, call, return_value, flags))
 		return;
 	if (flags & CALL_IS_LOST) {
@@ -72,6 +101,10 @@ static __always_inline void emit_call(struct thread *thread, struct open_call *c
 	}
 	if (is_too_quick(thread, call)) {
 		count_filtered(call->function);
+		return;
+	}
+	if (counter_count) {
+		emit_counted_call(thread, call, return_value, flags);
 		return;
 	}
 	ring = this_ring();

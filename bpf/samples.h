@@ -184,8 +184,8 @@ __noinline int release_string(struct sampler *sampler, struct call_samples *samp
 	return 0;
 }
 
-/* Sends the sampler's record with `count` slots from `first` up. False if there is no room. */
-static __always_inline bool send_values(struct sampler *sampler, struct call_samples *samples,
+/* Gives the sampler's record `count` slots from `first` up, and sends their strings ahead. */
+static __always_inline void fill_values(struct sampler *sampler, struct call_samples *samples,
 					__u32 first, __u64 count)
 {
 	struct sampled_record *record = &sampler->record;
@@ -193,15 +193,28 @@ static __always_inline bool send_values(struct sampler *sampler, struct call_sam
 	record->unread = samples->unread >> first;
 	record->strings = samples->strings >> first;
 	record->value_count = count;
-	for (__u32 i = 0; i < MAX_RECORD_VALUES && i < record->value_count; i++) {
+	/* Linux 6.1 refuses the shape that the compiler gives to this loop. */
+#pragma unroll
+	for (__u32 i = 0; i < MAX_RECORD_VALUES; i++) {
+		if (i >= record->value_count)
+			break;
 		record->values[i] = samples->slots[(first + i) & (MAX_SLOTS - 1)];
 		if (samples->strings)
 			release_string(sampler, samples, first + i, i);
 	}
-	count = record->value_count;
+}
+
+/* False if there is no room. */
+static __always_inline bool send_record(struct sampled_record *record)
+{
+	__u64 count = record->value_count;
+
 	barrier_var(count);
-	return count <= MAX_RECORD_VALUES &&
-	       output(record, __builtin_offsetof(struct sampled_record, values) +
+	if (count > MAX_RECORD_VALUES)
+		return false;
+	/* Or the compiler does the sum before the test, which older verifiers refuse. */
+	barrier_var(count);
+	return output(record, __builtin_offsetof(struct sampled_record, values) +
 				      count * sizeof(record->values[0]));
 }
 

@@ -199,6 +199,8 @@ static __always_inline void take_entry(const struct pt_regs *regs, struct thread
 	sample_entry(regs, thread, &frame->call, slot_address(place), NOT_PENDING);
 	read_clocks_last(bpf_get_current_task_btf(), thread, false);
 	frame->call.start = thread->clocks;
+	if (counter_count)
+		start_counts(thread, &frame->call);
 }
 
 __noinline int take_exit(struct thread *thread, struct place *place, __u32 kind, __u64 value)

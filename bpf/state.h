@@ -54,6 +54,12 @@ struct ending {
 	__u32 was_seen;
 };
 
+/* The changes of --counter over the call that is ending. */
+struct counts {
+	__u64 values[MAX_COUNTERS];
+	__u32 unread; /* a bit for each */
+};
+
 struct thread {
 	struct clocks clocks;
 	struct scheduler_anchor anchor;
@@ -85,6 +91,7 @@ struct thread {
 	struct open_call closing;
 
 	struct pending_return pending[MAX_PENDING_RETURNS];
+	struct counts counts;
 	struct branch_state branches;
 };
 

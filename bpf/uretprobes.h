@@ -171,6 +171,8 @@ static __always_inline int enter(struct pt_regs *regs, bool may_decline)
 	sample_entry(regs, thread, &pending->call, slot, index);
 	read_clocks_last(task, thread, !depth && !index);
 	pending->call.start = thread->clocks;
+	if (counter_count)
+		start_counts(thread, &pending->call);
 	barrier();
 	thread->pending_count++;
 	branch_at_entry(regs, thread, cookie.function);

@@ -27,6 +27,7 @@ BELOW: dict[str, list[str]] = {
 # The first pattern that matches a header names the only layers that may include it.
 CONFINED = {
     r"bpf/events\.h": ["kernel", "record"],
+    r"bpf/counter_events\.h": ["kernel", "record"],
     r"bpf/bytecode\.h": ["kernel", "record", "plan"],
     r"bpf/branch_events\.h": ["kernel", "record"],
     r"bpf/branch_steps\.h": ["kernel", "record", "plan", "arch"],

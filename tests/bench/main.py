@@ -18,6 +18,7 @@ from measures import stack_cost
 from measures import planning, reading, redis, sliding, stack_output, switches
 from measures import watching
 from measures import budget
+from measures import counters, stat_overhead
 from results import Results
 from session import CPUS, Session
 
@@ -26,6 +27,8 @@ MEASURES = {
     for module in (
         call_cost,
         arguments,
+        counters,
+        stat_overhead,
         sliding,
         many_functions,
         flat_out,

@@ -29,6 +29,10 @@ def parse_perf_stat(text: str) -> dict[str, float]:
     }
 
 
+def has_pmu() -> bool:
+    return any(Path("/sys/bus/event_source/devices").glob("cpu*/events/instructions"))
+
+
 def require_pmu() -> None:
-    if not list(Path("/sys/bus/event_source/devices").glob("cpu*/events/instructions")):
+    if not has_pmu():
         raise Unavailable("this machine has no PMU")

@@ -10,6 +10,8 @@ HOST_ONLY = (
     "test_branch_probes.py::test_all_of_sqlite",
     "test_branch_probes.py::test_a_callee_in_a_library",
     "test_branch_hazards.py::test_exceptions",
+    # It compares clocks, which emulated probes disturb.
+    "test_counters.py::test_software_counters",
     # They need Prometheus, systemd and examples/.
     "test_watch_metrics.py",
     "test_watch_examples.py",
@@ -41,6 +43,7 @@ SHORT = {
         "a_call_that_outlasts_the_capture_is_listed[uretprobe]",
     ],
     "clocks": ["statistics_agree_with_the_rows"],
+    "counters": ["fresh_pages_are_counted_exactly"],
     "doctor": ["root_is_ready"],
     "filters": [
         "nested_calls_keep_their_own_samples[uretprobe]",

@@ -97,6 +97,8 @@ static int merge_column(struct captured_function *into, const struct sample_colu
 	vec_for_each(column, &into->samples) {
 		if (!strcmp(column->name, added->name)) {
 			column->unread += added->unread;
+			column->is_counter |= added->is_counter;
+			counter_totals_merge(&column->totals, &added->totals);
 			return 0;
 		}
 	}

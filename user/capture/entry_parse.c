@@ -208,6 +208,26 @@ static void read_shape(const struct fields *entry, struct captured_function *fun
 	}
 }
 
+static void read_counters(const struct fields *entry, struct captured_function *function)
+{
+	struct fields counters = field_object(entry, "counters", OPTIONAL);
+
+	vec_for_each(column, &function->samples) {
+		struct fields counter = field_object(&counters, column->name, OPTIONAL);
+		struct counter_totals *totals = &column->totals;
+
+		if (!counter.object)
+			continue;
+		column->is_counter = true;
+		totals->calls = function->calls_seen - column->unread;
+		totals->total = field_sum(&counter, "total", REQUIRED);
+		totals->max = field_count(&counter, "max", REQUIRED);
+		if (totals->total < totals->max ||
+		    totals->total > (wide_sum)totals->max * totals->calls)
+			fields_reject(&counter, NULL, "has a total and a max that disagree");
+	}
+}
+
 static void read_slowest(const struct fields *entry, const struct capture *capture,
 			 struct captured_function *function)
 {
@@ -240,6 +260,7 @@ int entry_parse(const struct fields *timing, const struct capture *capture,
 	read_width(&entry, timing->parent, capture, function);
 	read_file_entry(&entry, capture, function);
 	read_shape(&entry, function);
+	read_counters(&entry, function);
 	read_slowest(&entry, capture, function);
 	if (!statistics.object)
 		return 0;

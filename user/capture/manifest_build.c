@@ -275,6 +275,20 @@ static json_t *unread_counts(const struct recorded_shape *shape)
 	return json_unless_failed(array, failed);
 }
 
+static json_t *counter_totals_json(const struct recorded_shape *shape)
+{
+	const struct function_shape *given = &shape->given;
+	json_t *object = json_object();
+	int failed = 0;
+
+	for (size_t i = given->column_count - given->counter_count; i < given->column_count; i++)
+		failed |= json_object_set_new(object, given->names[i],
+					      json_pack("{soso}", "total",
+							json_exact(shape->totals[i].total), "max",
+							json_exact(shape->totals[i].max)));
+	return json_unless_failed(object, failed);
+}
+
 /* These keys are left out where they would say nothing, to keep thousands of entries small. */
 static json_t *with_optional_keys(json_t *entry, const struct recorded_function *function,
 				  uint64_t slowest_offset)
@@ -295,6 +309,8 @@ static json_t *with_optional_keys(json_t *entry, const struct recorded_function 
 		failed |= json_object_set_new(entry, "stringsNotKept",
 					      json_exact(shape->strings_not_kept));
 	}
+	if (shape && shape->given.counter_count)
+		failed |= json_object_set_new(entry, "counters", counter_totals_json(shape));
 	return json_unless_failed(entry, failed);
 }
 

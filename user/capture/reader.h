@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "capture/counter_totals.h"
 #include "capture/sampled.h"
 #include "capture/statistics.h"
 
@@ -17,6 +18,8 @@ struct sample_column {
 	const char *name;
 	enum sample_kind type;
 	uint64_t unread; /* of all calls seen */
+	bool is_counter;
+	struct counter_totals totals;
 };
 
 struct captured_string {

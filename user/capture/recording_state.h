@@ -6,6 +6,7 @@
 #include "base/intmap.h"
 #include "base/vec.h"
 #include "capture/checksum.h"
+#include "capture/counter_totals.h"
 #include "capture/recording.h"
 #include "capture/ring.h"
 #include "capture/slow_heap.h"
@@ -26,6 +27,7 @@ struct recorded_shape {
 	struct string_pool strings;
 	uint64_t unread[ROW_SAMPLE_FLAG_COUNT];
 	uint64_t strings_not_kept; /* these are among the unread */
+	struct counter_totals totals[ROW_SAMPLE_FLAG_COUNT];
 };
 
 /* What only a function whose ring has wrapped has. Rows come here as they leave the ring. */

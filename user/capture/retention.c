@@ -250,6 +250,11 @@ void recording_add_sampled_row(struct recording *recording, size_t function, con
 		if (!known) {
 			wide.base.flags |= 1LL << (ROW_FLAG_COUNT + i);
 			shape->unread[i]++;
+		} else if (i + shape->given.counter_count >= shape->given.column_count) {
+			uint64_t change = wide.samples[i];
+
+			counter_totals_merge(&shape->totals[i],
+					     &(struct counter_totals){ change, 1, change });
 		}
 	}
 	store(recording, recorded, &wide.base);

@@ -27,6 +27,7 @@ struct function_shape {
 	enum function_kind kind;
 	const char *where; /* the filter that its rows passed, or NULL */
 	size_t column_count;
+	size_t counter_count; /* the last columns are those of --counter */
 	const char *names[ROW_SAMPLE_FLAG_COUNT];
 	enum sample_kind kinds[ROW_SAMPLE_FLAG_COUNT];
 };

@@ -123,6 +123,9 @@ void capture_settings_free(struct capture_settings *settings)
 {
 	free((void *)settings->record.command_line);
 	vec_free(&settings->probes.requests);
+	vec_for_each(list, &settings->counter_lists)
+		free(*list);
+	vec_free(&settings->counter_lists);
 }
 
 bool capture_settings_lack_target(const struct capture_settings *settings)
@@ -163,7 +166,7 @@ int capture_settings_complete(const struct command *command, struct capture_sett
 			return report_usage_failure(command, &err);
 	if (record->branches.source && !record->request_count && !settings->chooses_functions)
 		return usage_error(command, "--branches looks inside functions; name one with -f");
-	if (snapshot_options_complete(record, &err))
+	if (snapshot_options_complete(record, &err) || counter_options_check(record, &err))
 		return usage_error(command, "%s", err.message);
 	if (record->tracepoint_count && settings->budget_given && record->budget_percent > 0)
 		log_warning(

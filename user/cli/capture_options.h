@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cli/branch_options.h"
+#include "cli/counter_options.h"
 #include "cli/options.h"
 #include "cli/probe_options.h"
 #include "cli/snapshot_options.h"
@@ -15,6 +16,7 @@
 struct capture_settings {
 	struct probe_settings probes; /* first, as its options expect */
 	struct record_options record;
+	VEC(char *) counter_lists; /* the names of the counters point into these */
 	bool returns_given;
 	bool unwind_given;
 	bool budget_given;
@@ -29,6 +31,7 @@ extern const struct option_spec capture_options[];
 #define CAPTURE_OPTION_GROUPS \
 	{ "Probes", probe_options }, \
 	{ "For the probe before them", sample_options }, \
+	{ "Counters", counter_options }, \
 	{ "Branches", branch_options }, \
 	{ "Snapshots", snapshot_options }, \
 	{ "Stack samples", stack_options }, \

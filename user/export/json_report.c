@@ -9,6 +9,7 @@
 #include "capture/json_values.h"
 #include "capture/statistics_json.h"
 #include "export/budget_notes.h"
+#include "export/counter_report.h"
 #include "export/json_parts.h"
 
 static json_t *histogram_json(const struct distribution *distribution)
@@ -81,6 +82,7 @@ static json_t *function_json(const struct profile *profile, size_t rank)
 		{ "rowsRetained", json_exact(function->rows_retained) },
 		{ "callsFiltered", json_exact(function->calls_filtered) },
 		{ "where", json_text(function->where) },
+		{ "counters", json_counters(function) },
 		{ "samplesUnread", unread_json(function) },
 		{ "stringsNotKept", json_exact(function->strings_not_kept) },
 		{ "callsLost", json_exact(facts->calls_lost) },

@@ -10,6 +10,7 @@
 #include "capture/arming.h"
 #include "capture/snapshot.h"
 #include "export/budget_notes.h"
+#include "export/counter_report.h"
 
 #define NAME_TITLE "function"
 #define MOST_HEADERS 6
@@ -234,4 +235,5 @@ void text_print_table(const struct page *page, const struct profile *profile, si
 			       format_count(profile->entered - table.rows).text);
 	page_end_line(page);
 	budget_print_estimates(page, profile, most_rows);
+	text_print_counters(page, profile, table.rows);
 }

@@ -160,7 +160,7 @@ const char *event_refusal(const struct event *event, int error_number)
 	case EMFILE:
 		return "there are too many open files; raise ulimit -n";
 	case EBUSY:
-		return "another program has the PMU to itself; end it";
+		return "the PMU has no free counter; ask for fewer events, or end the program that holds them";
 	case ENOSYS:
 		return "this kernel has no perf events";
 	default:

@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "kernel/counters.h"
 #include "kernel/release.h"
 #include "kernel/time_namespace.h"
 #include "kernel/tracer_private.h"
@@ -119,6 +120,7 @@ static int configure(struct tracer *tracer)
 	size_branch_maps(bpf, options);
 	bpf_program__set_autoload(bpf->progs.on_tracepoint, options->tracepoints);
 	size_sampling_maps(bpf, options);
+	counters_configure(tracer);
 	if (!release_is_at_least(6, 1))
 		preallocate_hashes(bpf);
 	bpf_map__set_max_entries(bpf->maps.call_counts,
@@ -188,7 +190,7 @@ int tracer_open(const struct tracer_options *options, struct tracer **opened, st
 		status = tracer_bpf__load(tracer->bpf);
 	if (status)
 		return fail_step(err, status, "load the BPF programs");
-	return start(tracer, err);
+	return counters_start(tracer, err) ?: start(tracer, err);
 }
 
 void tracer_free(struct tracer *tracer)

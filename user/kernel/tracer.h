@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "bpf/events.h"
 #include "kernel/buffers.h"
+#include "kernel/event_names.h"
 #include "kernel/features.h"
 
 /* The loaded BPF programs, with their scheduler and process tracepoints attached. */
@@ -19,8 +20,10 @@ struct tracer_options {
 	bool seccomp_blocks_uretprobe;
 	bool sampling; /* some function will have a program */
 	bool probing_branches;
-	bool metering;	  /* see kernel/meter.h */
-	bool tracepoints; /* some state has one as its source */
+	bool metering;		      /* see kernel/meter.h */
+	bool tracepoints;	      /* some state has one as its source */
+	const struct event *counters; /* borrowed */
+	size_t counter_count;
 	uint64_t slower_than_ns;
 	uint32_t function_capacity;
 	uint64_t buffer_bytes; /* as for buffers_create() */

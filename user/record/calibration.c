@@ -74,7 +74,7 @@ static void add_sample(struct samples *samples, int64_t value)
 
 static void sample_row(void *samples, const struct record_head *head)
 {
-	if (head->kind == RECORD_CALL)
+	if (head->kind == RECORD_CALL || head->kind == RECORD_SAMPLED_CALL)
 		add_sample(samples,
 			   (int64_t)(head->end_ns - ((const struct call_record *)head)->start_ns));
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "record/checkup.h"
 
+#include "base/cleanup.h"
+#include "kernel/perf_events.h"
 #include "kernel/privileges.h"
 #include "kernel/tracer.h"
 #include "record/bts_source.h"
@@ -90,6 +92,22 @@ static void check_bts(struct checkup *checkup)
 	};
 }
 
+static void check_pmu(struct checkup *checkup)
+{
+	const struct event event = { .type = PERF_TYPE_HARDWARE,
+				     .config = PERF_COUNT_HW_INSTRUCTIONS,
+				     .user_only = true };
+	struct perf_event_attr attributes = event_attributes(&event);
+	auto_close int fd = perf_event_open(&attributes, 0, -1, -1);
+
+	checkup->checks[checkup->count++] = (struct check){
+		.name = "pmu",
+		.detail = "hardware events for --counter and stat",
+		.remedy = event_refusal(&event, -fd),
+		.state = state_of(fd >= 0),
+	};
+}
+
 int checkup_run(struct checkup *checkup, struct error *err)
 {
 	struct kernel_features features;
@@ -107,5 +125,6 @@ int checkup_run(struct checkup *checkup, struct error *err)
 	check_features(checkup, &features);
 	check_programs(checkup, &features);
 	check_bts(checkup);
+	check_pmu(checkup);
 	return 0;
 }

@@ -18,7 +18,7 @@ struct check {
 };
 
 struct checkup {
-	struct check checks[FEATURE_COUNT + 4];
+	struct check checks[FEATURE_COUNT + 5];
 	size_t count;
 	bool is_ready;
 	struct error obstacle; /* if not ready */

@@ -98,12 +98,27 @@ void consumer_add(struct session *session, const struct call_record *record)
 	add_row(session, record, columns ? &none : NULL);
 }
 
+/* A call whose samples were lost comes with its counters alone, which are its last columns. */
+static void make_up_for_samples(const struct session *session, const struct record_head *head,
+				struct values *values)
+{
+	size_t missing = session->functions.items[head->function].column_count - values->count;
+
+	if (!missing || !values->count)
+		return;
+	memmove(values->items + missing, values->items, values->count * sizeof(values->items[0]));
+	values->unread = values->unread << missing | ((1U << missing) - 1);
+	values->count += missing;
+}
+
 static void consume_sampled(struct session *session, const struct sampled_record *record)
 {
 	const struct record_head *head = &record->call.head;
 	struct values values;
 
 	values_take(&session->staged_strings, record, &values);
+	if (head->kind == RECORD_SAMPLED_CALL && session->options->counter_count)
+		make_up_for_samples(session, head, &values);
 	if (head->kind == RECORD_MARK &&
 	    request_is_state(&session->options->requests[head->function]))
 		states_add_mark(session, &record->call, &values);

@@ -32,6 +32,11 @@ static int shape_function(struct session *session, size_t function, const struct
 					  : KIND_FUNCTION;
 	vec_for_each(column, &sampling->columns)
 		programs_add_column(&shape, column);
+	for (; shape.counter_count < session->options->counter_count; shape.counter_count++) {
+		shape.names[shape.column_count] =
+			session->options->counters[shape.counter_count].name;
+		shape.kinds[shape.column_count++] = SAMPLE_KIND_UNSIGNED;
+	}
 	session->functions.items[function].column_count = shape.column_count;
 	return recording_shape_function(session->recording, recorded_index(session, function),
 					&shape);
@@ -83,11 +88,17 @@ int programs_install(struct session *session, size_t function, struct error *err
 		.return_count = sampling->at_return.count,
 		.column_count = sampling->columns.count,
 	};
+	bool has_operations = program.entry_count || program.return_count;
+	size_t counters = session->options->counter_count;
 
-	if (!program.entry_count && !program.return_count)
-		return 0;
-	if (shape_function(session, function, sampling))
+	if (sampling->columns.count + counters > MAX_COLUMNS)
+		return fail(err, -E2BIG,
+			    "%s would have over %d columns of -a and --counter; leave some out",
+			    plan_function(session->plan, function)->label, MAX_COLUMNS);
+	if ((has_operations || counters) && shape_function(session, function, sampling))
 		return fail_no_memory(err);
+	if (!has_operations)
+		return 0;
 	if (store_operations(session, sampling))
 		return fail(
 			err, -E2BIG,

@@ -6,7 +6,9 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "bpf/counter_events.h"
 #include "capture/recording.h"
+#include "kernel/event_names.h"
 #include "kernel/features.h"
 #include "plan/plan.h"
 #include "record/branch_options.h"
@@ -40,6 +42,8 @@ struct record_options {
 	size_t tracepoint_count; /* of the requests that follow those, which no plan sees */
 	uint64_t most_state_keys;
 	enum return_policy returns;
+	struct event counters[MAX_COUNTERS];
+	size_t counter_count;
 
 	int64_t slower_than_ns; /* 0 to keep every call */
 	double budget_percent;	/* 0 for none */

@@ -112,6 +112,8 @@ static int load(struct session *session, struct error *err)
 		.probing_branches = options->branches.source == BRANCHES_AUTO ||
 				    options->branches.source == BRANCHES_PROBES,
 		.metering = options->budget_percent > 0,
+		.counters = options->counters,
+		.counter_count = options->counter_count,
 		.slower_than_ns = options->slower_than_ns,
 		/* The last number is the calibration's. */
 		.function_capacity = capacity + 1,
