@@ -270,19 +270,23 @@ static bool is_size(const struct compared_measure *compared)
 	return compared->measure->kind >= MEASURE_PEAK;
 }
 
-/* The largest slowdown, or else the first measure. A size decides only if there is nothing else. */
+static bool outweighs(const struct compared_measure *later, const struct compared_measure *earlier)
+{
+	if (is_size(later))
+		return false;
+	if (later->verdict == VERDICT_SLOWER)
+		return earlier->verdict != VERDICT_SLOWER ||
+		       later->change.percent > earlier->change.percent;
+	return later->measure->kind == MEASURE_CALLGRIND && earlier->verdict == VERDICT_CANNOT_TELL;
+}
+
 const struct compared_measure *deciding_measure(const struct compared_command *command)
 {
 	const struct compared_measure *deciding = NULL;
 
-	vec_for_each(compared, &command->measures) {
-		if (isnan(compared->change.after) || (deciding && is_size(compared)))
-			continue;
-		if (!deciding || (compared->verdict == VERDICT_SLOWER &&
-				  (deciding->verdict != VERDICT_SLOWER ||
-				   compared->change.percent > deciding->change.percent)))
+	vec_for_each(compared, &command->measures)
+		if (!isnan(compared->change.after) && (!deciding || outweighs(compared, deciding)))
 			deciding = compared;
-	}
 	return deciding;
 }
 
