@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Iterator, NamedTuple, Sequence
 
-from core import command
 from harness import Process, build
 
 SQLITE = Path("/usr/lib/x86_64-linux-gnu/libsqlite3.so.0")
@@ -136,6 +135,12 @@ def mappings_of(pid: int) -> list[Mapping]:
             bias = start - offset - _code_shift(path)
             found.append(Mapping(start, end, offset, path, bias))
     return found
+
+
+def command(target: Process, line: str) -> list[str]:
+    """Returns the lines that a command prints."""
+    target.send(line)
+    return list(iter(target.readline, "done"))
 
 
 class Stepper:

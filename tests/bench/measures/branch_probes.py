@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from core import command
 from harness import BUILD, Process, build
 from harness.edges import Edges
 from results import Results, ratios
 from session import LOOPS, Session
-from stepping import Stepper, paths_program, sqlite_program, symbols
+from stepping import Stepper, command, paths_program, sqlite_program, symbols
 from tools import Miscount
 
 JUMP_IN_SPIN = 4
