@@ -12,6 +12,7 @@
  * Keeps a budget, on a thread of its own: a hot function spends a second's worth in milliseconds,
  * and the reader may be busy for much longer. That thread pauses groups of functions and closes
  * their links. The reader's thread, which calls all that follows, puts them back when asked.
+ * A group is known by its `index`.
  */
 
 #define NO_GROUP UINT32_MAX
@@ -88,7 +89,7 @@ int governor_add_group(struct governor *governor, function_list *functions, bool
 		       bool has_cycle);
 
 /* Takes a function out of its group, and arms it. Returns whether it was paused. */
-bool governor_release_function(struct governor *governor, uint32_t group, size_t function);
+bool governor_release_function(struct governor *governor, uint32_t index, size_t function);
 
 void governor_set_cores(struct governor *governor, double cores, int64_t now_ns);
 
@@ -96,23 +97,23 @@ void governor_set_cores(struct governor *governor, double cores, int64_t now_ns)
 bool governor_wants_probes(struct governor *governor, uint32_t group);
 
 /* Takes the links, and may close them at any time. `holder` is a number not yet in use. */
-void governor_hold(struct governor *governor, uint32_t group, struct held_links held);
+void governor_hold(struct governor *governor, uint32_t index, struct held_links held);
 bool governor_holds(struct governor *governor, uint32_t group, uint64_t holder);
 /* Gives back those that it has not closed. `links` must be empty. */
-void governor_hand_back(struct governor *governor, uint32_t group, uint64_t holder,
+void governor_hand_back(struct governor *governor, uint32_t index, uint64_t holder,
 			descriptor_list *links);
 
 /* Resuming: the next group that is due, or NO_GROUP; then its links; then its gates. */
 uint32_t governor_take_due(struct governor *governor, uint32_t from_group);
 /* False if it had to be cut again meanwhile. */
-bool governor_resume(struct governor *governor, uint32_t group);
+bool governor_resume(struct governor *governor, uint32_t index);
 
 /* Instead of resuming it, now or ever. */
-void governor_give_up(struct governor *governor, uint32_t group);
+void governor_give_up(struct governor *governor, uint32_t index);
 
 /* The governor's thread, and what both threads do, with the lock held. */
-void *governor_run(void *governor);
-void governor_cut(struct governor *governor, uint32_t group, int64_t now_ns);
-void governor_pause(struct governor *governor, uint32_t group, int64_t now_ns);
+void *governor_run(void *argument);
+void governor_cut(struct governor *governor, uint32_t index, int64_t now_ns);
+void governor_pause(struct governor *governor, uint32_t index, int64_t now_ns);
 void governor_charge(struct governor *governor, uint32_t group, double cost_ns);
 uint64_t governor_calls_unended(const struct governor *governor, uint32_t group);
