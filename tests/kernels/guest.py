@@ -107,7 +107,7 @@ class Guest:
         )
         return [
             "qemu-system-x86_64",
-            # With a thread for each CPU, one may run kernel text that the other patched.
+            # With a thread each, one CPU may run stale text that the other patched.
             *("-accel", "tcg,thread=single"),
             *"-cpu max -smp 2 -m 1536 -nic none -nodefaults".split(),
             *"-display none -no-reboot -serial stdio".split(),

@@ -12,7 +12,10 @@ from typing import Sequence
 
 from .environment import BUILD, TARGETS
 
-CACHE = BUILD / "targets"
+SHARED_CACHE = BUILD / "targets"
+# Probes on one file affect each other, so tests that run side by side get copies.
+WORKER = os.environ.get("PYTEST_XDIST_WORKER")
+CACHE = BUILD / f"targets-{WORKER}" if WORKER else SHARED_CACHE
 C_BUILDS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2")]
 
 COMPILERS = {
@@ -54,8 +57,12 @@ def build(
         options += ["-shared", "-fPIC", f"-Wl,-soname,{name}"]
     key = _cache_key([compiler, name, *options], [*paths, *libraries])
     output = CACHE / f"{paths[0].stem}-{key}" / name
+    original = SHARED_CACHE / output.relative_to(CACHE)
+    if not original.exists():
+        _compile(_command(compiler, paths, options, libraries), original)
     if not output.exists():
-        _compile(_command(compiler, paths, options, libraries), output)
+        output.parent.mkdir(parents=True, exist_ok=True)
+        Path(shutil.copy(original, f"{output}.partial")).rename(output)
     return output
 
 
