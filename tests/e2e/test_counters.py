@@ -26,7 +26,7 @@ SOFTWARE_EVENTS = {
     "minor-faults": 5,
     "major-faults": 6,
 }
-# The first comes from the task's own fields, and the second from a perf event on each CPU.
+# The first comes from the task's own fields, the second from per-CPU perf events.
 FAULTS = ["page-faults", "page-faults:u"]
 
 

@@ -57,7 +57,7 @@ static int make_folder(struct callgrind *callgrind, struct error *err)
 
 	if (!folder || !mkdtemp(folder))
 		return fail(
-			err, -errno,
+			err, -EIO,
 			"cannot make a folder for callgrind's files in %s: %s; set TMPDIR or --callgrind-out-dir",
 			parent, strerror(errno));
 	callgrind->folder = take_pointer(folder);
@@ -202,9 +202,13 @@ int callgrind_measure(struct runner *runner, struct error *err)
 		.valgrind = find_program("valgrind", NULL),
 		.benchmarks = calloc(runner->jobs.count, sizeof(size_t)),
 	};
-	int status = callgrind.valgrind && callgrind.benchmarks ? make_folder(&callgrind, err)
-								: fail_no_memory(err);
+	int status;
 
+	if (!callgrind.valgrind || !callgrind.benchmarks)
+		return fail_no_memory(err);
+	status = make_folder(&callgrind, err);
+	if (status)
+		return status;
 	runner->tool = TOOL_CALLGRIND;
 	for (size_t i = 0; !status && i < runner->result->benchmarks.count; i++) {
 		struct job *job = find_job(&runner->jobs, false) ?: collect_one(&callgrind);

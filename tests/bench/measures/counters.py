@@ -35,9 +35,7 @@ def run(session: Session, results: Results) -> None:
         }
         costs = session.alternate(9, cases)
         results.show_each(costs, "ns")
-        plain, from_task, from_event = costs.values()
-        label = f"{returns}, {EVENTS[0]} / {PLAIN}"
-        results.at_most(1.1, label, ratios(from_task, plain), "x")
-        results.show(
-            f"{returns}, {EVENTS[1]} / {PLAIN}", ratios(from_event, plain), "x"
-        )
+        plain, *counted = costs.values()
+        for event, cost in zip(EVENTS, counted):
+            label = f"{returns}, {event} / {PLAIN}"
+            results.at_most(1.1, label, ratios(cost, plain), "x")
