@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Speed lost under --budget 2: a 100 ns function flat out, and redis with malloc traced."""
+"""Speed lost under --budget 2: a 100 ns function flat out, and redis with malloc."""
 
 from functools import partial
 from typing import Callable
