@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 import pytest
-from core import NOBODY, assert_refused, code_of, command, start, values
-from harness import LONG, UPROF, Capture, Uprof, build, scaled, wait_until
+from core import assert_refused, code_of, start, values
+from harness import LONG, Capture, build, scaled, wait_until
 from harness.watcher import Metrics, Watcher, bpf_objects_of, children_of
 from watching import BRISK, ONE_WINDOW, every, mark, watch_ticks
 
@@ -240,37 +240,6 @@ def test_binary_carries_on_across_restarts_and_upgrades(spawn, uprof, tmp_path):
     watcher.stop()
     assert new.wait().returncode == 0
     assert Metrics(metrics)("windows_total", result="lost") >= 2
-
-
-@pytest.mark.bpf
-def test_a_binary_overwritten_in_a_window_is_left_unprobed(spawn, uprof, tmp_path):
-    """The old probes would corrupt whatever the new file has at their offsets."""
-    program = tmp_path / "service"
-    shutil.copy(build("paced.c", flags=["-O2"]), program)
-    upgrade = shutil.copy(build("paced.c", flags=["-O2", "-DVERSION=2"]), tmp_path)
-    untouched = code_of(serve(spawn, upgrade))
-    options = ("--binary", program, "-f", "tick", "-f", "nap", *ONE_WINDOW)
-    watcher = Watcher(uprof, tmp_path / "out", *options).armed()
-    shutil.copy(upgrade, program)
-    service = serve(spawn, program)
-    assert code_of(service) == untouched
-    assert len(command(service, "nap 1 1")) == 1
-    assert "being overwritten" in watcher.stop().stderr
-    assert len(watcher.captures()) == 1
-
-
-@pytest.mark.bpf
-def test_without_a_lease_an_overwrite_still_ends_the_window(spawn, tmp_path):
-    program = shutil.copy(build("paced.c", flags=["-O2"]), tmp_path)
-    upgrade = build("paced.c", flags=["-O2", "-DVERSION=2"])
-    os.chown(program, NOBODY, NOBODY)
-    uprof = Uprof(spawn, tmp_path, ["setpriv", "--bounding-set=-lease", UPROF])
-    options = ("--binary", program, "-f", "tick", *ONE_WINDOW)
-    watcher = Watcher(uprof, tmp_path / "out", *options).armed()
-    assert f"READ {watcher.process.pid} " not in Path("/proc/locks").read_text()
-    shutil.copy(upgrade, program)
-    watcher.written()
-    assert "being overwritten" in watcher.stop().stderr
 
 
 @pytest.mark.bpf

@@ -3,6 +3,7 @@
 
 import json
 import os
+import os
 import re
 import shlex
 import shutil
@@ -78,7 +79,7 @@ def trace_as(spawn, folder, user, capabilities, words):
     watcher.expect_stderr("uprof: armed")
     assert code_of(service) != untouched
     locks = Path("/proc/locks").read_text()
-    assert re.search(rf"LEASE +ACTIVE +READ {watcher.pid} ", locks)
+    assert re.search(rf"LEASE +ACTIVE +READ \d+ \S+:{os.stat(program).st_ino} ", locks)
     service.ask("nap 1 100000")
     watcher.signal(signal.SIGTERM)
     result = watcher.wait()

@@ -84,7 +84,8 @@ int plan_enlist_file(struct plan *plan, struct module *module)
 		free(file);
 		return -ENOMEM;
 	}
-	*file = (struct planned_file){ module->path, module->object->fd, module->object->build_id };
+	*file = (struct planned_file){ module->path, module->object->fd, module->object->build_id,
+				       module->object->version };
 	module->file = plan->files.count - 1;
 	return 0;
 }

@@ -10,6 +10,7 @@
 #include "base/vec.h"
 #include "plan/request.h"
 #include "plan/site.h"
+#include "symbols/file.h"
 
 /*
  * A plan turns patterns and files into probe sites, without touching the kernel. It only grows:
@@ -60,7 +61,8 @@ struct planned_file {
 	const char *path; /* as the target sees it */
 	/* The very file that is mapped, even if `path` is now another; the plan's to close. */
 	int fd;
-	const char *build_id; /* hexadecimal, or NULL */
+	const char *build_id;	     /* hexadecimal, or NULL */
+	struct file_version version; /* that was read */
 };
 
 struct planned_function {

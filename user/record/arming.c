@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "record/budget_state.h"
 #include "record/functions.h"
+#include "record/overwrites.h"
 #include "record/probes.h"
 #include "record/processes.h"
 #include "record/target.h"
@@ -88,8 +89,9 @@ static int place_links(struct session *session, struct attachment *attachment, s
 
 	if (governor && !governor_wants_probes(governor, attachment->group))
 		return 0;
-	status = links_attach(session->tracer, attachment->kind, attachment->anchor_id,
-			      &attachment->set, &attachment->links, err);
+	status = overwrites_guard(session, attachment->file, err)
+			 ?: links_attach(session->tracer, attachment->kind, attachment->anchor_id,
+					 &attachment->set, &attachment->links, err);
 	if (!governor || status)
 		return status;
 	/* The target may have waited all that time, for its address space or for the CPU. */

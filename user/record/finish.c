@@ -11,6 +11,7 @@
 #include "record/consumer.h"
 #include "record/following.h"
 #include "record/open_calls.h"
+#include "record/overwrites.h"
 #include "record/processes.h"
 #include "record/recorder.h"
 #include "record/snapshots.h"
@@ -72,8 +73,12 @@ int record_write(struct session *session, struct error *err)
 		.started_realtime_ns = session->started_realtime_ns,
 		.stop_signal = session->stop_signal,
 	};
+	int status = recorders_save(session, err) ?: books_close(session, err);
 
-	return recorders_save(session, err) ?: books_close(session, err) ?: capture_write(session->output, session->recording, &facts, err);
+	/* The probed files have been read for the last time, and writing may take long. */
+	if (!session->is_snapshot)
+		overwrites_release_later(session);
+	return status ?: capture_write(session->output, session->recording, &facts, err);
 }
 
 int record_finish(struct session *session, struct error *err)
@@ -118,6 +123,7 @@ int record_check_patterns(const struct session *session, struct error *err)
 
 static void release_kernel_side(struct session *session)
 {
+	overwrites_await_release(session);
 	if (!session->has_closed_recorders)
 		recorders_close(session);
 	session->has_closed_recorders = true;
@@ -128,6 +134,7 @@ static void release_kernel_side(struct session *session)
 	session->links_detaching = 0;
 	tracer_free(take_pointer(session->tracer));
 	closer_free(take_pointer(session->closer));
+	overwrites_free(session);
 }
 
 int record_wait_for_command(struct session *session)

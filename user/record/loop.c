@@ -106,7 +106,8 @@ int record_until_stopped(struct session *session, struct error *err)
 	int64_t now_ns = monotonic_ns(), tick_ns = now_ns + TICK_NS;
 	int status = epoll < 0 ? epoll : 0;
 
-	while (!status && !session->stop_signal && !session->target_has_ended && now_ns < end_ns) {
+	while (!status && !session->stop_signal && !session->target_has_ended &&
+	       !session->overwritten && now_ns < end_ns) {
 		status =
 			wait_and_dispatch(session, epoll, tick_ns < end_ns ? tick_ns : end_ns, err);
 		now_ns = monotonic_ns();
@@ -118,5 +119,6 @@ int record_until_stopped(struct session *session, struct error *err)
 		status = upkeep_run(session, err);
 	}
 	log_clear_live();
-	return status;
+	/* Finishing tells of an overwrite. */
+	return status == -ETXTBSY && session->overwritten ? 0 : status;
 }

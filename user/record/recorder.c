@@ -6,12 +6,14 @@
 #include "record/address_spaces.h"
 #include "record/branches.h"
 #include "record/budget.h"
+#include "record/overwrites.h"
 #include "record/sampler.h"
 #include "record/snapshots.h"
 #include "record/states.h"
 
 static const struct recorder *const recorders[] = {
 	&budget_recorder, /* first, so that a hot function is not left armed as others stop */
+	&overwrites_recorder,
 	&cost_warning_recorder,
 	&branches_recorder,
 	&snapshots_recorder,

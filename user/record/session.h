@@ -129,6 +129,7 @@ struct session {
 	struct bts *bts;
 	struct branch_probes *branch_probes;
 	const struct companion_hooks *companions; /* or NULL */
+	struct overwrites *overwrites;
 	struct snapshots *snapshots;
 	struct states *states;
 	bool has_closed_recorders;
@@ -145,6 +146,7 @@ struct session {
 	int64_t latest_ns; /* of any time in the recording */
 	uint64_t rows;
 	int stop_signal;
+	const char *overwritten; /* a probed file whose writer ends the capture, or NULL */
 	size_t links_detaching;
 };
 

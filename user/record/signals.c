@@ -57,6 +57,8 @@ int signals_hold(struct signals *signals, struct error *err)
 	sigemptyset(&stopping);
 	sigaddset(&stopping, SIGINT);
 	sigaddset(&stopping, SIGTERM);
+	/* It only wakes the reader, when a probed file has a writer. */
+	sigaddset(&stopping, SIGIO);
 	/* Under nohup, the user has asked to outlive the terminal. */
 	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
 		sigaddset(&stopping, SIGHUP);
@@ -76,7 +78,7 @@ int signals_take(struct signals *signals)
 {
 	struct signalfd_siginfo info;
 
-	if (read(signals->fd, &info, sizeof(info)) != sizeof(info))
+	if (read(signals->fd, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGIO)
 		return 0;
 	if (info.ssi_code != SI_KERNEL)
 		signals->to_pass_on = (int)info.ssi_signo;

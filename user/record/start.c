@@ -13,6 +13,7 @@
 #include "record/arming.h"
 #include "record/following.h"
 #include "record/functions.h"
+#include "record/overwrites.h"
 #include "record/processes.h"
 #include "record/programs.h"
 #include "record/recorder.h"
@@ -50,7 +51,8 @@ static int make_plan(struct session *session, struct error *err)
 	if (status || options->command || !options->request_count)
 		return status;
 	if (options->binary)
-		status = plan_add_file(session->plan, options->binary, err);
+		status = overwrites_check_no_writer(options->binary, err)
+				 ?: plan_add_file(session->plan, options->binary, err);
 	else
 		status = plan_add_process(session->plan, options->pid, err);
 	/* Descendants may hold the matches, and are planned as they are adopted. */

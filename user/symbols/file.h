@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 
@@ -21,6 +21,23 @@ struct file_identity {
 static inline bool file_identity_equal(struct file_identity a, struct file_identity b)
 {
 	return a.device == b.device && a.inode == b.inode;
+}
+
+/* Changes when a file is written. */
+struct file_version {
+	int64_t size;
+	struct timespec modified;
+};
+
+static inline struct file_version file_version_of(const struct stat *file)
+{
+	return (struct file_version){ file->st_size, file->st_mtim };
+}
+
+static inline bool file_version_equal(struct file_version a, struct file_version b)
+{
+	return a.size == b.size && a.modified.tv_sec == b.modified.tv_sec &&
+	       a.modified.tv_nsec == b.modified.tv_nsec;
 }
 
 /*

@@ -37,6 +37,7 @@ struct object {
 	int fd;
 	char *path;
 	struct file_identity identity;
+	struct file_version version; /* when it was opened */
 	bool position_independent;
 	uint64_t entry;
 	char *build_id; /* hexadecimal */

@@ -30,6 +30,7 @@ static int read_header(struct object *object, bool loadable, Elf64_Ehdr *header,
 		return fail(err, -EBADMSG, "%s is over the limit of %llu GiB; strip it",
 			    object->path, MAX_FILE_BYTES >> 30);
 	object->identity = (struct file_identity){ file.st_dev, file.st_ino };
+	object->version = file_version_of(&file);
 	object->position_independent = header->e_type == ET_DYN;
 	object->entry = header->e_entry;
 	object->image = image_create(object->fd, file.st_size);

@@ -2,16 +2,12 @@
 #include "watch/binary.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/vfs.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "symbols/file.h"
 
 #define DELETED " (deleted)"
 
@@ -101,14 +97,13 @@ static void find_old_users(struct binary *binary, struct messages *messages)
 			binary->path, count, example);
 }
 
-static int note_copy(struct binary *binary, struct messages *messages, struct error *err)
+static int note_copy(struct binary *binary, const struct stat *file, struct messages *messages)
 {
-	const struct stat *file = &binary->when_held;
 	struct binary_copy *oldest = &binary->former[binary->upgrades % FORMER_COPIES];
 	char *path = realpath(binary->path, NULL) ?: strdup(binary->path);
 
 	if (!path)
-		return fail_no_memory(err);
+		return -ENOMEM;
 	if (binary->present.path) {
 		messages_say(messages, PACE_TROUBLE, "%s was replaced; tracing the new file",
 			     binary->path);
@@ -120,69 +115,24 @@ static int note_copy(struct binary *binary, struct messages *messages, struct er
 	return 0;
 }
 
-/* These refuse a lease as if there were a writer whenever the server has granted them none. */
-static bool file_system_is_remote(int fd)
+int binary_find(struct binary *binary, struct messages *messages, struct error *err)
 {
-	struct statfs system;
+	struct stat file;
+	bool is_new;
 
-	return !fstatfs(fd, &system) &&
-	       (system.f_type == NFS_SUPER_MAGIC || system.f_type == CIFS_SUPER_MAGIC ||
-		system.f_type == SMB2_SUPER_MAGIC);
-}
-
-static int open_and_lease(struct binary *binary, struct error *err)
-{
-	int fd = file_open(OUR_ROOT, binary->path, err);
-
-	if (fd < 0)
-		return fd;
-	binary->fd = fd;
-	binary->has_lease = !fcntl(fd, F_SETLEASE, F_RDLCK);
-	/* Other refusals are for want of CAP_LEASE, or of support in the file system. */
-	if (!binary->has_lease && errno == EAGAIN && !file_system_is_remote(fd))
-		return fail(err, -ETXTBSY, "%s is open for writing, so it may not be whole",
-			    binary->path);
-	if (fstat(fd, &binary->when_held))
-		return fail(err, -errno, "cannot read %s: %s", binary->path, strerror(errno));
-	return 0;
-}
-
-int binary_hold(struct binary *binary, struct messages *messages, struct error *err)
-{
-	int status = open_and_lease(binary, err);
-	bool is_new = !status && !is_copy(&binary->present, &binary->when_held);
-
-	if (is_new)
-		status = note_copy(binary, messages, err);
+	if (stat(binary->path, &file))
+		return fail(err, -errno, "cannot open %s: %s", binary->path, strerror(errno));
+	is_new = !is_copy(&binary->present, &file);
+	if (is_new && note_copy(binary, &file, messages))
+		return fail_no_memory(err);
 	/* A walk through /proc is not cheap, and only an upgrade leaves processes behind. */
-	if (!status && (is_new || binary->processes_on_old_file))
+	if (is_new || binary->processes_on_old_file)
 		find_old_users(binary, messages);
-	return status;
-}
-
-bool binary_is_being_written(const struct binary *binary)
-{
-	const struct stat *before = &binary->when_held;
-	struct stat now;
-
-	if (binary->fd < 0)
-		return false;
-	if (binary->has_lease)
-		return fcntl(binary->fd, F_GETLEASE) != F_RDLCK;
-	return fstat(binary->fd, &now) || now.st_size != before->st_size ||
-	       memcmp(&now.st_mtim, &before->st_mtim, sizeof(now.st_mtim)) != 0;
-}
-
-void binary_release(struct binary *binary)
-{
-	if (binary->fd >= 0 && binary->has_lease)
-		fcntl(binary->fd, F_SETLEASE, F_UNLCK);
-	close_descriptor(&binary->fd);
+	return 0;
 }
 
 void binary_free(struct binary *binary)
 {
-	binary_release(binary);
 	free(binary->present.path);
 	for (int i = 0; i < FORMER_COPIES; i++)
 		free(binary->former[i].path);

@@ -105,7 +105,7 @@ static int open_window(struct watcher *watcher, struct error *err)
 	int status = 0;
 
 	if (watcher->binary.path)
-		status = binary_hold(&watcher->binary, &watcher->messages, err);
+		status = binary_find(&watcher->binary, &watcher->messages, err);
 	status = status ?: folder_add_window(&watcher->folder, err);
 	if (status)
 		return status;
@@ -124,11 +124,7 @@ int turn_begin(struct watcher *watcher, struct error *err)
 	int status = open_window(watcher, &cause);
 
 	schedule_advance(&watcher->schedule);
-	watcher->is_cut_short = false;
-	if (!status)
-		return 0;
-	binary_release(&watcher->binary);
-	return lose_window(watcher, status, &cause, err);
+	return status ? lose_window(watcher, status, &cause, err) : 0;
 }
 
 /* The budget binds the probes alone, but its user will want to know of a larger cost. */
@@ -170,7 +166,6 @@ int turn_end(struct watcher *watcher, struct error *err)
 {
 	struct window_report *report = watcher->window.report;
 
-	binary_release(&watcher->binary);
 	watcher->windows_cpu_ns += watcher->window.cpu_ns;
 	if (report->armed_ns) {
 		watcher->has_armed = true;
@@ -186,8 +181,5 @@ int turn_end(struct watcher *watcher, struct error *err)
 	if (!report->armed_ns && watcher->has_armed && watcher->target >= 0 &&
 	    target_has_exited(watcher->target))
 		return 0;
-	if (!report->armed_ns && watcher->is_cut_short)
-		report->status = fail(&report->error, -ETXTBSY, "%s was being written",
-				      watcher->binary.path);
 	return lose_window(watcher, report->status, &report->error, err);
 }

@@ -14,14 +14,12 @@
 #include "record/target.h"
 #include "watch/watcher.h"
 
-/* How often a file on which there is no lease is checked for writes. */
-#define WRITE_CHECK_NS (20 * NS_PER_MS)
 /* How long stopping waits for --exec. */
 #define COMMAND_GRACE_NS NS_PER_SECOND
 
 static int open_waits(struct watcher *watcher, struct error *err)
 {
-	static const int numbers[] = { SIGINT, SIGTERM, SIGUSR1, SIGCHLD, SIGIO };
+	static const int numbers[] = { SIGINT, SIGTERM, SIGUSR1, SIGCHLD };
 	struct sigaction hangup;
 	sigset_t held;
 
@@ -90,7 +88,7 @@ static void take_signals(struct watcher *watcher)
 	while (read(watcher->signals, &info, sizeof(info)) == sizeof(info)) {
 		int number = (int)info.ssi_signo;
 
-		if (number == SIGCHLD || number == SIGIO)
+		if (number == SIGCHLD)
 			continue;
 		if (number == SIGUSR1 && !is_tracing(watcher)) {
 			messages_say(&watcher->messages, PACE_TROUBLE,
@@ -130,25 +128,12 @@ static bool should_go_on(const struct watcher *watcher)
 	       (watcher->target < 0 || !target_has_exited(watcher->target));
 }
 
-static void guard_binary(struct watcher *watcher)
-{
-	if (watcher->is_cut_short || !binary_is_being_written(&watcher->binary))
-		return;
-	watcher->is_cut_short = true;
-	kill(watcher->window.pid, SIGTERM);
-	messages_say(&watcher->messages, PACE_TROUBLE,
-		     "%s is being overwritten, so this window ends now", watcher->binary.path);
-}
-
 static int tend_window(struct watcher *watcher, struct error *err)
 {
 	int64_t until_ns =
 		should_go_on(watcher) ? schedule_missed_ns(&watcher->schedule) : INT64_MAX;
 
-	if (watcher->binary.path && !watcher->binary.has_lease && !watcher->is_cut_short)
-		until_ns = MIN(until_ns, schedule_now_ns() + WRITE_CHECK_NS);
 	sleep_until(watcher, until_ns, false);
-	guard_binary(watcher);
 	window_relay(&watcher->window, &watcher->messages);
 	if (!window_reap(&watcher->window, &watcher->messages))
 		return 0;
@@ -238,7 +223,6 @@ int watch_run(const struct watch_options *options, const struct record_options *
 			      .duration_ns = record->duration_ns,
 			      .jitter_ns = options->jitter_ns },
 		.window.output = -1,
-		.binary.fd = -1,
 		.folder.fd = -1,
 		.metrics.folder = -1,
 	};

@@ -27,7 +27,6 @@ struct watcher {
 	struct messages messages;
 
 	bool has_armed;
-	bool is_cut_short; /* the open window, as its file is being written */
 	int stop_signal;
 	bool is_hurried; /* by a second one */
 
