@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "analysis/matching.h"
 #include "analysis/merge.h"
 #include "base/cleanup.h"
 #include "base/log.h"
@@ -55,22 +56,34 @@ static int check_pattern(const struct capture_set *set, const char *pattern, str
 		pattern);
 }
 
-static char *identity_of(const struct captured_function *function, bool with_suffix)
+/* Each tells apart some functions that the one before takes for the same. */
+enum precision {
+	BY_LIBRARY, /* of any version, as an upgrade renames it */
+	BY_FILE,
+	BY_LABEL,
+};
+
+static char *identity_of(const struct captured_function *function, enum precision precision)
 {
-	return text_format("%s/%.*s",
-			   function->kind == KIND_SPAN ? "/"
-						       : text_base_name(function->facts.file ?: ""),
-			   with_suffix ? (int)strlen(function->label) : name_length(function),
+	const char *path = function->facts.file ?: "";
+	auto_free char *file =
+		precision == BY_LIBRARY ? stable_file_name(path) : strdup(text_base_name(path));
+
+	if (!file)
+		return NULL;
+	return text_format("%d%s/%.*s", precision, function->kind == KIND_SPAN ? "/" : file,
+			   precision == BY_LABEL ? (int)strlen(function->label)
+						 : name_length(function),
 			   function->label);
 }
 
 /* Notes the identities that two functions of one capture share, as static functions can. */
-static int find_twins(const struct capture *capture, json_t *twins)
+static int find_twins(const struct capture *capture, enum precision precision, json_t *twins)
 {
 	json_auto_t *seen = json_object();
 
 	for (size_t i = 0; i < capture->functions.count; i++) {
-		auto_free char *identity = identity_of(&capture->functions.items[i], false);
+		auto_free char *identity = identity_of(&capture->functions.items[i], precision);
 
 		if (!identity || json_object_set_new(json_object_get(seen, identity) ? twins : seen,
 						     identity, json_true()))
@@ -79,13 +92,22 @@ static int find_twins(const struct capture *capture, json_t *twins)
 	return 0;
 }
 
+static char *loosest_identity(const struct captured_function *function, const json_t *twins)
+{
+	for (enum precision precision = BY_LIBRARY;; precision++) {
+		char *identity = identity_of(function, precision);
+
+		if (!identity || precision == BY_LABEL || !json_object_get(twins, identity))
+			return identity;
+		free(identity);
+	}
+}
+
 /* `places` maps an identity to its index in `merged`. */
 static int place_function(struct capture_set *set, struct captured_function *function,
 			  const json_t *twins, json_t *places)
 {
-	auto_free char *plain = identity_of(function, false);
-	auto_free char *identity =
-		plain ? identity_of(function, json_object_get(twins, plain)) : NULL;
+	auto_free char *identity = loosest_identity(function, twins);
 	const json_t *place = json_object_get(places, identity);
 
 	function->merged_index =
@@ -94,7 +116,7 @@ static int place_function(struct capture_set *set, struct captured_function *fun
 		return 0;
 	if (json_object_set_new(places, identity, json_integer((json_int_t)function->merged_index)))
 		return -ENOMEM;
-	return vec_push(&set->merged.functions, merge_empty_like(function));
+	return vec_push(&set->merged.functions, merge_empty_like(&set->merged, function));
 }
 
 /* Functions of different files, each alone in its capture, can have the same label. */
@@ -128,7 +150,8 @@ static int merge_all(struct capture_set *set, const struct name_patterns *select
 	if (merge_headers(&set->merged, set->captures, set->count))
 		return -ENOMEM;
 	for (size_t i = 0; i < set->count; i++)
-		if (find_twins(&set->captures[i], twins))
+		if (find_twins(&set->captures[i], BY_LIBRARY, twins) ||
+		    find_twins(&set->captures[i], BY_FILE, twins))
 			return -ENOMEM;
 	for (size_t i = 0; i < set->count; i++) {
 		vec_for_each(function, &set->captures[i].functions) {

@@ -84,7 +84,7 @@ static char *library_suffix_end(char *name)
 	return NULL;
 }
 
-static char *stable_file_name(const char *path)
+char *stable_file_name(const char *path)
 {
 	char *name = strdup(path ? text_base_name(path) : "");
 	char *version = name ? library_suffix_end(name) : NULL;

@@ -33,6 +33,9 @@ struct matching {
 	const char *renamed[SIDE_COUNT];
 };
 
+/* A file's name without its folder or a library's version. NULL if memory runs out. */
+char *stable_file_name(const char *path);
+
 /* Borrows the captures. Returns 0 or -ENOMEM; the caller frees `matching` either way. */
 int matching_build(const struct side_captures sides[SIDE_COUNT], struct matching *matching);
 void matching_free(struct matching *matching);

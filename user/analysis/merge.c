@@ -78,7 +78,8 @@ int merge_headers(struct capture *merged, const struct capture *captures, size_t
 	return 0;
 }
 
-struct captured_function merge_empty_like(const struct captured_function *function)
+struct captured_function merge_empty_like(const struct capture *merged,
+					  const struct captured_function *function)
 {
 	struct captured_function empty = {
 		.label = function->label,
@@ -86,6 +87,7 @@ struct captured_function merge_empty_like(const struct captured_function *functi
 		.where = function->where,
 		.facts = function->facts,
 		.merged_index = function->merged_index,
+		.arming.absent_ns = merged->finished_ns - merged->started_ns,
 	};
 
 	empty.facts.calls_lost = 0;
@@ -134,6 +136,8 @@ int merge_function(struct capture *merged, const struct capture *capture,
 
 	into->arming.probe_ns = function_probe_ns(into) + function_probe_ns(function);
 	into->arming.is_metered = true;
+	into->arming.absent_ns =
+		MAX(into->arming.absent_ns - function_window_ns(capture, function), 0);
 	arming_merge_function(&into->arming, &function->arming);
 	merge_cost(into, function);
 	if (!same_text(into->where, function->where))

@@ -9,7 +9,8 @@
 int merge_headers(struct capture *merged, const struct capture *captures, size_t count);
 
 /* The function's names and facts, with no calls. */
-struct captured_function merge_empty_like(const struct captured_function *function);
+struct captured_function merge_empty_like(const struct capture *merged,
+					  const struct captured_function *function);
 
 /* Adds a function of `capture` to the one of `merged` at its merged_index. */
 int merge_function(struct capture *merged, const struct capture *capture,

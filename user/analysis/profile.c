@@ -64,7 +64,7 @@ bool is_near_probe_cost(const struct captured_function *function)
 
 double call_rate(const struct capture *capture, const struct captured_function *function)
 {
-	int64_t window_ns = capture->finished_ns - capture->started_ns;
+	int64_t window_ns = function_window_ns(capture, function);
 	double calls = probed_calls(function) * function_scale(function);
 
 	return window_ns ? calls * NS_PER_SECOND / (double)window_ns : NAN;

@@ -116,9 +116,14 @@ size_t capture_paused_count(const struct capture *capture)
 	return count;
 }
 
+int64_t function_window_ns(const struct capture *capture, const struct captured_function *function)
+{
+	return capture->finished_ns - capture->started_ns - function->arming.absent_ns;
+}
+
 int64_t function_armed_ns(const struct capture *capture, const struct captured_function *function)
 {
-	return MAX(capture->finished_ns - capture->started_ns - function->arming.paused_ns, 0);
+	return MAX(function_window_ns(capture, function) - function->arming.paused_ns, 0);
 }
 
 static double calls_ended(const struct captured_function *function)

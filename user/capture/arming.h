@@ -26,6 +26,9 @@ static inline bool function_was_paused(const struct captured_function *function)
 /* How many of its functions were. */
 size_t capture_paused_count(const struct capture *capture);
 
+/* The length of the captures that probed it, with its pauses. */
+int64_t function_window_ns(const struct capture *capture, const struct captured_function *function);
+
 int64_t function_armed_ns(const struct capture *capture, const struct captured_function *function);
 
 /* uprof's estimate of what probes cost the target. A span has no probes of its own. */

@@ -47,6 +47,7 @@ struct function_arming {
 	bool is_metered;
 	double probe_ns;
 	int64_t paused_ns;
+	int64_t absent_ns; /* the length of the merged captures that did not probe it */
 	uint64_t pause_count;
 	VEC(struct pause) pauses; /* the newest, in order; none in a merged capture */
 	double calls_missed;	  /* an estimate of those made in the pauses */

@@ -25,7 +25,7 @@ static bool may_be_slowed(const struct captured_function *function)
 static struct quantity format_armed(const struct capture *capture,
 				    const struct captured_function *function)
 {
-	double window_ns = (double)MAX(capture->finished_ns - capture->started_ns, 1);
+	double window_ns = (double)MAX(function_window_ns(capture, function), 1);
 	double percent = 100 * (double)function_armed_ns(capture, function) / window_ns;
 	struct quantity text;
 
