@@ -266,6 +266,22 @@ def test_follow_finds_the_children_in_each_window(spawn, uprof, tmp_path):
     watcher.stop()
 
 
+@pytest.mark.bpf
+def test_close_windows_share_a_seconds_budget(spawn, uprof, tmp_path):
+    if uprof.json("doctor")["linkKind"] == "perf_event":
+        pytest.skip("this kernel removes probes too slowly to keep a budget")
+    built = build("budget.c", flags=["-O2", "-fno-ipa-icf", "-fno-ipa-cp"])
+    target = spawn(shutil.copy(built, tmp_path))
+    target.expect("ready")
+    options = ("--pid", target.pid, "-f", "hot", "--budget", 10, *every(250, 150))
+    watcher = Watcher(uprof, tmp_path / "out", *options).armed()
+    worst_percent = int(target.ask("mixed 2000 1 0").split()[2]) / 100
+    watcher.stop()
+    # The target's figure has the function's own work, and the uncharged arming, in it too.
+    has_said_so = "cannot keep --budget" in watcher.process.stderr
+    assert 0 < worst_percent <= 13 or has_said_so
+
+
 def exists_in_kernel(kind, number):
     attributes = ctypes.create_string_buffer(struct.pack("III", number, 0, 0), 12)
     fd = ctypes.CDLL(None).syscall(BPF_SYSCALL, GET_FD_BY_ID[kind], attributes, 12)

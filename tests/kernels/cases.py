@@ -12,6 +12,8 @@ HOST_ONLY = (
     "test_branch_hazards.py::test_exceptions",
     # It compares clocks, which emulated probes disturb.
     "test_counters.py::test_software_counters",
+    # It needs windows that start several times a second.
+    "test_watch.py::test_close_windows",
     # They need Prometheus, systemd and examples/.
     "test_watch_metrics.py",
     "test_watch_examples.py",
@@ -101,6 +103,7 @@ SHORT = {
         "the_exit_of_a_thread_or_the_process_raises[uretprobe-best]",
     ],
     "numbering": ["a_nested_step_restores_the_outer_one[uretprobe]"],
+    "overwrites": ["watch_goes_on_with_the_new_code"],
     "privileges": [
         "the_named_capabilities_attach[own-auto-best]",
         "the_named_capabilities_attach[other-sites-best]",

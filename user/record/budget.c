@@ -110,6 +110,8 @@ static int open_budget(struct session *session, struct error *err)
 	if (!budget)
 		return fail_no_memory(err);
 	budget->own_file = -1;
+	if (session->options->shared_spending)
+		options.spent_before = *session->options->shared_spending;
 	lacks_idle_probe =
 		!removes_slowly && calibration_idle_probe(&options.idle_probe, &budget->own_file);
 	status = governor_open(&budget->governor, session->tracer, &options, err);
@@ -225,9 +227,19 @@ static int run(struct session *session, int64_t now_ns, struct error *err)
 	return status;
 }
 
+/* The next session starts with a cap for one core. */
+static void pass_on_spending(const struct pacing *pacing, struct last_second *shared)
+{
+	*shared = pacing->spent;
+	last_second_divide(shared, pacing->cores);
+}
+
 static void stop(struct session *session)
 {
 	governor_stop(&session->budget->governor);
+	if (session->options->shared_spending)
+		pass_on_spending(&session->budget->governor.pacing,
+				 session->options->shared_spending);
 	announce_trouble(session);
 	vec_for_each(process, &session->processes)
 		arming_reclaim_links(session, *process);

@@ -45,6 +45,7 @@ struct group {
 
 struct governor_options {
 	double share;
+	struct last_second spent_before;
 	/*
 	 * Removing a probe first takes a lock of the kernel's, which on most kernels costs a grace
 	 * period unless it was taken within the last. The program is gone by then, so the meter

@@ -20,3 +20,12 @@ int64_t last_second_add(struct last_second *second, int64_t now_ns, int64_t amou
 	second->slots[second->newest_slot % count] += amount;
 	return second->sum += amount;
 }
+
+void last_second_divide(struct last_second *second, double divisor)
+{
+	second->sum = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(second->slots); i++) {
+		second->slots[i] = (int64_t)((double)second->slots[i] / divisor);
+		second->sum += second->slots[i];
+	}
+}

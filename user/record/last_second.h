@@ -12,5 +12,7 @@ struct last_second {
 	int64_t sum;
 };
 
+void last_second_divide(struct last_second *second, double divisor);
+
 /* Times never go back. Returns the sum. */
 int64_t last_second_add(struct last_second *second, int64_t now_ns, int64_t amount);

@@ -12,6 +12,7 @@
 #include "kernel/features.h"
 #include "plan/plan.h"
 #include "record/branch_options.h"
+#include "record/last_second.h"
 #include "record/stack_settings.h"
 
 /* One live capture: record_start(), record_until_stopped(), record_finish(), record_free(). */
@@ -47,6 +48,9 @@ struct record_options {
 
 	int64_t slower_than_ns; /* 0 to keep every call */
 	double budget_percent;	/* 0 for none */
+	/* NULL, or what sessions just before have spent of it for each core; this one adds its own.
+	 */
+	struct last_second *shared_spending;
 
 	struct branch_options branches;
 

@@ -108,6 +108,7 @@ static _Noreturn void run_child(const struct window *window, struct window_order
 	if (order.record.held_pidfd)
 		order.record.held_pidfd = dup2(order.record.held_pidfd, HELD_PIDFD);
 	close_descriptors_from(HELD_PIDFD + !!order.record.held_pidfd);
+	order.record.shared_spending = &window->report->spending;
 	window->report->status = trace(&order, window, &session);
 	record_free(session);
 	_exit(0);
@@ -118,7 +119,8 @@ int window_open(struct window *window, const struct window_order *order, struct 
 	pid_t watcher = getpid(), child;
 	int ends[2];
 
-	*window->report = (struct window_report){ .checksums = window->checksums };
+	*window->report = (struct window_report){ .checksums = window->checksums,
+						  .spending = window->spending };
 	window->forked_ns = schedule_now_ns();
 	if (pipe2(ends, O_CLOEXEC))
 		return fail(err, -errno, "cannot start a window: %s; raise ulimit -n",
@@ -185,6 +187,8 @@ bool window_reap(struct window *window, struct messages *messages)
 	close_descriptor(&window->output);
 	if (report->is_written)
 		window->checksums = report->checksums;
+	if (report->is_written || report->status)
+		window->spending = report->spending;
 	if (report->is_written || report->status)
 		return true;
 	number = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;

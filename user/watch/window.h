@@ -28,6 +28,7 @@ struct window_report {
 	int status; /* of the failure that cost the window, or 0 */
 	struct error error;
 	struct checksum_memory checksums; /* as the child left them */
+	struct last_second spending;	  /* likewise */
 };
 
 struct window {
@@ -37,6 +38,7 @@ struct window {
 	int64_t cpu_ns; /* once it has ended */
 	struct window_report *report;
 	struct checksum_memory checksums; /* as of the last child that ended well */
+	struct last_second spending;	  /* of the budget; likewise */
 	char line[4200];
 	size_t line_length;
 };
