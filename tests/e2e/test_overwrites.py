@@ -77,8 +77,19 @@ def test_a_command_that_upgrades_its_own_program(uprof, program):
     assert_ended_early(tracer)
 
 
+def test_a_file_without_probes_is_read_anew(uprof, tmp_path):
+    program = shutil.copy("/bin/sleep", tmp_path / "service")
+    script = '"$0" 0.5 && cp "$1" "$0" && exec "$0"'
+    tracer = uprof.run("-f", "answer", "--", "sh", "-c", script, program, version(1))
+    tracer.process.expect("ready")
+    assert tracer.process.ask("ask 3") == "done"
+    tracer.process.close_stdin()
+    assert tracer.finish().calls("answer") == 3
+
+
 def test_a_summary_that_nobody_reads_holds_up_no_writer(spawn, program, tmp_path):
-    script = 'mkfifo full; exec 3<>full; dd if=/dev/zero of=full oflag=nonblock 2>&-; exec "$@" >&3'
+    fill = "dd if=/dev/zero of=full oflag=nonblock 2>&-"
+    script = f'mkfifo full; exec 3<>full; {fill}; exec "$@" >&3'
     uprof = Uprof(spawn, tmp_path, ["sh", "-c", script, "sh", UPROF])
     tracer = uprof.start("attach", "--binary", program, "-f", "answer", cwd=tmp_path)
     tracer.wait_until_armed()

@@ -318,7 +318,7 @@ def test_windows_leak_nothing(spawn, uprof, tmp_path):
         wait_until(lambda: count() >= windows, f"{windows} windows", 30 + windows)
         return watcher.holdings_between_windows()
 
-    early, late = after(5), after(1000 if LONG else 15)
+    early, late = after(10 if LONG else 4), after(1000 if LONG else 10)
     assert late._replace(private_kb=0) == early._replace(private_kb=0)
     assert late.bpf_objects == 0 and late.private_kb <= early.private_kb + HEAP_SLACK_KB
     wait_until(

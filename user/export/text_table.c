@@ -85,7 +85,7 @@ void text_print_headers(const struct page *page, const struct capture_set *set)
 
 	if (set->count > 1)
 		page_paragraph(page, STYLE_BOLD, "",
-			       "%s merged, with rates over the sum of their windows:",
+			       "%s merged, with rates over those that probed the function:",
 			       phrase_count(set->count, "capture").text);
 	for (size_t i = 0; i < shown; i++)
 		text_print_header(page, &set->captures[i]);

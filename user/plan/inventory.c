@@ -60,6 +60,13 @@ static bool may_be_searched(const struct inventory *inventory, const struct obje
 	return false;
 }
 
+/* One that was overwritten is read anew. If it has probes, the capture ends instead. */
+static bool is_outdated(const struct module *module)
+{
+	return module->object && module->file == NO_FILE &&
+	       file_has_changed(module->object->fd, module->object->version);
+}
+
 /* Takes `fd`. */
 static int take_in(struct inventory *inventory, int fd, const char *path, int root, bool searchable,
 		   struct module **module, struct error *err)
@@ -71,7 +78,8 @@ static int take_in(struct inventory *inventory, int fd, const char *path, int ro
 		return status;
 	vec_for_each(known, &inventory->modules) {
 		if ((*known)->object &&
-		    file_identity_equal((*known)->object->identity, object->identity)) {
+		    file_identity_equal((*known)->object->identity, object->identity) &&
+		    !is_outdated(*known)) {
 			object_close(object);
 			*module = *known;
 			return 0;
@@ -130,7 +138,8 @@ int inventory_add_mapping(struct inventory *inventory, const struct mappings *ma
 	int status;
 
 	vec_for_each(known, &inventory->known) {
-		if (known->device == mapping->device && known->inode == mapping->inode) {
+		if (known->device == mapping->device && known->inode == mapping->inode &&
+		    !is_outdated(known->module)) {
 			*module = known->module;
 			return 0;
 		}

@@ -4,9 +4,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
@@ -85,19 +83,13 @@ static const struct guarded_file *find_or_guard(struct session *session, size_t 
 	return added;
 }
 
-/* A write from under an overlay, or from another machine, breaks no lease. */
-static bool has_changed(const struct planned_file *file)
-{
-	struct stat now;
-
-	return !fstat(file->fd, &now) && !file_version_equal(file_version_of(&now), file->version);
-}
-
 static void look_at(struct session *session, const struct guarded_file *guarded)
 {
 	const struct planned_file *file = plan_file(session->plan, guarded->file);
 
-	if (has_changed(file) || (guarded->has_lease && fcntl(file->fd, F_GETLEASE) != F_RDLCK))
+	/* A write from under an overlay, or from another machine, breaks no lease. */
+	if (file_has_changed(file->fd, file->version) ||
+	    (guarded->has_lease && fcntl(file->fd, F_GETLEASE) != F_RDLCK))
 		session->overwritten = session->overwritten ?: file->path;
 }
 
@@ -109,7 +101,7 @@ int overwrites_guard(struct session *session, size_t file, struct error *err)
 	if (!guarded)
 		return fail_no_memory(err);
 	/* A writer that the lease holds back has changed nothing yet. */
-	if (!has_changed(planned))
+	if (!file_has_changed(planned->fd, planned->version))
 		return 0;
 	session->overwritten = session->overwritten ?: planned->path;
 	return fail(err, -ETXTBSY, "%s was overwritten after uprof had read it; start again",

@@ -36,6 +36,15 @@ int file_locate(int root, const char *path)
 	return fd;
 }
 
+bool file_has_changed(int fd, struct file_version since)
+{
+	struct stat now;
+
+	return !fstat(fd, &now) &&
+	       (now.st_size != since.size || now.st_mtim.tv_sec != since.modified.tv_sec ||
+		now.st_mtim.tv_nsec != since.modified.tv_nsec);
+}
+
 /* These pass for regular files, but reading one can block or act on a device. */
 static bool is_kernel_interface(int fd)
 {

@@ -34,11 +34,7 @@ static inline struct file_version file_version_of(const struct stat *file)
 	return (struct file_version){ file->st_size, file->st_mtim };
 }
 
-static inline bool file_version_equal(struct file_version a, struct file_version b)
-{
-	return a.size == b.size && a.modified.tv_sec == b.modified.tv_sec &&
-	       a.modified.tv_nsec == b.modified.tv_nsec;
-}
+bool file_has_changed(int fd, struct file_version since);
 
 /*
  * Opens a regular file for reading and returns the descriptor. Anything else fails with -ENOEXEC
