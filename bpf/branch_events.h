@@ -106,7 +106,9 @@ struct return_record {
 
 struct branch_controls {
 	__u64 lost;
-	__u64 lost_ns; /* when the latest was */
+	__u64 lost_ns;	     /* when the latest was */
+	__u64 idle_hits[2];  /* an estimate of those outside any call: stepped, and emulated */
+	__u32 idle_function; /* that of the latest */
 };
 
 /* A thread's part. */

@@ -10,6 +10,8 @@
 #include "records.h"
 #include "threads.h"
 
+#define IDLE_HITS_A_SAMPLE 64
+
 const volatile bool probing_branches;
 
 struct branch_controls branch_controls;
@@ -21,6 +23,15 @@ static __always_inline void count_lost_branch(void)
 {
 	branch_controls.lost_ns = now_ns();
 	__sync_fetch_and_add(&branch_controls.lost, 1);
+}
+
+/* By chance, so that the threads of a busy process do not fight over the counter. */
+static __always_inline void count_idle_hit(union branch_cookie cookie)
+{
+	if (metering || bpf_get_prandom_u32() % IDLE_HITS_A_SAMPLE)
+		return;
+	branch_controls.idle_function = cookie.function;
+	__sync_fetch_and_add(&branch_controls.idle_hits[cookie.emulated], IDLE_HITS_A_SAMPLE);
 }
 
 static __always_inline bool is_taken(const struct pt_regs *regs, __u32 condition)
@@ -191,6 +202,8 @@ int on_branch(struct pt_regs *regs)
 		thread = traced_thread(task, false, 0);
 	if (thread && is_inside_call(regs, thread, cookie))
 		take_branch(regs, thread, cookie);
+	else
+		count_idle_hit(cookie);
 	return 0;
 }
 

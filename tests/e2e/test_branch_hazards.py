@@ -2,11 +2,12 @@
 """Probes on branches leave the target unharmed, and own up to what they miss."""
 
 import shutil
+import signal
 from collections import Counter
 
 import pytest
 from core import code_of, each_method, functions
-from harness import build, wait_until
+from harness import Capture, build, wait_until
 from harness.edges import Edges, PathFlag
 from hazards import ask, breakpoints, catch_up, finish, hazard, launch, only_child
 from hazards import stopped, trace, wait_for_revoked_probes_to_go
@@ -98,8 +99,13 @@ def test_a_full_buffer_loses_no_hit_uncounted(spawn, uprof, disturbed):
         ask(target, "calls 500")
     catch_up(tracer.process.pid)
     ask(target, "calls 1")
+    tracer.process.signal(signal.SIGUSR1)
+    snapshot = tracer.output / "snapshot-1"
+    wait_until((snapshot / "manifest.json").exists, "the snapshot")
     capture = finish(tracer, target)
     edges = Edges(capture)
+    for each in capture, Capture(snapshot):
+        assert each.errors["branch lost"] == edges.facts["branchesLost"]
     assert 0 < edges.facts["branchesLost"] == 5 * 501 - edges.counts().total()
     last = edges.path(capture.rows("calls_through")[-1])
     assert len(last.edges) == 5 and not last.flags & PathFlag.HAS_GAP
@@ -223,12 +229,16 @@ def test_a_budget_pauses_the_branches(spawn, uprof, returns, disturbed):
     assert {len(edges.path(row).edges) for row in rows} == {5}
 
 
-def test_the_cost_of_branches_is_warned_of(spawn, uprof, private):
+@pytest.mark.parametrize(
+    "name, line", [("loops", "loops 300"), ("outer", "middle 300")]
+)
+def test_the_cost_of_branches_is_warned_of(spawn, uprof, private, name, line):
+    """`middle` is a callee that runs outside any call."""
     target = launch(spawn, private(paths_program()))
-    tracer = uprof.attach(target, "-f", "loops", "--branches=probes")
+    tracer = uprof.attach(target, "-f", name, *PROBES)
 
     def has_warned():
-        ask(target, "loops 300")
+        ask(target, line)
         return "--budget" in tracer.process.stderr
 
     wait_until(has_warned, "the warning")

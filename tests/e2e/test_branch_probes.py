@@ -122,6 +122,14 @@ def test_callees_count_only_inside_a_call(spawn, record, tmp_path, how, returns)
     assert_same(capture, output, trace, "tail", "with_cold", *CALLEES)
 
 
+def test_sets_reach_two_levels_down(spawn, record, tmp_path):
+    program = paths_program()
+    trace = step(spawn, tmp_path, program, ["outer"], "outer 6")
+    capture, output = record(program, ["outer"], ["outer 6"], "--branch-depth", 2)
+    edges = assert_same(capture, output, trace, *CALLEES)
+    assert_same_paths(capture, edges, trace, ["outer"], CALLEES)
+
+
 def test_depth_counts_levels_of_calls(spawn, record, tmp_path):
     program = paths_program()
     trace = step(spawn, tmp_path, program, ["outer"], "outer 6")

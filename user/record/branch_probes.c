@@ -183,11 +183,29 @@ static void note_pauses(struct session *session, int64_t end_ns)
 	}
 }
 
+/* A callee's traps outside any call make no record, but the target has paid for them. */
+static void charge_idle_hits(struct session *session)
+{
+	volatile struct branch_controls *controls = branch_tables_controls(session->tracer);
+	struct branch_probes *probes = session->branch_probes;
+
+	for (int emulated = 0; emulated < 2; emulated++) {
+		uint64_t hits = controls->idle_hits[emulated] - probes->idle_hits_charged[emulated];
+
+		probes->idle_hits_charged[emulated] += hits;
+		if (hits)
+			budget_add_cost(session, controls->idle_function,
+					(double)hits * (double)calibration_hit_ns(
+							       &session->calibration, emulated));
+	}
+}
+
 static int run_probes(struct session *session, int64_t now_ns, struct error *err)
 {
 	(void)now_ns;
 	(void)err;
 	branch_probes_note_losses(session);
+	charge_idle_hits(session);
 	note_pauses(session, INT64_MAX);
 	return 0;
 }
@@ -202,7 +220,7 @@ static void stop_probes(struct session *session)
 static int save_probes(struct session *session, struct error *err)
 {
 	(void)err;
-	note_pauses(session, session->finished_ns);
+	stop_probes(session);
 	return 0;
 }
 

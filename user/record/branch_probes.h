@@ -34,6 +34,7 @@ struct branch_probes {
 	struct intmap probes_at;
 	size_t callees_published;
 	bool callee_has_unknown_site;
+	uint64_t idle_hits_charged[2];
 	uint64_t losses_noted;
 	struct intmap
 		finished_targets; /* for each thread, the last that the kernel could not read */
