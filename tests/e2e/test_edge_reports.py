@@ -2,6 +2,7 @@
 """Edges in report, diff and the exports, against the target's source and objdump."""
 
 import csv
+import gzip
 import io
 import json
 import re
@@ -144,6 +145,27 @@ def test_callgrind_carries_the_jumps(uprof, captures, tmp_path):
     done = subprocess.run(["callgrind_annotate", path], capture_output=True, text=True)
     assert done.returncode == 0 and "handle" in done.stdout
     assert "malformed" not in done.stderr and "WARNING" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "form", ["csv", "folded", "html", "trace", "pprof", "callgrind"]
+)
+def test_exports_say_that_times_are_disturbed(uprof, captures, tmp_path, form):
+    for name in "slow", "plain":
+        path = tmp_path / name
+        result = uprof("export", captures[name], "--format", form, "-o", path)
+        assert ("Times are disturbed" in result.stderr) == (name == "slow")
+        if form not in ("csv", "folded"):
+            data = path.read_bytes()
+            data = gzip.decompress(data) if form == "pprof" else data
+            assert (b"Times are disturbed" in data) == (name == "slow")
+
+
+def test_diff_gives_no_verdict_on_disturbed_times(uprof, captures):
+    sides = "--base", captures["plain"], "--new", captures["fast"]
+    [function] = json.loads(uprof("diff", "--json", *sides).stdout)["functions"]
+    assert function["verdict"] == "cannot tell"
+    assert any("disturbed by --branches" in note for note in function["notes"])
 
 
 def changes(uprof, base, new):

@@ -110,6 +110,7 @@ static int gather(struct group group, struct evidence sides[SIDE_COUNT], bool *c
 		const struct sighting *first = &group.items[next];
 		struct evidence *evidence = &sides[first->side];
 
+		caveats[CAVEAT_DISTURBED] |= first->capture->has_branches;
 		for (; next < group.count && group.items[next].capture == first->capture; next++) {
 			const struct captured_function *function = group.items[next].function;
 
@@ -169,7 +170,7 @@ static void judge(struct compared_function *function)
 	enum verdict mean = change_verdict(&function->mean);
 	bool *caveats = function->caveats;
 
-	if (caveats[CAVEAT_FILTERED] || caveats[CAVEAT_MANY_UNTIMED])
+	if (caveats[CAVEAT_DISTURBED] || caveats[CAVEAT_FILTERED] || caveats[CAVEAT_MANY_UNTIMED])
 		return;
 	/* A few stalls move the mean of one capture too easily. */
 	caveats[CAVEAT_MEAN_DECIDES] =

@@ -12,6 +12,7 @@
 #include "cli/stack_view.h"
 #include "export/csv.h"
 #include "export/destination.h"
+#include "export/edge_parts.h"
 #include "export/html.h"
 #include "export/stack_exports.h"
 #include "export/stack_notes.h"
@@ -238,6 +239,8 @@ static void say_what_was_written(const struct format *format, const struct mater
 
 	if (format->lacks_comment && capture->comment && *capture->comment)
 		log_status("Comment: %s", capture->comment);
+	if (capture->has_branches)
+		log_warning(DISTURBED_NOTE);
 	if (!material->tree.coverage.paused && capture_paused_count(capture))
 		log_status(
 			"A budget paused %s, and calls made in a pause have no rows; 'uprof report' has estimates.",

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "export/callgrind_jumps.h"
+#include "export/edge_parts.h"
 #include "export/tree_exports.h"
 #include "export/tree_notes.h"
 
@@ -90,6 +91,8 @@ static void print_header(struct callgrind *out, const struct capture *capture, b
 		print_line(out, "cmd: ", capture->program, "");
 	if (capture->comment && *capture->comment)
 		print_line(out, "desc: Comment: ", capture->comment, "");
+	if (capture->has_branches)
+		print_line(out, "desc: Warning: ", DISTURBED_NOTE, "");
 	tree_notes_of(out->tree, &notes);
 	for (size_t i = 0; i < notes.count; i++)
 		print_line(out, "desc: Coverage: ", notes.items[i].text, "");

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "export/edge_parts.h"
 #include "export/stack_exports.h"
 #include "export/stack_notes.h"
 
@@ -68,6 +69,8 @@ static void print_header(struct output *out, const struct capture *capture)
 		print_line(out, "cmd: ", capture->program, "");
 	if (capture->comment && *capture->comment)
 		print_line(out, "desc: Comment: ", capture->comment, "");
+	if (capture->has_branches)
+		print_line(out, "desc: Warning: ", DISTURBED_NOTE, "");
 	stack_notes_of(out->profile, &notes);
 	for (size_t i = 0; i < notes.count; i++)
 		print_line(out, "desc: Coverage: ", notes.items[i].words.text, "");

@@ -26,6 +26,8 @@ static const char *const caveat_texts[CAVEAT_COUNT] = {
 	[CAVEAT_ONE_CAPTURE] =
 		("a side has only one capture of it, so run-to-run noise is unknown. The interval assumes up to " PERCENT(
 			ASSUMED_NOISE_PERCENT) " and has no stated confidence; give 3 or more captures a side"),
+	[CAVEAT_DISTURBED] =
+		"times are disturbed by --branches, so there is no verdict; time the calls without it",
 	[CAVEAT_FILTERED] =
 		"calls were filtered out, by duration or not alike on both sides, so there is no verdict; record without the filter",
 	[CAVEAT_SAME_FILTER] = "only the calls that passed --where are compared",

@@ -6,6 +6,9 @@
 
 /* How every view and export spells places, edges and a call's set. */
 
+#define DISTURBED_NOTE \
+	"Times are disturbed: --branches slows each branch, by a cost that no figure allows for. Time the calls without it."
+
 /* `parse+0x20 (parser.c:41)`, or `libx.so:0x1330` without a symbol. */
 struct phrase place_text(const struct code_place *place);
 

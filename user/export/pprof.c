@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "export/edge_parts.h"
 #include "export/pprof_writer.h"
 #include "export/tree_exports.h"
 #include "export/tree_notes.h"
@@ -20,6 +21,8 @@ static void describe(struct pprof_writer *writer, const struct capture *capture,
 	pprof_times(writer, capture->started_at, tree->coverage.window_ns);
 	if (capture->comment && *capture->comment)
 		pprof_comment(writer, capture->comment);
+	if (capture->has_branches)
+		pprof_comment(writer, DISTURBED_NOTE);
 	tree_notes_of(tree, &notes);
 	for (size_t i = 0; i < notes.count; i++)
 		pprof_comment(writer, notes.items[i].text);

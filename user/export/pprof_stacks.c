@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "export/edge_parts.h"
 #include "export/pprof_writer.h"
 #include "export/stack_exports.h"
 #include "export/stack_notes.h"
@@ -106,6 +107,8 @@ static void describe(struct output *out, const struct capture *capture,
 	pprof_times(writer, capture->started_at, capture->finished_ns - capture->started_ns);
 	if (capture->comment && *capture->comment)
 		pprof_comment(writer, capture->comment);
+	if (capture->has_branches)
+		pprof_comment(writer, DISTURBED_NOTE);
 	stack_notes_of(profile, &notes);
 	for (size_t i = 0; i < notes.count; i++)
 		pprof_comment(writer, notes.items[i].words.text);

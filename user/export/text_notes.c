@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "capture/arming.h"
 #include "export/budget_notes.h"
+#include "export/edge_parts.h"
 
 #define MOST_NAMES 5
 #define NAME_WIDTH 48
@@ -317,9 +318,7 @@ static void print_unread(const struct page *page, const struct profile *profile)
 static void print_gaps(const struct page *page, const struct profile *profile)
 {
 	if (profile->capture->has_branches)
-		page_paragraph(
-			page, STYLE_WARNING, WARNING,
-			"Times are disturbed: --branches slows each branch, by a cost that no figure allows for. Time the calls without it.");
+		page_paragraph(page, STYLE_WARNING, WARNING, DISTURBED_NOTE);
 	budget_print_notes(page, profile);
 	print_losses(page, profile);
 	print_blind_intervals(page, profile->capture);

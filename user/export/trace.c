@@ -213,6 +213,14 @@ static void mark_comment(struct trace *trace)
 	fputs("{}}", trace->to);
 }
 
+static void mark_disturbance(struct trace *trace)
+{
+	if (!trace->capture->has_branches)
+		return;
+	begin_mark(trace, DISTURBED_NOTE, trace->capture->started_ns);
+	fputs("{}}", trace->to);
+}
+
 static void mark_snapshot(struct trace *trace)
 {
 	const char *reason = snapshot_reason(trace->capture);
@@ -280,6 +288,7 @@ int trace_export(FILE *to, const struct capture *capture, struct error *err)
 		return status;
 	fputs("{\"traceEvents\":[", to);
 	mark_comment(&trace);
+	mark_disturbance(&trace);
 	mark_snapshot(&trace);
 	mark_window(&trace, &window);
 	vec_for_each(function, &capture->functions)

@@ -133,6 +133,7 @@ void exposition_print(FILE *to, const char *labels, const struct watcher_figures
 {
 	static const char errors[] = "uprof_observer_errors_total";
 	static const char blind[] = "uprof_blind_intervals_total";
+	static const char disturbed[] = "uprof_timings_disturbed";
 	static const char traced[] = "uprof_traced_seconds_total";
 
 	print_functions(to, labels, totals);
@@ -142,6 +143,8 @@ void exposition_print(FILE *to, const char *labels, const struct watcher_figures
 		print_series(to, errors, labels, "cause", cause->label, (double)cause->count);
 	print_head(to, blind, "Intervals in which calls were neither seen nor counted.");
 	print_series(to, blind, labels, NULL, NULL, (double)totals->blind_intervals);
+	print_head(to, disturbed, "1 if --branches has slowed the calls that were timed.");
+	print_series(to, disturbed, labels, NULL, NULL, totals->is_disturbed);
 	print_head(to, traced, "Length of the windows that were written.");
 	print_series(to, traced, labels, NULL, NULL, totals->traced_seconds);
 	for (const struct metric *metric = watcher_metrics; metric->name; metric++) {

@@ -180,6 +180,7 @@ int totals_add(struct totals *totals, const struct capture *capture)
 	vec_for_each(error, &capture->errors)
 		status = status ?: add_cause(totals, error);
 	totals->traced_seconds += seconds((double)(capture->finished_ns - capture->started_ns));
+	totals->is_disturbed |= capture->has_branches;
 	totals->blind_intervals += capture->blind_interval_count;
 	return status;
 }

@@ -40,6 +40,7 @@ struct totals {
 	VEC(struct cause_total) causes;
 	bool has_other; /* some function found no room */
 	double traced_seconds;
+	bool is_disturbed; /* by --branches */
 	uint64_t blind_intervals;
 };
 
