@@ -277,7 +277,7 @@ def test_close_windows_share_a_seconds_budget(spawn, uprof, tmp_path):
     watcher = Watcher(uprof, tmp_path / "out", *options).armed()
     worst_percent = int(target.ask("mixed 2000 1 0").split()[2]) / 100
     watcher.stop()
-    # The target's figure has the function's own work, and the uncharged arming, in it too.
+    # The target's figure includes the function's own work and the uncharged arming.
     has_said_so = "cannot keep --budget" in watcher.process.stderr
     assert 0 < worst_percent <= 13 or has_said_so
 
