@@ -242,12 +242,23 @@ static int warn_of_missed_calls(struct function *function)
 			     inlined, inlined == 1 ? "" : "s");
 }
 
+/* Older versions always copy them, and newer ones when they cannot map their own file again. */
+static bool is_v8_builtin(const struct function *function)
+{
+	return function->symbol && text_starts_with(function->symbol->name, "Builtins_") &&
+	       symbols_named(function->module->symbols, "Builtins_JSEntry", NULL);
+}
+
 static int place_and_choose(struct function *function, const struct function_options *options,
 			    struct method_placement *by_uretprobe)
 {
 	const char *refusal = NULL;
 	struct verdict verdict = { .safety = UNSAFE };
 
+	if (is_v8_builtin(function))
+		return skip(
+			function,
+			strdup("V8 may copy its builtins for a new worker, and a probe in the copy would kill the process"));
 	if (place_bodies(function, options, by_uretprobe, &refusal))
 		return -ENOMEM;
 	if (function->bodies.count && by_uretprobe->unavailable && function->by_sites.unavailable)
