@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "capture/stack_tally.h"
+#include "kernel/sampling_clock.h"
 
 #include <cmocka.h>
 
@@ -117,12 +118,26 @@ static void a_full_timeline_admits_its_gap(void **state)
 	stack_tally_free(&tally);
 }
 
+/* Software events stand in for a PMU, which few test machines have. */
+static void only_an_event_that_fires_can_be_a_clock(void **state)
+{
+	(void)state;
+	if (!sampling_clock_is_allowed()) {
+		print_message("perf events are not allowed here\n");
+		skip();
+	}
+	assert_in_range(sampling_clock_event_rate(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK),
+			0.9e9, 1.1e9);
+	assert_true(sampling_clock_event_rate(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY) == 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(stacks_without_room_still_count_for_their_leaf),
 		cmocka_unit_test(the_slowest_calls_outlive_the_timeline),
 		cmocka_unit_test(a_full_timeline_admits_its_gap),
+		cmocka_unit_test(only_an_event_that_fires_can_be_a_clock),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,6 +13,7 @@
 #define NOTICE_RING_BYTES (16 << 10)
 #define WARM_UP_NS (15 * NS_PER_MS)
 #define CYCLE_COUNTING_NS (5 * NS_PER_MS)
+#define TRIAL_PERIOD 2000000
 #define LEAST_CYCLES_PER_SECOND 100e6
 
 struct throttle_record {
@@ -52,33 +53,58 @@ uint64_t sampling_clock_most_hz(void)
 	return limit < MOST_HZ ? limit : MOST_HZ;
 }
 
-static int64_t spin(int64_t duration_ns)
+static void spin(int64_t duration_ns)
 {
-	int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), spent_ns = 0;
+	int64_t until_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + duration_ns;
 
-	while (spent_ns < duration_ns)
-		spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
-	return spent_ns;
+	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < until_ns)
+		;
 }
 
-/* Of a busy core. 0 without a PMU, or with one that a hypervisor only pretends to have. */
-static double cycles_per_second(void)
+/*
+ * The rate is over the time for which the event ran, as it may share the PMU, and on a hybrid CPU
+ * it counts on one kind of core only.
+ */
+double sampling_clock_event_rate(uint32_t type, uint64_t config)
 {
-	struct perf_event_attr attributes = { .type = PERF_TYPE_HARDWARE,
-					      .config = PERF_COUNT_HW_CPU_CYCLES };
+	struct perf_event_attr attributes = {
+		.type = type,
+		.config = config,
+		.sample_period = TRIAL_PERIOD,
+		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+	};
 	auto_close int counter = perf_event_open(&attributes, 0, -1, -1);
-	uint64_t before, after;
-	int64_t spent_ns;
+	auto_cleanup(perf_ring_unmap) struct perf_ring ring = { 0 };
+	struct {
+		uint64_t count, running_ns;
+	} before, after;
+	union perf_record spare;
 
-	if (counter < 0)
+	if (counter < 0 || perf_ring_map(&ring, counter, NOTICE_RING_BYTES))
 		return 0;
 	spin(WARM_UP_NS);
 	if (read(counter, &before, sizeof(before)) != sizeof(before))
 		return 0;
-	spent_ns = spin(CYCLE_COUNTING_NS);
-	if (read(counter, &after, sizeof(after)) != sizeof(after))
+	spin(CYCLE_COUNTING_NS);
+	if (read(counter, &after, sizeof(after)) != sizeof(after) ||
+	    after.running_ns == before.running_ns || !perf_ring_peek(&ring, &spare))
 		return 0;
-	return (double)(after - before) * NS_PER_SECOND / (double)spent_ns;
+	return (double)(after.count - before.count) * NS_PER_SECOND /
+	       (double)(after.running_ns - before.running_ns);
+}
+
+/* A pinned event that finds no free counter opens, but then reads as empty and never fires. */
+static bool each_gets_a_counter(const descriptor_list *events)
+{
+	vec_for_each(event, events) {
+		uint64_t count;
+
+		if (ioctl(*event, PERF_EVENT_IOC_ENABLE, 0) ||
+		    read(*event, &count, sizeof(count)) != sizeof(count) ||
+		    ioctl(*event, PERF_EVENT_IOC_DISABLE, 0))
+			return false;
+	}
+	return true;
 }
 
 /*
@@ -107,13 +133,15 @@ static int open_events(struct sampling_clock *clock, uint32_t type, uint64_t con
 int sampling_clock_open(struct sampling_clock *clock, uint64_t frequency_hz, bool may_use_cycles,
 			int program, struct error *err)
 {
-	double cycles = may_use_cycles ? cycles_per_second() : 0;
+	double cycles = may_use_cycles ? sampling_clock_event_rate(PERF_TYPE_HARDWARE,
+								   PERF_COUNT_HW_CPU_CYCLES)
+				       : 0;
 	int status = -ENOENT;
 
 	*clock = (struct sampling_clock){ .frequency_hz = frequency_hz };
 	if (cycles >= LEAST_CYCLES_PER_SECOND)
 		status = open_events(clock, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, cycles);
-	if (status)
+	if (status || !each_gets_a_counter(&clock->events))
 		status = open_events(clock, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
 				     NS_PER_SECOND);
 	for (size_t i = 0; i < clock->events.count && !status; i++) {

@@ -22,6 +22,12 @@ struct clock_notices {
 bool sampling_clock_is_allowed(void);
 bool sampling_clock_has_cycles(void);
 
+/*
+ * Events a second on a busy core. 0 if the event cannot drive a clock, as with a PMU that a
+ * hypervisor only pretends to have, or whose interrupts it does not deliver.
+ */
+double sampling_clock_event_rate(uint32_t type, uint64_t config);
+
 /* The lower of the kernel's limit and our own. */
 uint64_t sampling_clock_most_hz(void);
 
