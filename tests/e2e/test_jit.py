@@ -124,6 +124,14 @@ def test_damage_keeps_the_earlier_names(spawn, uprof, map_of, kind):
     assert_shares(stacks_of(uprof, tracer.output), spent)
 
 
+def test_a_dump_that_is_still_buffered_is_called_so(spawn, uprof):
+    target = launch(spawn, build("jit.c"), "dump")
+    # Enough to fill the buffer once, so that only the last names are missing.
+    for _ in range(70):
+        ask(target, "load 2 1")
+    assert_only_names_are_lost(uprof, target, target.pid, "not yet written out")
+
+
 def plant_foreign(path, text):
     path.write_text(text)
     os.chown(path, NOBODY, NOBODY)

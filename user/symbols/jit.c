@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -255,13 +256,30 @@ static bool describe(const struct jit_names *names, bool has_unnamed, struct err
 	return true;
 }
 
+/* A buffer is written out when it is full, which is seldom between two records. */
+static bool dump_is_held_back(const struct jit_names *names)
+{
+	const struct jit_file *dump = &names->dump_file;
+	struct stat file;
+
+	if (has_ended(dump) || names->dump.damage || fstat(dump->fd, &file))
+		return false;
+	return !file.st_size || (uint64_t)file.st_size != dump->offset;
+}
+
 const char *jit_names_problem(struct jit_names *names, bool has_unnamed)
 {
 	struct error *problem = &names->problem;
+	const char *remedy = names->owner.remedy;
 
-	if (!describe(names, has_unnamed, problem))
+	if (has_unnamed && dump_is_held_back(names)) {
+		error_set(problem, "it has not yet written out the end of %s",
+			  names->dump_file.path);
+		remedy = "record until it exits, or use a perf map (node --perf-basic-prof)";
+	} else if (!describe(names, has_unnamed, problem)) {
 		return NULL;
+	}
 	error_set(problem, "generated code in process %d lacks names: %s; %s", names->owner.pid,
-		  problem->message, names->owner.remedy);
+		  problem->message, remedy);
 	return problem->message;
 }
