@@ -47,6 +47,27 @@ def test_a_stripped_program_is_timed_by_address(spawn, uprof):
     assert sum("0x" in word for word in repeating_command(tracer)) == 3
 
 
+def test_each_pattern_gives_one_function_that_has_times(spawn, uprof):
+    target = launch(spawn, build("namesakes.cc"))
+    tracer = uprof.attach(target, *SHORT, "--returns", "sites")
+    names = set(tracer.finish().manifest["timing"])
+    namesakes = [name for name in names if name.startswith("shop::work")]
+    assert namesakes
+    assert len(names) == repeating_command(tracer).count("-f")
+    # Its calls get times only if the function that it jumps to is probed too.
+    assert "hand_over" not in names or len(namesakes) == 2
+
+
+def test_builtins_that_v8_may_copy_are_never_probed(spawn, uprof):
+    script = "console.log('ready'); setInterval(() => {}, 1000)"
+    target = launch(spawn, "node", "-e", script)
+    result = uprof("attach", "--pid", target.pid, *SHORT, "-f", "Builtins_ArrayFrom")
+    if "no function" in result.stderr and "V8" not in result.stderr:
+        pytest.skip("this node has no symbols for its builtins")
+    assert result.returncode == 1
+    assert "V8 may copy" in result.stderr
+
+
 def test_redis_under_load_shows_the_command_path(spawn, uprof):
     redis = Redis(spawn)
     redis.flood()

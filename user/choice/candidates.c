@@ -120,18 +120,22 @@ static const struct planned_function *find_planned(const struct plan *plan,
 }
 
 /* Of functions with one name, the first has that as its label, and the rest have NAME@FILE. */
-static char *only_pattern(const struct plan *plan, const struct planned_function *function)
+static char *only_pattern(const struct plan *plan, const struct planned_function *function,
+			  const char *requested)
 {
 	const char *file = text_base_name(plan_file(plan, function->file)->path);
+	/* A label tells a function only from those in the plan, and its file may have namesakes. */
+	const char *name =
+		text_starts_with(requested, function->label) ? requested : function->label;
 
 	for (size_t i = 0; i < plan_function_count(plan); i++) {
 		const char *other = plan_function(plan, i)->label;
 
 		if (text_starts_with(other, function->label) &&
 		    other[strlen(function->label)] == '@')
-			return text_format("%s:%s", file, function->label);
+			return text_format("%s:%s", file, name);
 	}
-	return strdup(function->label);
+	return strdup(name);
 }
 
 static int take_planned(const struct plan *plan, const candidate_list *hot, enum code_kind kind,
@@ -144,7 +148,7 @@ static int take_planned(const struct plan *plan, const candidate_list *hot, enum
 		if (!function || found->sampled->kind != kind || candidates->count == most)
 			continue;
 		if (vec_reserve(candidates, candidates->count + 1) ||
-		    !(candidate.pattern = only_pattern(plan, function)))
+		    !(candidate.pattern = only_pattern(plan, function, found->pattern)))
 			return -ENOMEM;
 		candidates->items[candidates->count++] = candidate;
 	}

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "analysis/profile.h"
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/units.h"
@@ -20,6 +21,7 @@
 #define LEAST_RETURNS 2
 /* The probes' own time would be nearly all that the rows of a shorter function show. */
 #define SHORTEST_CALL_NS 250
+#define LEAST_COST_MULTIPLE 2
 
 #define HOW_TO_NAME \
 	"name a function, as in 'uprof attach --pid %d -f NAME' ('uprof list --pid %d' shows them)"
@@ -101,8 +103,13 @@ static enum merit merit_of(const struct candidate *candidate, const struct captu
 	const struct captured_function *function = find_probed(capture, candidate);
 	double calls_while_sampling;
 
-	if (!function || function->calls_seen < LEAST_RETURNS)
+	/* Calls that end at a tail jump are seen, but have no time. */
+	if (!function || function->statistics.wall.count < LEAST_RETURNS)
 		return MERIT_NONE;
+	/* Probes slow a very hot function so much that its rate, below, hides how short it is. */
+	if (figure_of(&function->statistics.wall, FIGURE_P50) <
+	    LEAST_COST_MULTIPLE * (double)function->facts.cost.in_row_ns)
+		return MERIT_TOO_SHORT;
 	calls_while_sampling = (double)function->calls_seen * SAMPLING_NS /
 			       (double)function_armed_ns(capture, function);
 	if (candidate->sampled->total.ns < SHORTEST_CALL_NS * calls_while_sampling)
