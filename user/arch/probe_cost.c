@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define OPCODE_NOP 0x90
+#define PREFIX_REX 0x40
 #define PREFIX_HIGH_REGISTER 0x41
 #define SHORTEST_REWRITTEN_NOP 5
 
@@ -14,6 +15,15 @@ static bool has_prefix(const ZydisDecodedInstruction *raw, uint8_t prefix)
 {
 	for (size_t i = 0; i < raw->raw.prefix_count; i++)
 		if (raw->raw.prefixes[i].value == prefix)
+			return true;
+	return false;
+}
+
+/* The CPU ignores such a REX, but the kernel takes the prefix after it for the opcode. */
+static bool has_misplaced_rex(const ZydisDecodedInstruction *raw)
+{
+	for (size_t i = 0; i + 1 < raw->raw.prefix_count; i++)
+		if ((raw->raw.prefixes[i].value & 0xf0) == PREFIX_REX)
 			return true;
 	return false;
 }
@@ -70,6 +80,8 @@ static const char *forbidden_prefix(const ZydisDecodedInstruction *raw, enum flo
 		return "an instruction with a notrack or segment prefix";
 	if (has_prefix(raw, 0x66) && flow != FLOW_NEXT)
 		return "a branch with an operand-size prefix";
+	if (has_misplaced_rex(raw))
+		return "an instruction with a REX prefix out of place";
 	/* The kernel takes every opcode 0x90 for a nop, even `xchg r8, rax`, or refuses it. */
 	if (has_plain_opcode(raw, OPCODE_NOP, OPCODE_NOP) && raw->length > 1)
 		return "a prefixed nop or exchange";
