@@ -227,6 +227,11 @@ uint64_t address_space_id(const struct address_space *space)
 	return space->id;
 }
 
+int64_t address_space_mapped_ns(const struct address_space *space, int64_t time_ns)
+{
+	return code_regions_mapped_ns(&space->regions, time_ns);
+}
+
 bool address_space_has(const struct address_space *space, const struct object *object)
 {
 	return space && code_regions_have(&space->regions, object);

@@ -100,7 +100,7 @@ struct code_place code_regions_find(const code_region_list *regions, int64_t tim
 	return (struct code_place){ .kind = PLACE_UNKNOWN, .address = address };
 }
 
-int64_t address_space_mapped_ns(const code_region_list *regions, int64_t time_ns)
+int64_t code_regions_mapped_ns(const code_region_list *regions, int64_t time_ns)
 {
 	for (size_t i = regions->count; i-- > 0;)
 		if (regions->items[i].since_ns <= time_ns)

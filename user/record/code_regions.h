@@ -42,5 +42,8 @@ void code_regions_add(code_region_list *regions, code_file_list *files, struct m
 struct code_place code_regions_find(const code_region_list *regions, int64_t time_ns,
 				    uint64_t address);
 
+/* When the newest at that time was mapped, or 0. */
+int64_t code_regions_mapped_ns(const code_region_list *regions, int64_t time_ns);
+
 /* Whether one is of this file, or of a copy with its build-id. */
 bool code_regions_have(const code_region_list *regions, const struct object *object);
