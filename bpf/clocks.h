@@ -35,6 +35,22 @@ static __always_inline bool can_read_runqueue(void)
 	return bpf_core_field_exists(task->se.cfs_rq);
 }
 
+/*
+ * For a running thread. Some kernels keep a few switches from tracers; if that befell its last
+ * switch in, this is how long it had been away, by the scheduler's own note of the arrival.
+ */
+static __always_inline __u64 unseen_absence_ns(struct task_struct *task,
+					       const struct thread *thread)
+{
+	__u64 left_ns = READ_ONCE(thread->switched_out_ns);
+
+	if (!left_ns || !can_read_runqueue() ||
+	    !bpf_core_field_exists(task->sched_info.last_arrival))
+		return 0;
+	return clamp(task->sched_info.last_arrival + controls.scheduler_clock_lag_ns - left_ns,
+		     now_ns() - left_ns);
+}
+
 static __always_inline void sample_scheduler(struct task_struct *task, const struct thread *thread,
 					     __u64 hit_ns, struct scheduler_sample *sample)
 {
@@ -44,6 +60,11 @@ static __always_inline void sample_scheduler(struct task_struct *task, const str
 	barrier();
 	anchor->slept_ns = thread->slept_ns;
 	anchor->preempted_ns = thread->preempted_ns;
+	/* Only the next switch adds it to the thread's totals, so that those have one writer. */
+	if (thread->is_sleeping)
+		anchor->slept_ns += unseen_absence_ns(task, thread);
+	else
+		anchor->preempted_ns += unseen_absence_ns(task, thread);
 	if (bpf_core_field_exists(task->sched_info.run_delay))
 		anchor->run_delay_ns = task->sched_info.run_delay;
 	sample->wall_ns = now_ns();
@@ -132,6 +153,14 @@ static __always_inline void read_clocks_last(struct task_struct *task, struct th
 	advance_clocks(task, thread, now_ns(), idle);
 }
 
+static __always_inline void add_absence(struct thread *thread, __u64 absence_ns)
+{
+	if (thread->is_sleeping)
+		thread->slept_ns += absence_ns;
+	else
+		thread->preempted_ns += absence_ns;
+}
+
 static __always_inline void note_switch(bool preempt, struct task_struct *from,
 					struct task_struct *to)
 {
@@ -140,15 +169,13 @@ static __always_inline void note_switch(bool preempt, struct task_struct *from,
 	__u64 now = now_ns();
 
 	if (leaving) {
+		add_absence(leaving, unseen_absence_ns(from, leaving));
 		leaving->switched_out_ns = now;
 		leaving->is_sleeping = !preempt && from->__state;
 	}
 	if (!arriving || !arriving->switched_out_ns)
 		return;
-	if (arriving->is_sleeping)
-		arriving->slept_ns += now - arriving->switched_out_ns;
-	else
-		arriving->preempted_ns += now - arriving->switched_out_ns;
+	add_absence(arriving, now - arriving->switched_out_ns);
 	arriving->switched_out_ns = 0;
 }
 

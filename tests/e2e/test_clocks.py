@@ -74,6 +74,22 @@ def test_a_call_shorter_than_a_tick_has_cpu_time(spawn, uprof):
     check_activity("spinning", tracer.stop().rows("timed"), truths)
 
 
+def test_no_sleep_goes_missing(spawn, uprof):
+    """Some kernels keep about one switch in a thousand from tracers."""
+    target = start(spawn, "clocks.c")
+    tracer = uprof.attach(target, "-f", "timed", "--rows=8000")
+    measure(target, "sleeping", calls=8000, ns=300_000)
+    rows = tracer.stop().rows("timed")
+    assert len(rows) == 8000
+    unexplained = [
+        row
+        for row in rows
+        if not row.blockedNs and 250_000 < row.wallNs - row.cpuNs - row.runqueueNs
+    ]
+    # The host may steal the whole time of a sleep before it begins.
+    assert len(unexplained) <= 1, unexplained
+
+
 def percentile_range(samples, fraction):
     """Spans the usual definitions of a percentile."""
     ordered, position = sorted(samples), fraction * len(samples)

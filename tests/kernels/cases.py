@@ -25,6 +25,7 @@ HOST_ONLY = (
     # They allow microseconds of error, and an emulated probe takes tens of them.
     "test_clocks.py::test_wall_cpu_blocked_and_runqueue_times",
     "test_clocks.py::test_a_call_shorter_than_a_tick",
+    "test_clocks.py::test_no_sleep_goes_missing",
 )
 
 # For each file, the starts of its cases' names. Every kind of hazard is here once.
