@@ -88,7 +88,7 @@ def test_pages_that_the_kernel_faults_in_count_as_in_getrusage(spawn, uprof):
 
 def test_software_counters_agree_with_perf_events(spawn, uprof):
     target = start(spawn)
-    tracer = uprof.attach(target, "-f", "wander", *counting(SOFTWARE_EVENTS))
+    tracer = uprof.attach(target, "-f", "wander", *counting([*SOFTWARE_EVENTS, "cs:k"]))
     ask(target, "wander 1 0")
     ask(target, *[f"wander {SOFTWARE} {event}" for event in SOFTWARE_EVENTS.values()])
     wanders = calls(tracer.stop(), "wander")[5:]
@@ -101,7 +101,9 @@ def test_software_counters_agree_with_perf_events(spawn, uprof):
         tolerance = 0.25 if event.endswith("clock") else 0
         assert counts[event] == pytest.approx(row.returnValue, rel=tolerance), event
     for row, counts in wanders:
-        assert (counts["cpu-clock"] or 0) < row.wallNs - 20 * 100_000
+        assert counts["cpu-clock"] == counts["task-clock"] == row.cpuNs
+        assert counts["cs:k"] in (counts["context-switches"], None)
+    assert any(counts["cs:k"] for _, counts in wanders)
 
 
 @each_method

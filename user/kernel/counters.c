@@ -27,6 +27,7 @@ static enum counter_source source_of(const struct event *event)
 	case PERF_COUNT_SW_CPU_MIGRATIONS:
 		return SOURCE_MIGRATIONS;
 	case PERF_COUNT_SW_TASK_CLOCK:
+	case PERF_COUNT_SW_CPU_CLOCK:
 		return SOURCE_CPU_TIME;
 	default:
 		return SOURCE_PERF_EVENT;

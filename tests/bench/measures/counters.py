@@ -9,8 +9,8 @@ from tools import Miscount
 
 FUNCTION = "starts_with_push"
 PLAIN = "no counter"
-# The first is read from the task, and the second from a perf event.
-EVENTS = ["page-faults", "cpu-clock"]
+# The last is read from a perf event, and the others from the thread's own totals.
+EVENTS = ["page-faults", "cpu-clock", "page-faults:u"]
 
 
 def ns_a_call(session: Session, returns: str, event: str) -> float:
