@@ -170,6 +170,16 @@ def test_callgrind_agrees_with_valgrind(uprof, workload, tmp_path):
     assert f"totals: {kept['callgrindInstructions']}\n" in file.read_text()
 
 
+def test_callgrind_says_when_an_exec_lost_the_start(uprof, tmp_path):
+    commands = each("sh -c 'exec true'", "sh -c '/bin/true é  b; :' ''", "true 'a\n'")
+    text = uprof.ok("stat", "--tool=callgrind", "-o", "saved.json", *commands)
+    saved = json.loads((tmp_path / "saved.json").read_text())["commands"]
+    assert [one["callgrindBeginsAtExec"] for one in saved] == [True, False, False]
+    assert text.count("replaced itself by an exec") == 1
+    compared = uprof("diff", "--base=saved.json", "--new=saved.json").stdout
+    assert compared.count("only a bound") == 1
+
+
 def test_size_agrees_with_binutils(uprof, workload, tmp_path):
     (tmp_path / "script").write_text("#!/bin/sh\n")
     (tmp_path / "script").chmod(0o755)

@@ -11,6 +11,9 @@
 #define FILE_PREFIX "callgrind.out."
 #define TOTAL_LABEL "\ntotals:"
 #define TAIL_BYTES 512
+#define COMMAND_LABEL "cmd: "
+/* Versions of valgrind differ in how they write these. */
+#define MAY_BE_ESCAPED "\\\n"
 
 static char *const valgrind_options[] = {
 	"--tool=callgrind",
@@ -127,6 +130,37 @@ static bool read_total(int folder, const char *name, uint64_t *total)
 	return line;
 }
 
+static bool reads_as(FILE *file, const char *text, size_t length)
+{
+	while (length && getc(file) == (unsigned char)*text++)
+		length--;
+	return !length;
+}
+
+/* An exec starts the process's file afresh, with the new command line in its header. */
+static bool has_other_command(const struct callgrind *callgrind, size_t benchmark, pid_t pid)
+{
+	char *const *words = callgrind->runner->result->benchmarks.items[benchmark].words;
+	auto_free char *path =
+		text_format("%s/" FILE_PREFIX "%zu.%d", callgrind->folder, benchmark + 1, pid);
+	auto_fclose FILE *file = path ? fopen(path, "re") : NULL;
+	char head[TAIL_BYTES + 1] = "";
+	const char *label;
+
+	if (!file || !fread(head, 1, TAIL_BYTES, file) || !(label = strstr(head, COMMAND_LABEL)) ||
+	    fseek(file, label + strlen(COMMAND_LABEL) - head, SEEK_SET))
+		return false;
+	for (; *words; words++) {
+		size_t plain = strcspn(*words, MAY_BE_ESCAPED);
+
+		if (getc(file) != ' ' || !reads_as(file, *words, plain))
+			return true;
+		if ((*words)[plain])
+			return false;
+	}
+	return getc(file) != '\n';
+}
+
 static void add_up(const struct callgrind *callgrind, size_t benchmark)
 {
 	struct findings *findings = &callgrind->runner->result->findings[benchmark];
@@ -189,8 +223,11 @@ static struct job *collect_one(struct callgrind *callgrind)
 	struct job *job = runner_wait(runner, NULL);
 	size_t benchmark = callgrind->benchmarks[job - runner->jobs.items];
 
-	if (runner_judge(runner, benchmark, job, "callgrind"))
+	if (runner_judge(runner, benchmark, job, "callgrind")) {
 		add_up(callgrind, benchmark);
+		runner->result->findings[benchmark].lacks_start =
+			has_other_command(callgrind, benchmark, job->outcome.pid);
+	}
 	runner->done++;
 	return job;
 }

@@ -169,6 +169,7 @@ static json_t *command_json(const struct stat_result *result, size_t index)
 		{ "callgrindInstructions",
 		  findings->has_instructions ? json_exact(findings->instructions) : json_null() },
 		{ "callgrindUncountedProcesses", json_exact(findings->uncounted_processes) },
+		{ "callgrindBeginsAtExec", json_boolean(findings->lacks_start) },
 		{ "executable", json_text(findings->executable) },
 		{ "textBytes", has_text ? json_exact(findings->text_bytes) : json_null() },
 		{ "textBytesReason", json_text(findings->no_text_reason) },

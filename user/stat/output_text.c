@@ -129,6 +129,10 @@ static void print_exact_figures(struct sheet *sheet, size_t benchmark)
 		print_absence(sheet, ".text bytes", "unknown");
 	if (own->no_text_reason)
 		page_paragraph(&sheet->page, STYLE_PLAIN, "  note: ", "%s.", own->no_text_reason);
+	if (own->lacks_start)
+		page_paragraph(
+			&sheet->page, STYLE_WARNING, "  note: ",
+			"the command replaced itself by an exec, and callgrind's count leaves out what it ran before. Run the final program itself, with --env for its variables.");
 	if (own->uncounted_processes)
 		page_paragraph(
 			&sheet->page, STYLE_WARNING, "  note: ",

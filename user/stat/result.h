@@ -48,6 +48,7 @@ struct findings {
 	bool has_instructions;
 	uint64_t instructions;
 	uint64_t uncounted_processes; /* under callgrind, those that left no total */
+	bool lacks_start;	      /* the command exec'd, and callgrind began afresh */
 	char *executable;
 	uint64_t text_bytes;
 	const char *no_text_reason; /* NULL if the size is known, or `executable` is NULL too */

@@ -110,7 +110,9 @@ static int read_command(const struct fields *fields, struct saved_command *comma
 	const struct saved_measure text = { ".text bytes", MEASURE_TEXT, .unit = UNIT_COUNT };
 	const struct saved_measure callgrind = {
 		"callgrind instructions", MEASURE_CALLGRIND, UNIT_COUNT,
-		.is_doubtful = field_count(fields, "callgrindUncountedProcesses", OPTIONAL)
+		.is_doubtful =
+			field_count(fields, "callgrindUncountedProcesses", OPTIONAL) ||
+			json_is_true(json_object_get(fields->object, "callgrindBeginsAtExec"))
 	};
 	const struct saved_measure peak = { "peak memory", MEASURE_PEAK, UNIT_BYTES,
 					    .is_doubtful = json_is_true(json_object_get(

@@ -166,6 +166,7 @@ static void run(const struct assignment *assignment, const sigset_t *awaited,
 		counters[i] = perf_event_open(&assignment->events[i], 0, -1, -1);
 	command = clone(become_command, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
 			&start);
+	outcome->pid = command;
 	outcome->start_error = command < 0 ? errno : start.error_number;
 	has_ended = command < 0 || await_command(command, &start, awaited, outcome);
 	if (!has_ended || is_asked_to_stop(awaited, outcome)) {

@@ -34,6 +34,7 @@ struct outcome {
 	bool was_suspended; /* as by Ctrl-Z, which spoils its times */
 	bool peak_is_bound; /* the command's own peak is no more than `peak_bytes` */
 	int start_error;    /* a positive errno, or 0 */
+	pid_t pid;
 	int wait_status;
 	int64_t wall_ns;
 	int64_t user_ns;
