@@ -35,7 +35,7 @@ def failures(report):
 def test_root_is_ready(uprof):
     report = diagnose(uprof)
     assert report["ready"] is True
-    assert any(check["ok"] for check in report["checks"])
+    assert "tracepoints" in [check["name"] for check in report["checks"] if check["ok"]]
     assert all(name.upper().startswith("CAP_") for name in report["capabilities"])
 
 
@@ -44,6 +44,7 @@ def test_without_privileges_it_names_those_needed(spawn, public_dir):
     assert report["ready"] is False
     assert report["capabilities"]
     assert "cap_" in failures(report)
+    assert "mount tracefs" in failures(report)
 
 
 def test_the_fallback_is_ready_but_needs_more_privilege(uprof):

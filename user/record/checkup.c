@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "kernel/perf_events.h"
 #include "kernel/privileges.h"
+#include "kernel/tracepoints.h"
 #include "kernel/tracer.h"
 #include "record/bts_source.h"
 #include "record/target.h"
@@ -108,6 +109,18 @@ static void check_pmu(struct checkup *checkup)
 	};
 }
 
+static void check_tracepoints(struct checkup *checkup)
+{
+	auto_close int events = tracepoints_open_events(&checkup->tracepoint_obstacle);
+
+	checkup->checks[checkup->count++] = (struct check){
+		.name = "tracepoints",
+		.detail = "reading their formats, for --state tracepoint:CATEGORY:NAME",
+		.remedy = checkup->tracepoint_obstacle.message,
+		.state = state_of(events >= 0),
+	};
+}
+
 int checkup_run(struct checkup *checkup, struct error *err)
 {
 	struct kernel_features features;
@@ -126,5 +139,6 @@ int checkup_run(struct checkup *checkup, struct error *err)
 	check_programs(checkup, &features);
 	check_bts(checkup);
 	check_pmu(checkup);
+	check_tracepoints(checkup);
 	return 0;
 }

@@ -18,11 +18,12 @@ struct check {
 };
 
 struct checkup {
-	struct check checks[FEATURE_COUNT + 5];
+	struct check checks[FEATURE_COUNT + 6];
 	size_t count;
 	bool is_ready;
 	struct error obstacle; /* if not ready */
 	struct error bts_obstacle;
+	struct error tracepoint_obstacle;
 	const char *link_kind;
 	/* Both end with NULL. */
 	const char *const *capabilities;
