@@ -7,7 +7,7 @@ import pytest
 
 import made_captures as made
 from browser import DOWN, ENTER, ESCAPE, TAB, Browser
-from harness import Processes
+from harness import Processes, build
 from made_captures import call, function
 from made_stacks import write_stacks
 
@@ -228,3 +228,25 @@ def test_stack_samples_get_a_flame_graph_and_a_table(show, tmp_path):
     assert page.evaluate("document.getElementById('functions').offsetWidth") == 0
     page.click(".frame[title^='query: 60 samples (60%)']")
     assert page.texts("#stack-flame .frame") == ["all", "main", "query", "[kernel]"]
+
+
+@pytest.mark.bpf
+def test_states_get_a_table_overall_and_one_by_key(show, spawn, uprof):
+    target = spawn(build("states.c"))
+    target.expect("ready")
+    source = ["--state=page_flip", "--key=pipe", "--value=framebuffer->id"]
+    tracer = uprof.attach(target, *source)
+    for pipe, framebuffer in [(0, 0), (0, 1), (0, 0), (7, 0), (7, 0), (0, 1)]:
+        target.ask(f"flip {pipe} {framebuffer}")
+        target.expect("done")
+    page = show(tracer.stop().path)
+
+    def columns(table, *numbers):
+        cell = f".states > :nth-child({table}) td:nth-child"
+        return sorted(zip(*(page.texts(f"{cell}({n})") for n in numbers)))
+
+    assert "page_flip" in page.texts(".states h2")[0]
+    assert columns(2, 1, 2, 11) == [("41", "3", "1"), ("42", "1", "1")]
+    by_key = [("0", "41", "2"), ("0", "42", "1"), ("7", "41", "1")]
+    assert columns(4, 1, 2, 3) == by_key
+    assert "2 stays still open" in " ".join(page.texts(".states p"))
