@@ -55,3 +55,9 @@ def public_dir():
     os.chmod(path, 0o777)
     yield Path(path)
     shutil.rmtree(path)
+
+
+@pytest.fixture
+def quick_removal(uprof: harness.Uprof) -> None:
+    if uprof.json("doctor")["linkKind"] == "perf_event":
+        pytest.skip("this kernel removes probes too slowly to sample a hot function")

@@ -15,6 +15,7 @@ EMULATED = scaled(1) > 1
 # An emulated trap is so dear that a smaller budget has no room for the rare functions.
 TIGHT_PERCENT = 25 if EMULATED else 2
 CUT = {"cutByBudget"}
+SEPARATE_FUNCTIONS = ["-O2", "-fno-ipa-icf", "-fno-ipa-cp"]
 
 
 class Work(NamedTuple):
@@ -22,12 +23,13 @@ class Work(NamedTuple):
     rare_calls: int
     worst_percent: float  # of any second, spent with a breakpoint on `hot`
     cpu_seconds: float
+    unstalled_percent: float  # that second, with each call as quick as the quick ones
 
 
 @pytest.fixture
 def program(tmp_path):
     """A copy, as one test's uretprobe would also take the returns of another's."""
-    built = build("budget.c", flags=["-O2", "-fno-ipa-icf", "-fno-ipa-cp"])
+    built = build("budget.c", flags=SEPARATE_FUNCTIONS)
     return shutil.copy(built, tmp_path / "budget")
 
 
@@ -38,16 +40,10 @@ def target(spawn, program):
     return process
 
 
-@pytest.fixture
-def quick_removal(uprof):
-    if uprof.json("doctor")["linkKind"] == "perf_event":
-        pytest.skip("this kernel removes probes too slowly to sample a hot function")
-
-
 def work(target, workload, milliseconds, threads=1, parameter=0):
     answer = target.ask(f"{workload} {milliseconds} {threads} {parameter}")
-    calls, rare_calls, worst, cpu_ns = map(int, answer.split())
-    return Work(calls, rare_calls, worst / 100, cpu_ns / 1e9)
+    calls, rare_calls, worst, cpu_ns, unstalled = map(int, answer.split())
+    return Work(calls, rare_calls, worst / 100, cpu_ns / 1e9, unstalled / 100)
 
 
 def section(capture):
@@ -64,10 +60,15 @@ def reported(uprof, *captures):
 
 
 def assert_kept(done, capture, percent):
-    """The target's figure has the function's own work in it, which emulation swells."""
+    """The target's figures have the function's own work in them too."""
+    assert_metered(done, capture)
     if not EMULATED:
-        assert 0 < done.worst_percent <= 1.5 * percent
-    assert section(capture)["worstSecondPercent"] > 0
+        assert done.worst_percent <= 1.5 * percent
+
+
+def assert_metered(done, capture):
+    """A guest books as CPU time whatever its host takes away, so stalls are left out."""
+    assert 0 < done.unstalled_percent <= 1.5 * section(capture)["worstSecondPercent"]
 
 
 def assert_rows_begin_while_armed(capture, label):
@@ -109,6 +110,39 @@ def test_a_hot_function_is_paused_and_rare_ones_stay_exact(target, uprof, return
     assert hot["calls"] < hot["estimate"]["calls"] < done.calls
     assert "pausing hot" in tracer.process.stderr
     assert re.search(r"^hot +[\d.]+% +~[\d,]+\+", tracer.process.stdout, re.M)
+
+
+@pytest.mark.bpf
+@each_method
+def test_the_meter_covers_what_the_target_lost(target, uprof, returns):
+    """The budget is so small that even a starved guest overspends it."""
+    tracer = uprof.attach(target, "-f", "hot", "--budget", 2, "--returns", returns)
+    done = work(target, "mixed", 1200)
+    capture = tracer.stop()
+    assert pauses(capture, "hot")
+    assert_metered(done, capture)
+    if done.unstalled_percent > 3:
+        assert "cannot keep --budget" in tracer.process.stderr
+    else:
+        assert done.calls > 5 * capture.calls("hot")
+
+
+@pytest.mark.bpf
+@pytest.mark.usefixtures("quick_removal")
+def test_after_the_main_thread_exits_a_pause_is_final(spawn, tmp_path, uprof):
+    """Static, as any other test's probe on the shared loader would force a relink."""
+    built = build("budget.c", flags=[*SEPARATE_FUNCTIONS, "-static"])
+    target = spawn(shutil.copy(built, tmp_path))
+    target.expect("ready")
+    tracer = uprof.attach(target, *functions("hot", "rare"), "--budget", 5)
+    assert target.ask("leave 0 0 0") == "ready"
+    done = work(target, "mixed", 1500)
+    tracer.process.expect_stderr("uprof: warning: hot stays disarmed")
+    capture = tracer.stop()
+    assert "main thread has exited" in tracer.process.stderr
+    assert_kept(done, capture, 5)
+    assert pauses(capture, "hot")[-1][1] == capture.finished
+    assert capture.exact_calls("rare") == done.rare_calls
 
 
 @pytest.mark.bpf

@@ -179,3 +179,16 @@ def test_a_requests_span_includes_its_wait_for_an_upstream(nginx, uprof, links):
     for row, client_ns in zip(capture.rows("request"), waited):
         assert 200_000_000 <= row.wallNs <= client_ns
     assert sum(row.cpuNs for row in capture.rows(CREATE)) < 200_000_000
+
+
+def test_a_budget_pauses_old_and_new_workers_alike(uprof, nginx, links):
+    options = ["--follow", *functions(CREATE, FREE), "--rows", 1000000]
+    tracer = uprof.attach(nginx.master, *options, "--budget", 0.2, env=links)
+    reload_twice_under_load(nginx, tracer)
+    capture = tracer.finish()
+    served = nginx.served()
+    for label in CREATE, FREE:
+        assert not any(row.raised or row.depth for row in capture.rows(label))
+        assert not rows_by_worker(capture, label) - served
+    assert 0 < capture.calls(CREATE) < served.total()
+    assert capture.manifest["sections"]["budget"]["functions"][CREATE]["pauses"]

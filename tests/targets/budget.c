@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 
-/* Workloads for a budget. Each answers: calls, rare calls, its worst second, and CPU time. */
+/*
+ * Workloads for a budget. Each answers: calls, rare calls, its worst second, CPU time, and its
+ * worst second without stalls.
+ */
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -22,6 +25,7 @@
 #define SLOTS 4096
 #define SLOT_NS (10 * MS)
 #define LOOKS_PER_CLOCK 16
+#define MOST_TIMED_BATCHES 65536
 
 static int64_t now_ns(clockid_t clock)
 {
@@ -115,6 +119,9 @@ static int64_t start_ns, end_ns;
 static atomic_llong calls, rare_calls;
 /* By slot of wall time: the CPU time spent while `hot` had a breakpoint, and all of it. */
 static atomic_llong probed_ns[SLOTS], used_ns[SLOTS];
+/* The batches of calls that made up that time: how many in each slot, and how long they took. */
+static atomic_llong probed_batches[SLOTS], timed_batches;
+static int64_t batch_ns[MOST_TIMED_BATCHES];
 
 static bool goes_on(void)
 {
@@ -138,8 +145,11 @@ static void call_hot_until(int64_t until_ns)
 			hot(count++);
 		cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
 		used_ns[slot] += cpu_ns - before_ns;
-		if (is_probed && has_breakpoint())
-			probed_ns[slot] += cpu_ns - before_ns;
+		if (!is_probed || !has_breakpoint())
+			continue;
+		probed_ns[slot] += cpu_ns - before_ns;
+		probed_batches[slot]++;
+		batch_ns[timed_batches++ % MOST_TIMED_BATCHES] = cpu_ns - before_ns;
 	}
 	calls += count;
 }
@@ -251,9 +261,25 @@ static void *run_thread(void *unused)
 	return unused;
 }
 
-/* The worst second's time under a breakpoint, in hundredths of a percent, as --budget defines it.
+static int compare_times(const void *left, const void *right)
+{
+	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+/* An emulated CPU's clock runs on while its host is busy elsewhere. The quick batches escape that.
  */
-static int64_t worst_second(void)
+static int64_t unstalled_batch_ns(void)
+{
+	size_t count = timed_batches < MOST_TIMED_BATCHES ? timed_batches : MOST_TIMED_BATCHES;
+
+	qsort(batch_ns, count, sizeof(batch_ns[0]), compare_times);
+	return count ? batch_ns[count / 10] : 0;
+}
+
+/* The worst second's share of `amounts`, in hundredths of a percent, as --budget defines it. */
+static int64_t worst_second(const atomic_llong *amounts, int64_t unit_ns)
 {
 	int64_t worst = 0;
 
@@ -262,7 +288,7 @@ static int64_t worst_second(void)
 		int64_t probed = 0, used = 0, share;
 
 		for (int i = first; i < first + 100; i++) {
-			probed += probed_ns[i];
+			probed += amounts[i] * unit_ns;
 			used += used_ns[i];
 		}
 		share = probed * 10000 / (used > 1000 * MS ? used : 1000 * MS);
@@ -276,9 +302,9 @@ static void run(int thread_count, long long length_ms)
 	pthread_t threads[MOST_THREADS];
 	int64_t cpu_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID);
 
-	calls = rare_calls = 0;
+	calls = rare_calls = timed_batches = 0;
 	for (int i = 0; i < SLOTS; i++)
-		probed_ns[i] = used_ns[i] = 0;
+		probed_ns[i] = used_ns[i] = probed_batches[i] = 0;
 	start_ns = now_ns(CLOCK_MONOTONIC);
 	end_ns = start_ns + length_ms * MS;
 	for (int i = 1; i < thread_count; i++)
@@ -286,14 +312,20 @@ static void run(int thread_count, long long length_ms)
 	run_thread(NULL);
 	for (int i = 1; i < thread_count; i++)
 		pthread_join(threads[i], NULL);
-	printf("%lld %lld %lld %lld\n", (long long)calls, (long long)rare_calls,
-	       (long long)worst_second(), (long long)(now_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns));
+	printf("%lld %lld %lld %lld %lld\n", (long long)calls, (long long)rare_calls,
+	       (long long)worst_second(probed_ns, 1),
+	       (long long)(now_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns),
+	       (long long)worst_second(probed_batches, unstalled_batch_ns()));
 	fflush(stdout);
 }
 
-/* A line is `WORKLOAD MILLISECONDS THREADS PARAMETER`; with 0 threads it runs in a child. */
-int main(void)
+/*
+ * A line is `WORKLOAD MILLISECONDS THREADS PARAMETER`; with 0 threads it runs in a child. The
+ * workload `leave` ends the thread that reads the lines, and another takes over.
+ */
+static void *serve(void *unused)
 {
+	pthread_t successor;
 	long long length_ms;
 	int thread_count;
 	char name[16];
@@ -301,12 +333,14 @@ int main(void)
 	puts("ready");
 	fflush(stdout);
 	while (scanf("%15s %lld %d %lld", name, &length_ms, &thread_count, &parameter) == 4) {
+		if (!strcmp(name, "leave") && !pthread_create(&successor, NULL, serve, unused))
+			pthread_exit(NULL);
 		workload = NULL;
 		for (size_t i = 0; i < sizeof(workloads) / sizeof(workloads[0]); i++)
 			if (!strcmp(workloads[i].name, name))
 				workload = workloads[i].run;
 		if (!workload || thread_count > MOST_THREADS)
-			return 2;
+			exit(2);
 		if (thread_count) {
 			run(thread_count, length_ms);
 		} else if (!fork()) {
@@ -316,5 +350,10 @@ int main(void)
 		}
 		wait(NULL);
 	}
-	return 0;
+	exit(0);
+}
+
+int main(void)
+{
+	serve(NULL);
 }

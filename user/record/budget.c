@@ -197,8 +197,11 @@ static void announce_trouble(struct session *session)
 		group->is_announced = true;
 		if (budget->given_up_announced++ < MOST_GIVEN_UP_ANNOUNCED)
 			log_warning(
-				"%s stays disarmed: removing its probes again would cost more than --budget %g allows",
+				"%s stays disarmed: %sremoving its probes again would cost more than --budget %g allows",
 				plan_function(session->plan, group->functions.items[0])->label,
+				group->has_lost_main_thread
+					? "the target's main thread has exited, so "
+					: "",
 				session->options->budget_percent);
 	}
 }

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 
 /* A close waits for grace periods after its probes are out, and must hold up no other. */
-#define MOST_CLOSING_THREADS 512
+#define MOST_CLOSING_THREADS 4096
 #define FIRST_LATENCY_NS 1e6
 
 static void unlock(pthread_mutex_t **lock)
@@ -298,6 +298,7 @@ void governor_give_up(struct governor *governor, uint32_t index)
 	hold_lock(governor);
 
 	pace->is_given_up = true;
+	governor->groups.items[index].has_lost_main_thread = true;
 	if (pace->state != PACE_CUT)
 		governor_cut(governor, index, monotonic_ns());
 }

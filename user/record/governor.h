@@ -31,8 +31,10 @@ struct group {
 	VEC(struct held_links) held;
 	bool has_step;
 	bool has_cycle;
-	bool is_due;	   /* for resuming */
-	bool is_announced; /* as given up; only the reader uses this */
+	bool is_due; /* for resuming */
+	/* Only the reader uses these two. */
+	bool is_announced; /* as given up */
+	bool has_lost_main_thread;
 	uint64_t spent_ns;
 	uint64_t settled_calls; /* entered and not ended when its probes were last put back */
 
@@ -109,7 +111,7 @@ uint32_t governor_take_due(struct governor *governor, uint32_t from_group);
 /* False if it had to be cut again meanwhile. */
 bool governor_resume(struct governor *governor, uint32_t index);
 
-/* Instead of resuming it, now or ever. */
+/* Instead of resuming it, now or ever, as one of its processes has lost its main thread. */
 void governor_give_up(struct governor *governor, uint32_t index);
 
 /* The governor's thread, and what both threads do, with the lock held. */

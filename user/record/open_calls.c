@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "record/budget.h"
 #include "record/consumer.h"
 #include "record/processes.h"
@@ -262,6 +263,7 @@ void open_calls_end_process(struct session *session, pid_t pid, int64_t end_ns)
 void open_calls_sweep_cut(struct session *session)
 {
 	auto_vec frame_list frames = { 0 };
+	size_t forgotten = 0;
 
 	if (!may_have_suspended_calls(session) || tables_list_frames(session->tracer, &frames) ||
 	    frames.count < FRAMES_WORTH_SWEEPING)
@@ -276,7 +278,10 @@ void open_calls_sweep_cut(struct session *session)
 		tables_forget_samples(session->tracer, held.call.samples_id);
 		if (!held.is_ignored)
 			count_loss(session, LOSS_CUT_BY_BUDGET);
+		forgotten++;
 	}
+	if (forgotten)
+		log_debug("forgot %zu suspended calls that a pause cut", forgotten);
 }
 
 int open_calls_add(struct session *session, const struct call_start *call)

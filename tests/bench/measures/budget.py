@@ -16,6 +16,12 @@ class Budgeted(Uprof):
     name = "uprof --budget 2"
     options = ("--budget", "2")
 
+    def stop(self) -> None:
+        super().stop()
+        # A function that is never armed again would meet any target.
+        if "stays disarmed" in self.process.stderr:
+            raise RuntimeError(f"{self.name} gave up:\n{self.process.stderr}")
+
 
 def traced(
     session: Session,
