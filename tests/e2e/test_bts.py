@@ -20,7 +20,10 @@ from bts_replay import Replayer, call_sets, perf_data, single_calls_program
 from core import assert_refused, command, each_method, functions
 from harness import LONG, Capture, build, wait_until
 from harness.edges import Edges, PathFlag
+from harness.watcher import Metrics, Watcher
+from hazards import catch_up
 from stepping import mappings_of, sqlite_program, step
+from watching import every
 
 pytestmark = pytest.mark.bpf
 
@@ -296,6 +299,66 @@ def test_a_new_thread_is_traced_and_its_blind_time_recorded(replay, kernel):
 
 def test_a_command_is_traced_from_its_start(replay):
     replay_all(replay, ["loops"], calls_of(loops=3), mode="run")
+
+
+def test_a_forked_child_is_followed(replay, kernel):
+    session = replay(["loops"], ["loops 2", "loops 5"], "--follow")
+    session.call("loops 2")
+    session.pid = session.tid = int(session.target.ask("fork"))
+    session.target.expect("done")
+    kernel.tracing(session.tid)
+    catch_up(session.tracer.process.pid)
+    session.call("loops 5")
+    assert session.finish().counts() == session.trace.edges()
+    sets = call_sets(session.trace, ["loops"])["loops"]
+    assert session.paths("loops") == [(taken, 0) for taken in sets]
+
+
+def test_an_exec_is_a_gap_and_the_new_program_is_traced(replay, kernel):
+    session = replay(["loops"], ["loops 2", "loops 5"])
+    session.call("loops 2")
+    assert session.target.ask("exec") == "ready"
+    event = kernel.events[session.tid]
+    event.run(session.replayer.idle_records(session.calls["loops 5"]), 0)
+    event.switch_out(time.monotonic_ns())
+    catch_up(session.tracer.process.pid)
+    session.replayer = None
+    session.call("loops 5")
+    edges = session.finish()
+    assert edges.counts() == session.trace.edges()
+    sets = call_sets(session.trace, ["loops"])["loops"]
+    assert session.paths("loops") == [(taken, 0) for taken in sets]
+    assert [gap["cause"] for gap in edges.facts["gaps"]] == ["exec"]
+
+
+def test_each_window_of_a_watch_has_its_own_edges(spawn, uprof, kernel, tmp_path):
+    program = private_program(tmp_path)
+    trace = step(spawn, tmp_path, program, ["loops"], "loops 5", "loops 5")
+    target = spawn(program)
+    target.expect("ready")
+    metrics = tmp_path / "uprof.prom"
+    options = ["--pid", target.pid, "-f", "loops", "--returns", "sites"]
+    options += ["--branches=bts", "--metrics-file", metrics, *every(2200, 2000)]
+    watcher = Watcher(uprof, tmp_path / "windows", *options, env=kernel.environment)
+    for _ in range(2):
+        watcher.armed()
+        event = kernel.tracing(target.pid)
+        for call in trace.calls:
+            command(target, "loops 5")
+            replayer = Replayer(trace, target.pid, ["loops"], uretprobes=False)
+            event.run(replayer.records(call), time.monotonic_ns())
+            event.switch_out(time.monotonic_ns())
+        capture = Capture(watcher.written())
+        edges = Edges(capture)
+        assert edges.counts() == trace.edges()
+        # A watch has a budget, under which the first batch is not paired.
+        assert [edges.path(row) for row in capture.rows("loops")] == [
+            (set(), PathFlag.NOT_MATCHED),
+            (set(trace.edges()), 0),
+        ]
+        assert not event.is_enabled
+    watcher.stop()
+    assert Metrics(metrics)("timings_disturbed") == 1
 
 
 def test_a_thread_of_any_process_is_found_by_its_first_row(replay, kernel):

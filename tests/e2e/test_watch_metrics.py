@@ -143,6 +143,7 @@ def test_counters_add_up_the_captures(spawn, uprof, tmp_path, tools):
             assert sum(row.wallNs <= bound * 0.98 for row in timed) <= count
             assert count <= sum(row.wallNs <= bound * 1.02 for row in timed)
     traced = sum(capture.finished - capture.started for capture in captures) / 1e9
+    assert totals("timings_disturbed") == 0
     assert totals("traced_seconds_total") == pytest.approx(traced)
     assert totals("armed_seconds_total", function="never_called") == pytest.approx(
         traced

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "serve.h"
@@ -86,6 +87,20 @@ static void start_thread(long a, long b)
 	pthread_join(thread, NULL);
 }
 
+/* A child takes the commands. It first prints its id. */
+static void start_child(long a, long b)
+{
+	if (fork())
+		wait(NULL);
+	else
+		printf("%d\n", getpid());
+}
+
+static void start_again(long a, long b)
+{
+	REQUIRE(execl("/proc/self/exe", "again", NULL) == 0);
+}
+
 static void leave_thread(long a, long b)
 {
 	pthread_exit(NULL);
@@ -100,6 +115,7 @@ static void *serve_commands(void *unused)
 		{ "with_cold", run_with_cold }, { "count_down", run_count_down },
 		{ "catches", run_catches },	{ "signalled", run_signalled },
 		{ "thread", start_thread },	{ "leave", leave_thread },
+		{ "fork", start_child },	{ "exec", start_again },
 	};
 
 	if (gettid() != getpid())
