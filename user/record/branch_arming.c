@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Turns the branch plan into probes, which come and go with those of their functions. */
+#include <inttypes.h>
+
 #include "base/cleanup.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "kernel/branch_tables.h"
 #include "record/branch_probes.h"
 
@@ -145,6 +149,12 @@ static void note_refusal(struct session *session, uint64_t bits)
 		if (watched[i] != NO_BRANCH)
 			branch_probes_mark_unknown(session, watched[i],
 						   "the kernel will not probe it");
+	if (!session->branch_probes->was_refused)
+		log_warning("the kernel will not probe some branches, such as that at %#" PRIx64
+			    " in %s; 'uprof report --edges' lists them",
+			    probe->address,
+			    text_base_name(plan_file(session->plan, probe->file)->path));
+	session->branch_probes->was_refused = true;
 }
 
 const struct companion_hooks branch_companions = { build, note_refusal };

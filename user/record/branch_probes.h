@@ -33,6 +33,7 @@ struct branch_probes {
 	VEC(uint32_t) hit_costs_ns; /* for each probe; 0 where an entry or exit has paid */
 	struct intmap probes_at;
 	size_t callees_published;
+	bool was_refused; /* some probe, by the kernel */
 	bool callee_has_unknown_site;
 	uint64_t idle_hits_charged[2];
 	uint64_t losses_noted;
