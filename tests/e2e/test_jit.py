@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, UPROF, Unavailable, build, scaled
+from harness.capture import Capture
 from harness.python import python_with_perf
+from harness.stacks import Stacks
 from hazards import ask, launch, only_child
 
 pytestmark = pytest.mark.bpf
@@ -223,12 +225,14 @@ def test_python_shows_the_chain_of_callers(uprof, map_of, tmp_path):
     assert count_with(stacks, *chain) > 0.8 * stacks.total(), stacks.most_common(3)
 
 
-def test_the_chromium_example(spawn, uprof, tmp_path):
+def test_the_chromium_example(spawn, uprof, map_of, tmp_path):
     if shutil.which("chromium") in (None, "/snap/bin/chromium"):
         raise Unavailable("chromium is not on PATH, or is a snap")
     example = ROOT / "examples" / "chromium" / "profile.sh"
     done = spawn("unshare", "--net", example, "capture", env={"UPROF": str(UPROF)})
     assert done.wait(100).returncode == 0, done
+    for moment in Stacks(Capture(tmp_path / "capture")).timeline:
+        map_of(moment.thread.pid)
     stacks = stacks_of(uprof, tmp_path / "capture")
     assert count_with(stacks, "countPrimes") > 10, done
     assert "countPrimes" in done.stdout

@@ -155,6 +155,9 @@ def test_lines_agree_with_addr2line(split, program):
     ours = [place for place in split.stacks.locations if place.file == str(program)]
     assert len(ours) > 10
     for location in ours:
+        # addr2line gives these to whichever symbol comes before them.
+        if location.places[0].function.name.startswith("[PLT"):
+            continue
         lines = readers.output_of(
             "llvm-addr2line", "-fi", "-e", program, hex(location.address)
         ).splitlines()
