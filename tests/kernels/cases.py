@@ -12,6 +12,8 @@ HOST_ONLY = (
     "test_branch_hazards.py::test_exceptions",
     # It compares clocks, which emulated probes disturb.
     "test_counters.py::test_software_counters",
+    # They need many short bursts, and an emulated one is over after a few calls.
+    "test_budget_hazards.py",
     # It needs windows that start several times a second.
     "test_watch.py::test_close_windows",
     # They need Prometheus, systemd and examples/.
@@ -35,10 +37,7 @@ SHORT = {
         "rare_branches_and_shared_sites[uretprobe]",
         "callees_count_only_inside_a_call[gcc-O2-fcf-protection=full-sites]",
     ],
-    "budget": [
-        "a_hot_function_is_paused_and_rare_ones_stay_exact[sites]",
-        "slow_removal_keeps_the_budget",
-    ],
+    "budget": ["the_meter_covers_what_the_target_lost"],
     "calls": [
         "nested_and_recursive_calls[uretprobe-gcc--O2]",
         "each_thread_has_its_own_rows[sites-gcc--O2]",
