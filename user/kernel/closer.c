@@ -50,28 +50,26 @@ void closer_widen(struct closer *closer, int most_workers)
 	closer->most_workers = most_workers;
 }
 
-static bool start_worker(struct closer *closer)
+static void start_worker(struct closer *closer)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
-	bool started;
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
-	started = !pthread_create(&thread, &attributes, close_waiting, closer);
+	closer->workers += !pthread_create(&thread, &attributes, close_waiting, closer);
 	pthread_attr_destroy(&attributes);
-	closer->workers += started;
-	return started;
 }
 
 void closer_submit(struct closer *closer, descriptor_list *links)
 {
 	pthread_mutex_lock(&closer->lock);
 	vec_for_each(link, links) {
-		bool has_worker = closer->workers >= closer->most_workers || start_worker(closer);
-
-		if (!has_worker || vec_push(&closer->waiting, *link))
+		if (closer->workers < closer->most_workers)
+			start_worker(closer);
+		/* At a limit on threads, those that run will do: the caller may be in a hurry. */
+		if (!closer->workers || vec_push(&closer->waiting, *link))
 			close(*link);
 	}
 	pthread_mutex_unlock(&closer->lock);
