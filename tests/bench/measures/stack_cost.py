@@ -65,7 +65,7 @@ def under_perf(session: Session, load: Workload, hz: int) -> float:
 def compare_slowdown(
     session: Session, results: Results, load: Workload, hz: int
 ) -> None:
-    cases = {
+    cases: dict[str, Callable[[], float]] = {
         "no tool": load.seconds,
         "uprof": partial(under_uprof, session, load, hz),
         "perf": partial(under_perf, session, load, hz),
