@@ -77,17 +77,14 @@ def test_a_call_shorter_than_a_tick_has_cpu_time(spawn, uprof):
 def test_no_sleep_goes_missing(spawn, uprof):
     """Some kernels keep about one switch in a thousand from tracers."""
     target = start(spawn, "clocks.c")
-    tracer = uprof.attach(target, "-f", "timed", "--rows=8000")
+    tracer = uprof.attach(target, "-f", "timed", "--rows=8000", "--counter=cs")
     measure(target, "sleeping", calls=8000, ns=300_000)
-    rows = tracer.stop().rows("timed")
-    assert len(rows) == 8000
-    unexplained = [
-        row
-        for row in rows
-        if not row.blockedNs and 250_000 < row.wallNs - row.cpuNs - row.runqueueNs
-    ]
-    # The host may steal the whole time of a sleep before it begins.
-    assert len(unexplained) <= 1, unexplained
+    capture = tracer.stop()
+    assert capture.exact_calls("timed") == 8000
+    for row, counts in zip(capture.rows("timed"), capture.samples("timed")):
+        # With no switch, the host stole the whole time of the sleep before it began.
+        if counts["cs"] and not row.blockedNs:
+            assert row.wallNs - row.cpuNs - row.runqueueNs < 250_000, row
 
 
 def percentile_range(samples, fraction):
