@@ -67,7 +67,7 @@ def assert_kept(done, capture, percent):
 
 
 def assert_metered(done, capture):
-    """A guest books as CPU time whatever its host takes away, so stalls are left out."""
+    """A guest books as CPU time what its host takes away, so stalls are left out."""
     assert 0 < done.unstalled_percent <= 1.5 * section(capture)["worstSecondPercent"]
 
 

@@ -18,9 +18,10 @@ static ucontext_t scheduler, coroutines[MOST];
 static char stacks[MOST][STACK_BYTES];
 static long current, started, numbers, wrong;
 
-__attribute__((noipa)) long echo(long number)
+__attribute__((noinline)) long echo(long number)
 {
 	swapcontext(&coroutines[current], &scheduler);
+	__asm__ volatile("" : "+r"(number));
 	return number;
 }
 

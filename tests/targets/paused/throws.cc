@@ -14,12 +14,13 @@ struct Guard {
 	}
 };
 
-extern "C" __attribute__((noipa)) long echo(long number)
+extern "C" __attribute__((noinline)) long echo(long number)
 {
 	Guard guard;
 
 	if (number % 8 == 0)
 		throw number;
+	__asm__ volatile("" : "+r"(number));
 	return number;
 }
 
