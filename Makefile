@@ -64,6 +64,9 @@ $(BUILD)/skeletons/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(Q)$(BPFTOOL) gen object $(@:.skel.h=.o) $<
 	$(Q)$(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $*_bpf > $@
 
+# A function that has parted from its declaration would link, and crash.
+$(OBJECTS): C_FLAGS += -Wmissing-prototypes
+
 # -MMD leaves out system headers, which is what the skeletons are, to keep their warnings out.
 $(filter $(BUILD)/user/kernel/%,$(OBJECTS)): $(SKELETONS)
 

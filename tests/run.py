@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 from harness import BUILD, NO_PRIVILEGES, ROOT, scaled
 from harness.environment import sudo_user_keeps
-from kernels.suite import run_kernels
+from kernels.suite import NO_TESTS_COLLECTED, run_kernels
 
 UNIT_SECONDS = 300
 MOST_WORKERS = 6
@@ -45,8 +45,6 @@ def run_pytest(flags: list[str], require_bpf: bool) -> Counter[str]:
     results = BUILD / "e2e-results.xml"
     results.unlink(missing_ok=True)
     command = [sys.executable, "-B", "-m", "pytest", "tests/e2e", "--durations=10"]
-    # Tests often wait for the kernel, so there is one more worker than cores.
-    command += ["-n", str(min(len(os.sched_getaffinity(0)) + 1, MOST_WORKERS))]
     done = subprocess.run([*command, f"--junitxml={results}", *flags])
     counts: Counter[str] = Counter()
     if results.exists():
@@ -55,7 +53,18 @@ def run_pytest(flags: list[str], require_bpf: bool) -> Counter[str]:
     if require_bpf and counts["unprivileged"]:
         print("BPF tests were skipped, which counts as failing: run them as root")
         counts["failed"] += counts.pop("unprivileged")
-    if done.returncode and not counts["failed"]:
+    if done.returncode not in (0, NO_TESTS_COLLECTED) and not counts["failed"]:
+        counts["failed"] = 1
+    return counts
+
+
+def run_end_to_end(flags: list[str], require_bpf: bool) -> Counter[str]:
+    # Tests often wait for the kernel, so there are more workers than cores.
+    workers = min(len(os.sched_getaffinity(0)) + 2, MOST_WORKERS)
+    counts = run_pytest(["-m", "not alone", "-n", str(workers), *flags], require_bpf)
+    counts += run_pytest(["-m", "alone", *flags], require_bpf)
+    if not counts:
+        print("No end-to-end test matches PYTEST_FLAGS")
         counts["failed"] = 1
     return counts
 
@@ -82,7 +91,7 @@ def main() -> int:
 
     with sudo_user_keeps(BUILD):
         counts: Counter[str] = sum(map(run_unit_test, programs), Counter())
-        counts += run_pytest(options.pytest_flags, options.require_bpf)
+        counts += run_end_to_end(options.pytest_flags, options.require_bpf)
         counts += run_kernels(options.pytest_flags, partial(outcome, require_bpf=True))
         summary = ", ".join(f"{counts[k]} {k}" for k in ("passed", "failed", "skipped"))
         (BUILD / "test-summary").write_text(summary + "\n")

@@ -12,13 +12,27 @@ from types import ModuleType
 
 from harness import BUILD, Processes, Unavailable, missing_privileges
 from harness.environment import sudo_user_keeps
-from measures import arguments, call_cost, fast_share, flat_out, many_functions, memory
-from measures import branch_probes, bts_decoding
-from measures import stack_cost
-from measures import planning, reading, redis, sliding, stack_output, switches
-from measures import watching
-from measures import budget
-from measures import counters, stat_overhead
+from measures import (
+    arguments,
+    branch_probes,
+    bts_decoding,
+    budget,
+    call_cost,
+    counters,
+    fast_share,
+    flat_out,
+    many_functions,
+    memory,
+    planning,
+    reading,
+    redis,
+    sliding,
+    stack_cost,
+    stack_output,
+    stat_overhead,
+    switches,
+    watching,
+)
 from results import Results
 from session import CPUS, Session
 

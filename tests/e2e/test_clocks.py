@@ -52,6 +52,7 @@ def check_activity(activity, rows, truths):
         assert min(waited) > 0
 
 
+@pytest.mark.alone
 @each_build
 @each_method
 def test_wall_cpu_blocked_and_runqueue_times(spawn, uprof, compiler, level, returns):
@@ -67,6 +68,7 @@ def test_wall_cpu_blocked_and_runqueue_times(spawn, uprof, compiler, level, retu
         check_activity(activity, rows[index * CALLS :][:CALLS], truths[index])
 
 
+@pytest.mark.alone
 def test_a_call_shorter_than_a_tick_has_cpu_time(spawn, uprof):
     target = start(spawn, "clocks.c")
     tracer = uprof.attach(target, "-f", "timed")
