@@ -47,10 +47,11 @@ lint-javascript:
 	$(Q)NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix --no-eslintrc \
 		--config user/export/html/.eslintrc.json user/export/html/*.js
 
-# This gives gcc's warnings; clang's come with clang-tidy.
-lint-werror:
-	$(Q)$(MAKE) --silent BUILD=$(BUILD)/werror WERROR=1 step='@mkdir -p $$(@D)' all unit-tests \
-		$(patsubst %.c,$(BUILD)/werror/%,$(wildcard examples/*.c))
+# This gives gcc's warnings; clang's come with clang-tidy. Under WERROR=1, the usual build does.
+WERROR_BUILD = $(BUILD)$(if $(WERROR),,/werror)
+lint-werror: | $(SKELETONS)
+	$(Q)$(MAKE) --silent BUILD=$(WERROR_BUILD) WERROR=1 step='@mkdir -p $$(@D)' all unit-tests \
+		$(patsubst %.c,$(WERROR_BUILD)/%,$(wildcard examples/*.c))
 
 lint-tidy: $(TIDY_STAMPS)
 

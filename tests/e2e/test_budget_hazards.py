@@ -23,6 +23,10 @@ def assert_paired(capture, name, raises):
     rows = capture.rows(name)
     assert len(rows) > 100
     for row, samples in zip(rows, capture.samples(name)):
+        # A call found to have raised only at the end has left its samples behind.
+        if samples["number"] is None:
+            assert raises and row.raised
+            continue
         assert bool(row.raised) == (raises and samples["number"] % 8 == 0)
         assert row.raised or row.returnValue == samples["number"]
         assert row.depth == 0

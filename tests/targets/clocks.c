@@ -64,6 +64,8 @@ PROBED long timed(void (*activity)(long ns), long ns, struct readings *readings)
 
 	readings->start_ns = read_clock(CLOCK_MONOTONIC);
 	activity(ns);
+	/* After a sleep this system call is slow, and its own reading would miss most of that. */
+	read_clock(CLOCK_THREAD_CPUTIME_ID);
 	readings->end_ns = read_clock(CLOCK_MONOTONIC);
 	readings->cpu_ns = read_clock(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
 	return opaque(0);
