@@ -60,7 +60,7 @@ def run_pytest(flags: list[str], require_bpf: bool) -> Counter[str]:
 
 def run_end_to_end(flags: list[str], require_bpf: bool) -> Counter[str]:
     # Tests often wait for the kernel, so there are more workers than cores.
-    workers = min(len(os.sched_getaffinity(0)) + 2, MOST_WORKERS)
+    workers = min(len(os.sched_getaffinity(0)) + 1, MOST_WORKERS)
     counts = run_pytest(["-m", "not alone", "-n", str(workers), *flags], require_bpf)
     counts += run_pytest(["-m", "alone", *flags], require_bpf)
     if not counts:
@@ -83,6 +83,7 @@ def outcome(case: ElementTree.Element, require_bpf: bool) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--require-bpf", action="store_true")
+    parser.add_argument("--deal-out", action="store_true")
     parser.add_argument("--unit", type=Path, nargs="*", default=[], metavar="PROGRAM")
     parser.add_argument("pytest_flags", nargs="*")
     options = parser.parse_args()
@@ -92,7 +93,9 @@ def main() -> int:
     with sudo_user_keeps(BUILD):
         counts: Counter[str] = sum(map(run_unit_test, programs), Counter())
         counts += run_end_to_end(options.pytest_flags, options.require_bpf)
-        counts += run_kernels(options.pytest_flags, partial(outcome, require_bpf=True))
+        counts += run_kernels(
+            options.pytest_flags, partial(outcome, require_bpf=True), options.deal_out
+        )
         summary = ", ".join(f"{counts[k]} {k}" for k in ("passed", "failed", "skipped"))
         (BUILD / "test-summary").write_text(summary + "\n")
     print(summary)

@@ -11,6 +11,7 @@ test:
 	$(Q)$(packages) install build test
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) all unit-tests
 	$(Q)$(ROOT_PYTHON) tests/run.py $(if $(REQUIRE_BPF),--require-bpf) \
+		$(if $(DEAL_OUT),--deal-out) \
 		--unit $(UNIT_TESTS) -- $(PYTEST_FLAGS)
 
 test-long:

@@ -35,7 +35,6 @@ SHORT = {
     "bad_input": ["a_missing_privilege"],
     "branch_probes": [
         "rare_branches_and_shared_sites[uretprobe]",
-        "callees_count_only_inside_a_call[gcc-O2-fcf-protection=full-sites]",
     ],
     "budget": ["the_meter_covers_what_the_target_lost"],
     "calls": [
@@ -126,7 +125,6 @@ SHORT = {
         "ids_are_those_of_uprofs_namespace[best]",
         "the_targets_pid_is_recycled[same_file-hand_over-best]",
     ],
-    "edges": ["auto_says_which_source_and_why"],
     "rings": ["a_ring_keeps_the_newest_calls[100]"],
     "run": ["the_first_and_last_calls_are_counted[uretprobe-gcc--O2]"],
     "sampler": ["samples_have_the_ids_and_the_clock_of_rows[pid_namespace]"],
@@ -144,11 +142,30 @@ SHORT_STARTS = tuple(
     for start in starts
 )
 
+# Between them these load every BPF program, which each kernel's verifier must accept.
+IN_EVERY_GUEST = (
+    "test_branch_probes.py",
+    "test_budget.py::test_the_meter_covers_what_the_target_lost[sites]",
+    "test_calls.py::test_nested",
+    "test_calls.py::test_each_thread",
+    "test_counters.py::test_fresh_pages_are_counted_exactly[sites]",
+    "test_filters.py::test_strings",
+    "test_states_tracepoints.py::test_loopback",
+    "test_unwinding.py",
+)
+
 
 def choose(known: list[str], long: bool) -> list[str]:
     if long:
         return [case for case in known if not case.startswith(HOST_ONLY)]
     return [case for case in known if case.startswith(SHORT_STARTS)]
+
+
+def share_of(cases: list[str], guest: int, guests: int) -> list[str]:
+    """One guest's part, where the cases are dealt out."""
+    others = [case for case in cases if not case.startswith(IN_EVERY_GUEST)]
+    theirs = set(others) - set(others[guest::guests])
+    return [case for case in cases if case not in theirs]
 
 
 def missing(known: list[str]) -> list[str]:

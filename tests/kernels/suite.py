@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 from harness import BUILD, LONG, NO_PRIVILEGES, Unavailable, missing_privileges
 
 from . import disk
-from .cases import choose, missing
+from .cases import choose, missing, share_of
 from .guest import ENVIRONMENT, FOLDER, PYTEST, Guest
 
 SERIES = ["6.1", "6.12"]
@@ -46,10 +46,10 @@ def large_programs() -> list[Path]:
     return [*programs, java.resolve().parents[1], *servers]
 
 
-def make_disk(folder: Path, guests: list[Guest], cases: list[str]) -> Path:
+def make_disk(folder: Path, shares: dict[Guest, list[str]]) -> Path:
     tree = disk.Tree(folder / "root")
     disk.add_tests(tree, [FOLDER / "pycache", *(large_programs() if LONG else [])])
-    for guest in guests:
+    for guest, cases in shares.items():
         guest.install(tree, [f"tests/e2e/{case}" for case in cases])
     disk.make_image(tree, folder / "disk.img")
     shutil.rmtree(tree.root)
@@ -86,7 +86,7 @@ def available_guests() -> list[Guest]:
     return guests
 
 
-def run_kernels(flags: list[str], outcome: Outcome) -> Counter[str]:
+def run_kernels(flags: list[str], outcome: Outcome, deal_out: bool) -> Counter[str]:
     FOLDER.mkdir(exist_ok=True)
     known = collect(flags)
     cases = choose(known, LONG)
@@ -98,11 +98,18 @@ def run_kernels(flags: list[str], outcome: Outcome) -> Counter[str]:
     if not guests:
         return counts
 
-    print(f"Running {len(cases)} cases in each guest; see {FOLDER}/*.log", flush=True)
+    shares = {
+        guest: share_of(cases, number, len(guests)) if deal_out else cases
+        for number, guest in enumerate(guests)
+    }
+    sizes = " and ".join(str(len(share)) for share in shares.values())
+    print(f"Running {sizes} cases in the guests; see {FOLDER}/*.log", flush=True)
     with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
-        image = make_disk(Path(folder), guests, cases)
+        image = make_disk(Path(folder), shares)
         with ThreadPoolExecutor() as pool:
             runs = [
-                pool.submit(run_guest, g, image, len(cases), outcome) for g in guests
+                pool.submit(run_guest, guest, image, len(share), outcome)
+                for guest, share in shares.items()
+                if share
             ]
         return sum((run.result() for run in runs), counts)
