@@ -4,12 +4,15 @@
 from functools import partial
 from typing import Callable
 
-from harness import Process, Redis, build
+from busy_redis import Twins
+from harness import Process, build
 from results import Results, ratios
 from session import Session
 from tools import Uprof
 
 MOST_LOST_PERCENT = 3
+# The machine's noise is as large as the effect.
+ROUNDS = 25
 
 
 class Budgeted(Uprof):
@@ -45,13 +48,14 @@ def compare(
     target: Process,
     function: str,
     rate: Callable[[], float],
+    unit: str,
 ) -> None:
     def under(kind: type[Uprof]) -> Callable[[], float]:
         return partial(traced, session, kind, target, function, rate)
 
-    rates = session.alternate(9, {"no tool": rate, Budgeted.name: under(Budgeted)})
+    rates = session.alternate(ROUNDS, {"no tool": rate, Budgeted.name: under(Budgeted)})
     rates |= session.alternate(1, {"no budget": under(Uprof)})
-    results.show_each({f"{label}, {name}": rates[name] for name in rates}, "/s")
+    results.show_each({f"{label}, {name}": rates[name] for name in rates}, unit)
     lost = [100 * (1 - r) for r in ratios(rates[Budgeted.name], rates["no tool"])]
     results.at_most(MOST_LOST_PERCENT, f"{label}: speed lost", lost, "%")
 
@@ -59,7 +63,7 @@ def compare(
 def run(session: Session, results: Results) -> None:
     target = session.spawn(build("budget.c", flags=["-O2"]))
     target.expect("ready")
-    milliseconds = session.size(2000)
+    milliseconds = session.size(1200)
 
     def ask(workload: str) -> list[int]:
         return [*map(int, target.ask(f"{workload} {milliseconds} 1 0").split())]
@@ -70,11 +74,14 @@ def run(session: Session, results: Results) -> None:
     def worst_percent() -> float:
         return ask("mixed")[2] / 100
 
-    compare(session, results, "flat out", target, "hot", calls_a_second)
+    compare(session, results, "flat out", target, "hot", calls_a_second, "/s")
     case = partial(traced, session, Budgeted, target, "hot", worst_percent)
     worst = session.alternate(3, {"worst": case})["worst"]
     results.at_most(2, "flat out: worst second under a breakpoint", worst, "%")
 
-    redis = Redis(session.spawn)
-    commands = partial(redis.benchmark, session.size(200_000))
-    compare(session, results, "redis", redis.server, "malloc", commands)
+    twins = Twins(session)
+
+    def useful_percent() -> float:
+        return 100 * twins.useful_share(milliseconds / 1000)
+
+    compare(session, results, "redis", twins.traced, "malloc", useful_percent, "%")

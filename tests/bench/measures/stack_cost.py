@@ -7,14 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, NamedTuple
 
-from harness import Process, Redis, wait_until
+from busy_redis import BusyRedis
+from harness import Process, build, wait_until
 from harness.stacks import Stacks
 from results import Results, ratios
-from session import Session
+from session import LOOPS, Session
 
 DEFAULT_HZ = 99
 # At the default rate both tools cost less than this machine's noise.
 HIGH_HZ = 4999
+INTERRUPTED_TIME = LOOPS.with_name("interrupted_time.c")
 PYTHON_WORK = """
 import json, sys, time
 def nest(depth):
@@ -32,7 +34,7 @@ for line in sys.stdin:
 class Workload(NamedTuple):
     name: str
     target: Process
-    seconds: Callable[[], float]  # does a fixed amount of work
+    seconds: Callable[[], float]  # does a fixed amount of work, and gives its cost
 
 
 def cpu_seconds(process: Process) -> float:
@@ -70,17 +72,44 @@ def compare_slowdown(
         "uprof": partial(under_uprof, session, load, hz),
         "perf": partial(under_perf, session, load, hz),
     }
-    alone, ours, perfs = session.alternate(7, cases).values()
+    alone, ours, perfs = session.alternate(15, cases).values()
     label = f"{load.name}, {hz} Hz: time"
     results.show(f"{label}, uprof / no tool", ratios(ours, alone), "x")
     results.at_most(1, f"{label}, uprof / perf", ratios(ours, perfs), "x")
+
+
+def compare_interrupts(session: Session, results: Results) -> None:
+    """At the default rate, which only the target's own account of its gaps can show."""
+    target = session.spawn(build(INTERRUPTED_TIME))
+    target.expect("ready")
+
+    def percent(stack_kib: int) -> float:
+        line = target.ask(f"spin {stack_kib << 10} {int(500e6)}")
+        target.expect("done")
+        return float(line)
+
+    for stack_kib in 8, 64:
+        load = Workload(
+            f"{stack_kib} KiB of stack", target, partial(percent, stack_kib)
+        )
+        cases: dict[str, Callable[[], float]] = {
+            "no tool": load.seconds,
+            "uprof": partial(under_uprof, session, load, DEFAULT_HZ),
+            "perf": partial(under_perf, session, load, DEFAULT_HZ),
+        }
+        lost = session.alternate(7, cases)
+        results.show_each(
+            {f"{load.name}, interrupted: {n}": lost[n] for n in lost}, "%"
+        )
+        label = f"{load.name}: uprof / perf"
+        results.at_most(1, label, ratios(lost["uprof"], lost["perf"]), "x")
 
 
 def own_cpu_percent(session: Session, load: Workload) -> float:
     """From arming on, so with the reading of unwind tables."""
     tracer = session.uprof.attach(load.target, f"--sample={DEFAULT_HZ}")
     before, start = cpu_seconds(tracer.process), time.monotonic()
-    for _ in range(5):
+    for _ in range(10):
         load.seconds()
     share = (cpu_seconds(tracer.process) - before) / (time.monotonic() - start)
     tracer.stop()
@@ -88,15 +117,15 @@ def own_cpu_percent(session: Session, load: Workload) -> float:
 
 
 def run(session: Session, results: Results) -> None:
+    compare_interrupts(session, results)
     python = session.spawn("/usr/bin/python3", "-c", PYTHON_WORK)
-    redis = Redis(session.spawn)
-    turns, requests = (1000, 20_000) if session.quick else (8000, 100_000)
+    redis = BusyRedis(session)
+    turns, requests = (1000, 20_000) if session.quick else (2500, 400_000)
     for load in (
         Workload("python3", python, lambda: float(python.ask(str(turns)))),
-        Workload("redis", redis.server, lambda: requests / redis.benchmark(requests)),
+        Workload("redis", redis.server, lambda: requests / redis.rate(requests)),
     ):
-        for hz in (DEFAULT_HZ, HIGH_HZ):
-            compare_slowdown(session, results, load, hz)
+        compare_slowdown(session, results, load, HIGH_HZ)
         shares = session.alternate(
             3, {"uprof": partial(own_cpu_percent, session, load)}
         )

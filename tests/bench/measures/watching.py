@@ -13,7 +13,7 @@ from session import CPUS, Loops, Session
 NOT_MEASURABLE = 1.02
 # What malloc's caches of freed blocks come to.
 HEAP_SLACK_KB = 256
-SPELLS = 8
+SPELLS = 40
 
 
 def watch(session: Session, loops: Loops, *options: object) -> Watcher:
@@ -27,7 +27,7 @@ def cpu_ns_of(watcher: Watcher) -> int:
 
 
 def best_ns(session: Session, loops: Loops, command: str, *args: int) -> float:
-    spell_ns = session.size(50e6)
+    spell_ns = session.size(5e6)
     return min(loops.work(command, spell_ns, *args).ns_each for _ in range(SPELLS))
 
 
@@ -50,7 +50,7 @@ def between_windows(session: Session, results: Results) -> None:
         watcher.stop()
         return measured
 
-    rounds = session.alternate(9, {"alone": speeds, "watched": watched})
+    rounds = session.alternate(21, {"alone": speeds, "watched": watched})
     for index, label in enumerate(("a call", "a context switch")):
         alone, beside = ([pair[index] for pair in rounds[case]] for case in rounds)
         label = f"{label}, between windows / alone"

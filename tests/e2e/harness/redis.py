@@ -43,14 +43,28 @@ class Redis:
         stats = self._client("redis-cli", "info", "stats")
         return int(stats.split("total_commands_processed:")[1].split()[0])
 
-    def benchmark(self, requests: int) -> float:
+    def benchmark(self, requests: int, pipeline: int = 1) -> float:
         """Sends this many SET commands, and returns their rate a second."""
-        table = self._client("redis-benchmark", "-t", "set", "-n", requests, "--csv")
+        load = ["-t", "set", "-n", requests, "-P", pipeline]
+        table = self._client("redis-benchmark", *load, "--csv")
         return float(table.splitlines()[-1].split(",")[1].strip('"'))
 
-    def flood(self) -> Process:
-        """Sends SET and GET commands until the test ends."""
-        load = ["-s", SOCKET, "-t", "set,get", "-P", 4, "-l", "-q"]
+    def flood(
+        self, pipeline: int = 4, commands: str = "set,get", requests: int = 100_000
+    ) -> Process:
+        """Sends `requests` of each command in turn, until the test ends."""
+        load = [
+            "-s",
+            SOCKET,
+            "-t",
+            commands,
+            "-P",
+            pipeline,
+            "-n",
+            requests,
+            "-l",
+            "-q",
+        ]
         client = self._start("redis-benchmark", *load)
         wait_until(lambda: self.commands_processed() > 1000, "the load to begin")
         return client
