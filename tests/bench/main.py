@@ -31,6 +31,7 @@ from measures import (
     stack_output,
     stat_overhead,
     switches,
+    thread_cpu,
     watching,
 )
 from results import Results
@@ -40,6 +41,7 @@ MEASURES = {
     module.__name__.split(".")[-1]: module
     for module in (
         call_cost,
+        thread_cpu,
         arguments,
         counters,
         stat_overhead,

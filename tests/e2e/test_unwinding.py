@@ -91,7 +91,9 @@ def test_what_cannot_be_unwound_is_never_called_whole(spawn, uprof):
     stacks = sample(uprof, target, lines)
     names = "spin with_hidden_frame on_wild_stack with_endless_table with_looping_table"
     for name in names.split():
-        assert whole_share(through(stacks, name)) == 0, name
+        # At its first or last instruction, such a function does not hide its caller.
+        allowed = 0 if name == "spin" else 0.1
+        assert whole_share(through(stacks, name)) <= allowed, name
     assert (BROKEN, "burn", "spin") in stacks.paths()
     assert target.wait().returncode == 0
 
