@@ -118,6 +118,7 @@ static int configure(struct tracer *tracer)
 
 	choose_probe_programs(bpf, options->link_kind, options->probing_branches);
 	size_branch_maps(bpf, options);
+	bpf_program__set_autoload(bpf->progs.on_switch, !options->only_follows);
 	bpf_program__set_autoload(bpf->progs.on_tracepoint, options->tracepoints);
 	size_sampling_maps(bpf, options);
 	counters_configure(tracer);

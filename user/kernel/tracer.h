@@ -18,7 +18,8 @@ struct tracer_options {
 	bool every_process;
 	bool follow_children;
 	bool seccomp_blocks_uretprobe;
-	bool sampling; /* some function will have a program */
+	bool sampling;	   /* some function will have a program */
+	bool only_follows; /* no function is timed, so context switches need not be */
 	bool probing_branches;
 	bool metering;		      /* see kernel/meter.h */
 	bool tracepoints;	      /* some state has one as its source */

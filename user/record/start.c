@@ -109,6 +109,7 @@ static int load(struct session *session, struct error *err)
 		.seccomp_blocks_uretprobe =
 			record_kernel_traits(&session->features).seccomp_blocks_uretprobe &&
 			options->returns != RETURNS_URETPROBE,
+		.only_follows = !options->request_count,
 		.sampling = programs_are_needed(options),
 		.tracepoints = options->tracepoint_count,
 		.probing_branches = options->branches.source == BRANCHES_AUTO ||
