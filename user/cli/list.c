@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "capture/json_values.h"
 #include "cli/commands.h"
 #include "plan/plan.h"
 #include "record/record.h"
@@ -105,13 +106,6 @@ static void print_table(const struct plan *plan)
 		print_row(widths, skipped->label, "skipped", "-", file_name(plan, skipped->file),
 			  skipped->reason);
 	}
-}
-
-static json_t *json_text(const char *text)
-{
-	auto_free char *valid = text_valid_utf8(text);
-
-	return valid ? json_string(valid) : NULL;
 }
 
 static json_t *json_address(uint64_t address)

@@ -2,34 +2,19 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
 #include "export/callgrind_jumps.h"
-#include "export/edge_parts.h"
+#include "export/callgrind_writer.h"
 #include "export/tree_exports.h"
 #include "export/tree_notes.h"
 
 /* Calls the outermost functions, which gives them call counts and whole inclusive costs. */
 #define ROOT_NAME "(all)"
-#define UNKNOWN_FILE "???"
 
 struct callgrind {
-	FILE *to;
+	struct callgrind_writer writer;
 	const struct call_tree *tree;
-	bool *is_named;	     /* by name number */
 	const char *nowhere; /* the position of costs, which belong to no one instruction */
-	int status;
 };
-
-static void print_line(struct callgrind *out, const char *before, const char *text,
-		       const char *after)
-{
-	auto_free char *printable = text_printable(text);
-
-	if (printable)
-		fprintf(out->to, "%s%s%s\n", before, printable, after);
-	else
-		out->status = -ENOMEM;
-}
 
 static bool is_recursive(const struct call_node *nodes, const struct call_node *node)
 {
@@ -39,28 +24,22 @@ static bool is_recursive(const struct call_node *nodes, const struct call_node *
 	return false;
 }
 
-/* As in Valgrind, recursive calls are NAME'2, so that NAME's inclusive cost counts them once. */
 static void print_function(struct callgrind *out, const char *prefix, const struct call_node *node)
 {
 	bool recursive = is_recursive(out->tree->nodes.items, node);
-	size_t number = node->depth ? 2 + 2 * (size_t)node->function_id + recursive : 1;
-	const char *file = node->function ? node->function->facts.file : NULL;
+	const struct callgrind_function function = {
+		.number = node->depth ? 2 + 2 * (size_t)node->function_id + recursive : 1,
+		.name = node->depth ? call_node_name(node) : ROOT_NAME,
+		.file = node->function ? node->function->facts.file : NULL,
+		.is_recursive = recursive,
+	};
 
-	fputs(prefix, out->to);
-	/* A leading bracket would be read as the number of a name. */
-	print_line(out, file && *file == '(' ? "ob=./" : "ob=", file ?: UNKNOWN_FILE, "");
-	fprintf(out->to, "%sfn=(%zu)", prefix, number);
-	if (out->is_named[number])
-		fputc('\n', out->to);
-	else
-		print_line(out, " ", node->depth ? call_node_name(node) : ROOT_NAME,
-			   recursive ? "'2" : "");
-	out->is_named[number] = true;
+	callgrind_name_function(&out->writer, prefix, &function);
 }
 
 static void print_inclusive(struct callgrind *out, const char *lead, const struct call_node *node)
 {
-	fprintf(out->to, "%s %" PRId64 " %" PRId64 " %" PRId64 "\n", lead, node->wall.net_ns,
+	fprintf(out->writer.to, "%s %" PRId64 " %" PRId64 " %" PRId64 "\n", lead, node->wall.net_ns,
 		node->cpu.net_ns, node->wall.total_ns - node->wall.net_ns);
 }
 
@@ -68,15 +47,16 @@ static void print_node(struct callgrind *out, const struct call_node *node)
 {
 	const struct call_node *nodes = out->tree->nodes.items;
 
-	fputc('\n', out->to);
+	fputc('\n', out->writer.to);
 	print_function(out, "", node);
-	fprintf(out->to, "%s %" PRId64 " %" PRId64 " %" PRId64 "\n", out->nowhere,
+	fprintf(out->writer.to, "%s %" PRId64 " %" PRId64 " %" PRId64 "\n", out->nowhere,
 		path_self_ns(&node->wall), path_self_ns(&node->cpu),
 		node->wall.self_ns - path_self_ns(&node->wall));
 	for (uint32_t at = node->first_child; at; at = nodes[at].next_sibling) {
 		print_function(out, "c", &nodes[at]);
 		/* After "calls=0", readers take the next line for the caller's own cost. */
-		fprintf(out->to, "calls=%" PRIu64 " %s\n", nodes[at].calls ?: 1, out->nowhere);
+		fprintf(out->writer.to, "calls=%" PRIu64 " %s\n", nodes[at].calls ?: 1,
+			out->nowhere);
 		print_inclusive(out, out->nowhere, &nodes[at]);
 	}
 }
@@ -85,25 +65,18 @@ static void print_header(struct callgrind *out, const struct capture *capture, b
 {
 	struct tree_notes notes;
 
-	fputs("# callgrind format\nversion: 1\ncreator: uprof " UPROF_VERSION "\n", out->to);
-	fprintf(out->to, "pid: %" PRId64 "\n", capture->pid);
-	if (capture->program)
-		print_line(out, "cmd: ", capture->program, "");
-	if (capture->comment && *capture->comment)
-		print_line(out, "desc: Comment: ", capture->comment, "");
-	if (capture->has_branches)
-		print_line(out, "desc: Warning: ", DISTURBED_NOTE, "");
+	callgrind_begin(&out->writer, capture);
 	tree_notes_of(out->tree, &notes);
 	for (size_t i = 0; i < notes.count; i++)
-		print_line(out, "desc: Coverage: ", notes.items[i].text, "");
-	fprintf(out->to, "positions: %sline\n", has_jumps ? "instr " : "");
+		callgrind_line(&out->writer, "desc: Coverage: ", notes.items[i].text, "");
+	fprintf(out->writer.to, "positions: %sline\n", has_jumps ? "instr " : "");
 	fputs("event: Wall : Wall time (ns)\n"
 	      "event: CPU : CPU time (ns)\n"
 	      "event: Probe : Probe cost taken out of wall time (ns)\n"
 	      "events: Wall CPU Probe\n",
-	      out->to);
+	      out->writer.to);
 	print_inclusive(out, "summary:", &out->tree->nodes.items[CALL_TREE_ROOT]);
-	fputs("\nfl=" UNKNOWN_FILE "\n", out->to);
+	fputs("\nfl=" CALLGRIND_UNKNOWN "\n", out->writer.to);
 }
 
 int callgrind_export(FILE *to, const struct capture *capture, const struct call_tree *tree,
@@ -111,16 +84,16 @@ int callgrind_export(FILE *to, const struct capture *capture, const struct call_
 {
 	auto_free bool *is_named = calloc(2 + 2 * tree->functions.count, sizeof(*is_named));
 	auto_cleanup(edge_set_close) struct edge_set edges = { 0 };
-	struct callgrind out = { .to = to, .tree = tree, .is_named = is_named };
+	struct callgrind out = { .writer = { .to = to, .is_named = is_named }, .tree = tree };
 
-	out.status = is_named ? edge_set_open(&edges, capture, 1, err) : -ENOMEM;
-	if (out.status)
-		return out.status;
+	out.writer.status = is_named ? edge_set_open(&edges, capture, 1, err) : -ENOMEM;
+	if (out.writer.status)
+		return out.writer.status;
 	out.nowhere = edges.with_edges ? "0 0" : "0";
 	print_header(&out, capture, edges.with_edges);
 	for (size_t i = 0; i < tree->nodes.count && !ferror(to); i++)
 		print_node(&out, &tree->nodes.items[i]);
-	out.status = out.status ?: callgrind_print_jumps(to, &edges);
+	out.writer.status = out.writer.status ?: callgrind_print_jumps(to, &edges);
 	print_inclusive(&out, "\ntotals:", &tree->nodes.items[CALL_TREE_ROOT]);
-	return ferror(to) ? -errno : out.status;
+	return ferror(to) ? -errno : out.writer.status;
 }

@@ -6,13 +6,12 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-
-#define UNKNOWN "???"
+#include "export/callgrind_writer.h"
 
 /* A leading bracket would be read as the number of a name. */
 static int print_name(FILE *to, const char *key, const char *name)
 {
-	auto_free char *printable = text_printable(name ?: UNKNOWN);
+	auto_free char *printable = text_printable(name ?: CALLGRIND_UNKNOWN);
 
 	if (!printable)
 		return -ENOMEM;
@@ -22,7 +21,7 @@ static int print_name(FILE *to, const char *key, const char *name)
 
 static bool differ(const char *a, const char *b)
 {
-	return strcmp(a ?: UNKNOWN, b ?: UNKNOWN) != 0;
+	return strcmp(a ?: CALLGRIND_UNKNOWN, b ?: CALLGRIND_UNKNOWN) != 0;
 }
 
 static int print_jump(FILE *to, const struct merged_edge *edge)
@@ -30,7 +29,7 @@ static int print_jump(FILE *to, const struct merged_edge *edge)
 	const struct code_place *from = &edge->from, *target = &edge->to;
 	int status;
 
-	fputs("\nfl=" UNKNOWN "\n", to);
+	fputs("\nfl=" CALLGRIND_UNKNOWN "\n", to);
 	status = print_name(to, "ob", from->file->path) ?: print_name(to, "fn", from->symbol);
 	if (!status && from->source)
 		status = print_name(to, "fi", from->source);

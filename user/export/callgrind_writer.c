@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: MIT
+#include "export/callgrind_writer.h"
+
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "export/edge_parts.h"
+
+void callgrind_line(struct callgrind_writer *out, const char *before, const char *text,
+		    const char *after)
+{
+	auto_free char *printable = text_printable(text);
+
+	if (printable)
+		fprintf(out->to, "%s%s%s\n", before, printable, after);
+	else
+		out->status = -ENOMEM;
+}
+
+void callgrind_begin(struct callgrind_writer *out, const struct capture *capture)
+{
+	fputs("# callgrind format\nversion: 1\ncreator: uprof " UPROF_VERSION "\n", out->to);
+	fprintf(out->to, "pid: %" PRId64 "\n", capture->pid);
+	if (capture->program)
+		callgrind_line(out, "cmd: ", capture->program, "");
+	if (capture->comment && *capture->comment)
+		callgrind_line(out, "desc: Comment: ", capture->comment, "");
+	if (capture->has_branches)
+		callgrind_line(out, "desc: Warning: ", DISTURBED_NOTE, "");
+}
+
+/* As in Valgrind, recursive calls are NAME'2, so that NAME's inclusive cost counts them once. */
+void callgrind_name_function(struct callgrind_writer *out, const char *prefix,
+			     const struct callgrind_function *function)
+{
+	const char *file = function->file ?: CALLGRIND_UNKNOWN;
+
+	fputs(prefix, out->to);
+	/* A leading bracket would be read as the number of a name. */
+	callgrind_line(out, *file == '(' ? "ob=./" : "ob=", file, "");
+	fprintf(out->to, "%sfn=(%zu)", prefix, function->number);
+	if (out->is_named[function->number])
+		fputc('\n', out->to);
+	else
+		callgrind_line(out, " ", function->name, function->is_recursive ? "'2" : "");
+	out->is_named[function->number] = true;
+}
