@@ -29,7 +29,7 @@ def tool(*command):
 def dumper():
     user = ROOT / "user"
     sources = sorted(user.glob("symbols/*.c"))
-    base = ("error", "intmap", "text", "units", "vec")
+    base = ("error", "procfs", "intmap", "text", "units", "vec")
     sources += [user / f"base/{name}.c" for name in base]
     headers = sorted([*user.glob("symbols/*.h"), *user.glob("base/*.h")])
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in headers))

@@ -6,8 +6,8 @@
 #include <sys/sysmacros.h>
 #include <time.h>
 
+#include "base/procfs.h"
 #include "kernel/perf_events.h"
-#include "kernel/time_namespace.h"
 
 /* About 2,000 mappings, for each CPU. */
 #define RING_BYTES (256 << 10)
@@ -60,7 +60,7 @@ int map_events_open(struct map_events **opened, struct error *err)
 				       events->descriptors.items[i], RING_BYTES);
 	if (status)
 		return perf_event_fail(err, status, "watch the target's mappings");
-	events->clock_offset_ns = time_namespace_offset_ns();
+	events->clock_offset_ns = procfs_clock_offset_ns(getpid());
 	return 0;
 }
 

@@ -6,7 +6,7 @@
 #include <sys/epoll.h>
 
 #include "base/cleanup.h"
-#include "kernel/time_namespace.h"
+#include "base/procfs.h"
 #include "kernel/tracer_private.h"
 
 #include <stack_sampler.skel.h>
@@ -32,7 +32,7 @@ static int load(struct stack_copier *copier, const struct tracer *tracer,
 	bpf->rodata->program_inode = options->program_inode;
 	bpf->rodata->copies_stack = !options->frame_pointers_alone;
 	bpf->rodata->wakeup_bytes = buffers_bytes_each(copier->buffers) / WAKEUPS_PER_BUFFER;
-	bpf->rodata->time_namespace_offset_ns = time_namespace_offset_ns();
+	bpf->rodata->time_namespace_offset_ns = procfs_clock_offset_ns(getpid());
 	bpf->rodata->pid_namespace = tracer_controls(tracer)->pid_namespace;
 	bpf->rodata->pid_level = tracer_controls(tracer)->pid_level;
 	bpf_map__set_max_entries(bpf->maps.earned_ns, cpus);

@@ -7,9 +7,9 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/procfs.h"
 #include "kernel/counters.h"
 #include "kernel/release.h"
-#include "kernel/time_namespace.h"
 #include "kernel/tracer_private.h"
 #include "kernel/uprobes.h"
 
@@ -112,7 +112,7 @@ static int configure(struct tracer *tracer)
 	bpf->rodata->function_capacity = options->function_capacity;
 	bpf->rodata->counter_stripe_mask = tracer->counter_stripes - 1;
 	bpf->rodata->wakeup_mask = buffers_bytes_each(tracer->buffers) / WAKEUPS_PER_BUFFER - 1;
-	bpf->rodata->time_namespace_offset_ns = time_namespace_offset_ns();
+	bpf->rodata->time_namespace_offset_ns = procfs_clock_offset_ns(getpid());
 	/* A new thread's copy is 0, and must look stale. */
 	bpf->bss->controls.epoch = 1;
 

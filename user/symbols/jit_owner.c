@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "symbols/jit_owner.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/procfs.h"
 #include "base/text.h"
 #include "symbols/file.h"
 #include "symbols/process.h"
@@ -34,18 +34,10 @@ static const struct {
 	{ "beam", "start erl with +JPperf true" },
 };
 
-static FILE *open_entry(pid_t pid, const char *entry)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, entry);
-	return fopen(path, "re");
-}
-
 /* The last number on the line that starts with `key`. */
 static bool read_status(pid_t pid, const char *key, long *value)
 {
-	auto_fclose FILE *status = open_entry(pid, "status");
+	auto_fclose FILE *status = procfs_open(pid, "status");
 	auto_free char *line = NULL;
 	size_t capacity = 0;
 
@@ -56,28 +48,6 @@ static bool read_status(pid_t pid, const char *key, long *value)
 		}
 	}
 	return false;
-}
-
-static uint64_t read_start_ticks(pid_t pid)
-{
-	auto_fclose FILE *stat = open_entry(pid, "stat");
-	char text[1024] = "";
-	const char *at = stat && fread(text, 1, sizeof(text) - 1, stat) ? strrchr(text, ')') : NULL;
-
-	/* The name before that bracket is the second field. */
-	for (int field = 2; at && field < START_TIME_FIELD; field++)
-		at = strchr(at + 1, ' ');
-	return at ? strtoull(at, NULL, 10) : 0;
-}
-
-static int64_t read_clock_offset(pid_t pid)
-{
-	auto_fclose FILE *offsets = open_entry(pid, "timens_offsets");
-	int64_t seconds, ns;
-
-	if (!offsets || fscanf(offsets, "monotonic %" SCNd64 " %" SCNd64, &seconds, &ns) != 2)
-		return 0;
-	return seconds * NS_PER_SECOND + ns;
 }
 
 static const char *find_remedy(pid_t pid)
@@ -100,8 +70,8 @@ int jit_owner_open(struct jit_owner *owner, pid_t pid, struct error *err)
 
 	*owner = (struct jit_owner){
 		.pid = pid,
-		.start_ticks = read_start_ticks(pid),
-		.clock_lead_ns = read_clock_offset(pid) - read_clock_offset(getpid()),
+		.start_ticks = procfs_stat_field(pid, START_TIME_FIELD),
+		.clock_lead_ns = procfs_clock_offset_ns(pid) - procfs_clock_offset_ns(getpid()),
 		.remedy = find_remedy(pid),
 		.root = process_open_root(pid, err),
 		.tmp = -1,
@@ -171,7 +141,7 @@ int jit_owner_open_dump(const struct jit_owner *owner, char *path, size_t size, 
 
 	snprintf(name, sizeof(name), "jit-%d.dump", owner->own_pid);
 	if (mappings_read(owner->pid, &mappings, err) ||
-	    read_start_ticks(owner->pid) != owner->start_ticks)
+	    procfs_stat_field(owner->pid, START_TIME_FIELD) != owner->start_ticks)
 		return -ENOENT;
 	vec_for_each(mapping, &mappings.files) {
 		if (!strcmp(text_base_name(mapping->path), name)) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/procfs.h"
 #include "base/text.h"
 #include "symbols/maps_line.h"
 #include "symbols/process.h"
@@ -13,14 +14,6 @@
 #define DELETED_MARK " (deleted)"
 #define READ_ATTEMPTS 4
 #define STAT_START_CODE_FIELD 26
-
-static FILE *open_entry(pid_t tid, const char *entry)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", tid, entry);
-	return fopen(path, "re");
-}
 
 static bool is_kernel_page(const char *name)
 {
@@ -97,26 +90,10 @@ static bool has_landmark(const struct mapping *mapping, const struct landmark *l
 	return mapping->device == landmark->device && mapping->inode == landmark->inode;
 }
 
-static uint64_t program_address(pid_t tid)
-{
-	auto_fclose FILE *stat = open_entry(tid, "stat");
-	char text[2048] = "";
-
-	if (!stat || !fread(text, 1, sizeof(text) - 1, stat))
-		return 0;
-
-	/* Field 2 is the command's name in brackets, which may hold anything. */
-	const char *before = strrchr(text, ')');
-
-	for (int field = 2; before && field < STAT_START_CODE_FIELD; field++)
-		before = strchr(before + 1, ' ');
-	return before ? strtoull(before, NULL, 10) : 0;
-}
-
 /* False if unreadable, as another user's is without CAP_DAC_READ_SEARCH. */
 static bool interpreter_address(pid_t tid, uint64_t *address)
 {
-	auto_fclose FILE *vector = open_entry(tid, "auxv");
+	auto_fclose FILE *vector = procfs_open(tid, "auxv");
 	Elf64_auxv_t entry;
 
 	while (vector && fread(&entry, sizeof(entry), 1, vector) == 1)
@@ -132,10 +109,11 @@ static bool is_named_like_interpreter(const struct mapping *mapping)
 
 static int read_through_thread(struct mappings *mappings)
 {
-	struct landmark program = { .address = program_address(mappings->tid) };
+	struct landmark program = { .address = procfs_stat_field(mappings->tid,
+								 STAT_START_CODE_FIELD) };
 	struct landmark interpreter = { 0 };
 	bool knows_interpreter = interpreter_address(mappings->tid, &interpreter.address);
-	auto_fclose FILE *maps = open_entry(mappings->tid, "maps");
+	auto_fclose FILE *maps = procfs_open(mappings->tid, "maps");
 	auto_free char *line = NULL;
 	size_t capacity = 0;
 
