@@ -110,9 +110,11 @@ class Event:
 
     def _pad(self, offset: int, last: int, following: int) -> None:
         """The driver's fill stops short, and leaves the last slot's target."""
-        self.area[offset : last - 16] = bytes(last - 16 - offset)
-        stale = self.area[offset - 16 : offset] if offset else bytes(16)
-        self.area[last - 16 : last] = stale
+        # An area that became full at the chunk's last slot has no slot left to fill.
+        if offset < last:
+            self.area[offset : last - 16] = bytes(last - 16 - offset)
+            stale = self.area[offset - 16 : offset] if offset else bytes(16)
+            self.area[last - 16 : last] = stale
         self._head += following - offset
         self.put(AUX_HEAD, self._head)
         self.seen["wrap" if following == self.size else "padding"] += 1
