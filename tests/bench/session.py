@@ -2,6 +2,8 @@
 """What a measure works with: its processes, its sizes, and rounds that alternate."""
 
 import os
+import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Mapping, TypeVar
@@ -32,9 +34,10 @@ class Loops:
     def __init__(self, session: "Session") -> None:
         # With this linker, a function's address is also its offset in the file.
         flags = ["-fPIE", "-pie", "-fuse-ld=bfd"]
-        self.process: Process = session.spawn(
-            build(LOOPS, "first_instructions.S", flags=flags)
-        )
+        built = build(LOOPS, "first_instructions.S", flags=flags)
+        # Tracers of one file share its probes, and would pay for each other.
+        program = shutil.copy(built, tempfile.mkdtemp(dir=session.folder))
+        self.process: Process = session.spawn(program)
         self.process.expect("ready")
 
     def work(self, command: str, *args: int) -> Work:
