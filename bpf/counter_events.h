@@ -5,7 +5,14 @@
 
 #define MAX_COUNTERS 8
 
-/* All but the last are figures that the kernel, or uprof, keeps for each thread anyway. */
+/* A counter may be the sum of this many perf events. */
+#define COUNTER_PARTS 2
+
+/* Where a part is in `counter_events`. */
+#define COUNTER_EVENT_INDEX(cpu, counter, part) \
+	(((cpu)*MAX_COUNTERS + (counter)) * COUNTER_PARTS + (part))
+
+/* All but the last two are figures that the kernel, or uprof, keeps for each thread anyway. */
 enum counter_source {
 	SOURCE_PAGE_FAULTS,
 	SOURCE_MINOR_FAULTS,
@@ -13,5 +20,6 @@ enum counter_source {
 	SOURCE_CONTEXT_SWITCHES,
 	SOURCE_MIGRATIONS,
 	SOURCE_CPU_TIME,
-	SOURCE_PERF_EVENT, /* at CPU * MAX_COUNTERS + the counter's number in `counter_events` */
+	SOURCE_SOFTWARE_EVENT, /* moves only when the thread faults or is switched out */
+	SOURCE_HARDWARE_EVENT,
 };

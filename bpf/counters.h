@@ -21,6 +21,7 @@
 
 const volatile __u32 counter_count;
 const volatile __u8 counter_sources[MAX_COUNTERS];
+const volatile __u32 counters_in_two_parts; /* a bit for each */
 
 struct reading {
 	__u64 value;
@@ -42,6 +43,7 @@ struct call_start {
 struct thread_counters {
 	struct reading offsets[MAX_COUNTERS]; /* only the context-switch program writes these */
 	struct reading now[MAX_COUNTERS];
+	__u64 upsets; /* as of `now` */
 	struct call_start starts[NEAR_STARTS];
 };
 
@@ -69,19 +71,24 @@ struct {
 #define for_each_counter(i) \
 	_Pragma("unroll") for (__u32 i = 0; i < MAX_COUNTERS; i++) if (i < counter_count)
 
+static __always_inline bool is_error(__u64 value)
+{
+	return value >= (__u64)-MAX_ERRNO;
+}
+
 /*
  * The helper that also tells of multiplexing is denied to us on some 6.12 kernels. So the events
  * are pinned: one is never multiplexed, and fails here if it has lost its place on the PMU.
  */
 static __always_inline __u64 read_cpu_event(__u32 counter)
 {
-	return bpf_perf_event_read(&counter_events,
-				   bpf_get_smp_processor_id() * MAX_COUNTERS + counter);
-}
+	__u32 index = COUNTER_EVENT_INDEX(bpf_get_smp_processor_id(), counter, 0);
+	__u64 first = bpf_perf_event_read(&counter_events, index), second;
 
-static __always_inline bool is_error(__u64 value)
-{
-	return value >= (__u64)-MAX_ERRNO;
+	if (!(counters_in_two_parts >> counter & 1) || is_error(first))
+		return first;
+	second = bpf_perf_event_read(&counter_events, index + 1);
+	return is_error(second) ? second : first + second;
 }
 
 static __always_inline __u64 switches_of(struct task_struct *task)
@@ -112,11 +119,14 @@ __noinline int read_perf_event(const struct reading *offset, __u32 counter, stru
 	return 0;
 }
 
+/* Brings `now` up to date. A perf event is slow to read, so one that cannot have moved is not. */
 static __always_inline void read_counters(const struct thread *thread,
-					  const struct thread_counters *counters,
-					  struct reading *readings)
+					  struct thread_counters *counters)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	/* Never 0, which is what a new thread starts with. */
+	__u64 upsets = task->min_flt + task->maj_flt + switches_of(task) + 1;
+	struct reading *readings = counters->now;
 
 	for_each_counter(i)
 	{
@@ -134,9 +144,10 @@ static __always_inline void read_counters(const struct thread *thread,
 			readings[i].value = task->se.nr_migrations;
 		else if (source == SOURCE_CPU_TIME)
 			readings[i].value = thread->clocks.cpu_ns;
-		else
+		else if (source == SOURCE_HARDWARE_EVENT || upsets != counters->upsets)
 			read_perf_event(&counters->offsets[i], i, &readings[i]);
 	}
+	counters->upsets = upsets;
 }
 
 /* Call it once the call has its start time. */
@@ -152,7 +163,8 @@ __noinline int start_counts(struct thread *thread, struct open_call *call)
 	if (start->key.start_ns)
 		bpf_map_update_elem(&far_starts, &start->key, start, BPF_ANY);
 	start->key = (struct start_key){ call->start.wall_ns, thread->tid, call->depth };
-	read_counters(thread, counters, start->readings);
+	read_counters(thread, counters);
+	for_each_counter(i) start->readings[i] = counters->now[i];
 	return 0;
 }
 
@@ -169,7 +181,7 @@ __noinline int end_counts(struct thread *thread, struct open_call *call, __u32 f
 	thread->counts.unread = (1U << counter_count) - 1;
 	if (!counters)
 		return 0;
-	read_counters(thread, counters, counters->now);
+	read_counters(thread, counters);
 	start = &counters->starts[call->depth & (NEAR_STARTS - 1)];
 	is_far = start->key.start_ns != call->start.wall_ns || start->key.depth != call->depth;
 	if (is_far) {
@@ -238,7 +250,8 @@ int count_at_switch(__u64 *arguments)
 	}
 	for_each_counter(i)
 	{
-		__u64 value = counter_sources[i] == SOURCE_PERF_EVENT ? read_cpu_event(i) : ~0ULL;
+		__u64 value =
+			counter_sources[i] >= SOURCE_SOFTWARE_EVENT ? read_cpu_event(i) : ~0ULL;
 
 		if (is_error(value))
 			continue;

@@ -86,6 +86,19 @@ def test_pages_that_the_kernel_faults_in_count_as_in_getrusage(spawn, uprof):
     assert counts["page-faults:u"] in (0, None)
 
 
+def test_failed_faults_count_in_no_call_and_major_ones_do(spawn, uprof):
+    target = start(spawn)
+    ask(target, "trespass 1", "read_page 1")
+    probes = ["-f", "trespass", "-f", "read_page"]
+    tracer = uprof.attach(target, *probes, *counting([*FAULTS, "major-faults"]))
+    ask(target, "trespass 9", "read_page 9")
+    capture = tracer.stop()
+    assert_faults(capture.samples("trespass")[1:], [0] * 8)
+    assert_faults(capture.samples("read_page"), [1] * 9)
+    for row, counts in calls(capture, "read_page"):
+        assert counts["major-faults"] == row.returnValue
+
+
 def test_software_counters_agree_with_perf_events(spawn, uprof):
     target = start(spawn)
     tracer = uprof.attach(target, "-f", "wander", *counting([*SOFTWARE_EVENTS, "cs:k"]))

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Functions with known counts. Each returns its own measure of them. */
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -74,6 +76,32 @@ PROBED long populate(long pages)
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED);
 	getrusage(RUSAGE_THREAD, &after);
 	return after.ru_minflt - before.ru_minflt;
+}
+
+static sigjmp_buf after_fault;
+
+static void skip_fault(int signal)
+{
+	siglongjmp(after_fault, 1);
+}
+
+/* Its faults all fail. */
+PROBED long trespass(volatile char *forbidden)
+{
+	if (!sigsetjmp(after_fault, 1))
+		*forbidden = 1;
+	return opaque(0);
+}
+
+/* Returns how many of its faults were major. */
+PROBED long read_page(const volatile char *page)
+{
+	struct rusage before, after;
+
+	getrusage(RUSAGE_THREAD, &before);
+	opaque(*page);
+	getrusage(RUSAGE_THREAD, &after);
+	return after.ru_majflt - before.ru_majflt;
 }
 
 static int open_event(int type, int config)
@@ -156,6 +184,32 @@ static void do_populate(long pages, long unused)
 	opaque(populate(pages));
 }
 
+static void do_trespass(long times, long unused)
+{
+	char *forbidden = fresh_pages(1);
+
+	REQUIRE(!mprotect(forbidden, PAGE_BYTES, PROT_NONE));
+	signal(SIGSEGV, skip_fault);
+	while (times--)
+		opaque(trespass(forbidden));
+}
+
+/* The faults are major unless the folder is in memory. */
+static void do_read_page(long times, long unused)
+{
+	int fd = open("page", O_RDWR | O_CREAT, 0600);
+
+	REQUIRE(write(fd, "x", 1) == 1 && !fsync(fd));
+	while (times--) {
+		char *page = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
+
+		REQUIRE(page != MAP_FAILED && !posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
+		opaque(read_page(page));
+		munmap(page, PAGE_BYTES);
+	}
+	close(fd);
+}
+
 static void do_threads(long count, long unused)
 {
 	pthread_t threads[MOST_THREADS];
@@ -207,6 +261,8 @@ int main(void)
 	static const struct command commands[] = {
 		{ "touch", do_touch },
 		{ "populate", do_populate },
+		{ "trespass", do_trespass },
+		{ "read_page", do_read_page },
 		{ "threads", do_threads },
 		{ "descend", do_descend },
 		{ "wander", do_wander },

@@ -13,8 +13,10 @@
 
 static enum counter_source source_of(const struct event *event)
 {
-	if (event->type != PERF_TYPE_SOFTWARE || event->user_only || event->kernel_only)
-		return SOURCE_PERF_EVENT;
+	if (event->type != PERF_TYPE_SOFTWARE)
+		return SOURCE_HARDWARE_EVENT;
+	if (event->user_only || event->kernel_only)
+		return SOURCE_SOFTWARE_EVENT;
 	switch (event->config) {
 	case PERF_COUNT_SW_PAGE_FAULTS:
 		return SOURCE_PAGE_FAULTS;
@@ -30,34 +32,49 @@ static enum counter_source source_of(const struct event *event)
 	case PERF_COUNT_SW_CPU_CLOCK:
 		return SOURCE_CPU_TIME;
 	default:
-		return SOURCE_PERF_EVENT;
+		return SOURCE_SOFTWARE_EVENT;
 	}
+}
+
+static bool needs_perf_event(const struct event *event)
+{
+	return source_of(event) >= SOURCE_SOFTWARE_EVENT;
+}
+
+/*
+ * perf's own page-faults includes those that fail, which leave no mark on the thread. So it is
+ * counted as the minor and the major ones, as it is without a mode.
+ */
+static bool has_two_parts(const struct event *event)
+{
+	return source_of(event) == SOURCE_SOFTWARE_EVENT &&
+	       event->config == PERF_COUNT_SW_PAGE_FAULTS;
 }
 
 void counters_configure(struct tracer *tracer)
 {
 	const struct tracer_options *options = &tracer->options;
 	struct tracer_bpf *bpf = tracer->bpf;
+	int cpus = buffers_cpu_slots(tracer->buffers);
 	bool has_perf_event = false;
 
 	bpf->rodata->counter_count = options->counter_count;
 	for (size_t i = 0; i < options->counter_count; i++) {
 		bpf->rodata->counter_sources[i] = source_of(&options->counters[i]);
-		has_perf_event |= source_of(&options->counters[i]) == SOURCE_PERF_EVENT;
+		bpf->rodata->counters_in_two_parts |= has_two_parts(&options->counters[i]) << i;
+		has_perf_event |= needs_perf_event(&options->counters[i]);
 	}
 	bpf_program__set_autoload(bpf->progs.count_at_switch, has_perf_event);
 	bpf_map__set_max_entries(bpf->maps.far_starts,
 				 options->counter_count ? MOST_FAR_STARTS : 1);
 	bpf_map__set_max_entries(bpf->maps.counter_events,
-				 has_perf_event ? buffers_cpu_slots(tracer->buffers) * MAX_COUNTERS
-						: 1);
+				 has_perf_event ? COUNTER_EVENT_INDEX(cpus, 0, 0) : 1);
 }
 
 /* The map keeps the event alive. */
-static int start_on_cpu(struct tracer *tracer, uint32_t counter, int cpu)
+static int start_event(struct tracer *tracer, const struct event *event, int cpu, uint32_t index)
 {
-	struct perf_event_attr attributes = event_attributes(&tracer->options.counters[counter]);
-	uint32_t index = cpu * MAX_COUNTERS + counter;
+	struct perf_event_attr attributes = event_attributes(event);
 	auto_close int fd = -1;
 	uint64_t count;
 
@@ -71,6 +88,21 @@ static int start_on_cpu(struct tracer *tracer, uint32_t counter, int cpu)
 		return -EBUSY;
 	return bpf_map_update_elem(bpf_map__fd(tracer->bpf->maps.counter_events), &index, &fd,
 				   BPF_ANY);
+}
+
+static int start_on_cpu(struct tracer *tracer, uint32_t counter, int cpu)
+{
+	struct event event = tracer->options.counters[counter];
+	int status;
+
+	if (has_two_parts(&event)) {
+		event.config = PERF_COUNT_SW_PAGE_FAULTS_MAJ;
+		status = start_event(tracer, &event, cpu, COUNTER_EVENT_INDEX(cpu, counter, 1));
+		if (status)
+			return status;
+		event.config = PERF_COUNT_SW_PAGE_FAULTS_MIN;
+	}
+	return start_event(tracer, &event, cpu, COUNTER_EVENT_INDEX(cpu, counter, 0));
 }
 
 static int start_on_every_cpu(struct tracer *tracer, uint32_t counter, struct error *err)
@@ -105,7 +137,7 @@ int counters_start(struct tracer *tracer, struct error *err)
 	int status = 0;
 
 	for (uint32_t i = 0; !status && i < tracer->options.counter_count; i++)
-		if (source_of(&tracer->options.counters[i]) == SOURCE_PERF_EVENT)
+		if (needs_perf_event(&tracer->options.counters[i]))
 			status = start_on_every_cpu(tracer, i, err);
 	return status;
 }
