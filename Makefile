@@ -15,7 +15,7 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g $(WARNINGS) -Wno-unused-para
 	     -D__TARGET_ARCH_x86 -Ivmlinux -fdebug-prefix-map=$(CURDIR)=.
 LIBS := -lbpf -ldw -lelf -lZydis -liberty -ljansson -lnettle -ltraceevent -llzma -lz -lm -pthread
 
-SOURCES     := $(sort $(wildcard user/*/*.c))
+SOURCES     := $(sort $(wildcard user/*/*.c user/*/*/*.c))
 OBJECTS     := $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)

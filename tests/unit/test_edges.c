@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #undef fail /* cmocka's; base/error.h has its own */
 
-#include "record/edge_store.h"
+#include "record/edges/edge_store.h"
 
 static const struct branch_options no_options;
 static const int64_t started_ns;

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "record/armed_time.h"
-#include "record/pacing.h"
+#include "record/governor/armed_time.h"
+#include "record/governor/pacing.h"
 
 #include <cmocka.h>
 

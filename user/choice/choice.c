@@ -10,7 +10,7 @@
 #include "capture/arming.h"
 #include "choice/candidates.h"
 #include "choice/trial.h"
-#include "record/target.h"
+#include "record/target/target.h"
 
 #define SAMPLING_NS NS_PER_SECOND
 #define SAMPLING_HZ 499

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "record/branch_options.h"
+#include "record/session/branch_options.h"
 
 /* For a `struct capture_settings`. */
 extern const struct option_spec branch_options[];

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "cli/summary.h"
 #include "plan/tracepoint.h"
-#include "record/signals.h"
+#include "record/target/signals.h"
 
 #define DEFAULT_ROWS 16000
 #define DEFAULT_MEMORY_BYTES (256U << 20)

@@ -2,7 +2,7 @@
 #include "base/cleanup.h"
 #include "cli/capture_options.h"
 #include "cli/commands.h"
-#include "record/launch.h"
+#include "record/target/launch.h"
 
 /* As with env, the other statuses belong to the command. */
 #define EXIT_RUN_FAILED 125

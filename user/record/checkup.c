@@ -6,8 +6,8 @@
 #include "kernel/privileges.h"
 #include "kernel/tracepoints.h"
 #include "kernel/tracer.h"
-#include "record/bts_source.h"
-#include "record/target.h"
+#include "record/bts/bts_source.h"
+#include "record/target/target.h"
 
 #define TRIAL_BUFFER_BYTES 4096
 

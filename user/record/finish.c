@@ -7,15 +7,15 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "record/books.h"
-#include "record/consumer.h"
-#include "record/following.h"
-#include "record/open_calls.h"
-#include "record/overwrites.h"
-#include "record/processes.h"
+#include "record/probes/overwrites.h"
+#include "record/processes/following.h"
+#include "record/processes/processes.h"
 #include "record/recorder.h"
-#include "record/snapshots.h"
-#include "record/spans.h"
+#include "record/rows/books.h"
+#include "record/rows/consumer.h"
+#include "record/rows/open_calls.h"
+#include "record/rows/spans.h"
+#include "record/snapshots/snapshots.h"
 
 /* Detaching perf events takes about this many to a second. */
 #define SLOW_DETACH_LINKS 10

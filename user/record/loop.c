@@ -9,12 +9,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "record/books.h"
-#include "record/consumer.h"
-#include "record/following.h"
+#include "record/processes/following.h"
+#include "record/processes/upkeep.h"
 #include "record/recorder.h"
-#include "record/sampler.h"
-#include "record/upkeep.h"
+#include "record/rows/books.h"
+#include "record/rows/consumer.h"
+#include "record/stacks/sampler.h"
 
 #define TICK_NS (50 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)

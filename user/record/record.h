@@ -11,9 +11,9 @@
 #include "kernel/event_names.h"
 #include "kernel/features.h"
 #include "plan/plan.h"
-#include "record/branch_options.h"
-#include "record/last_second.h"
-#include "record/stack_settings.h"
+#include "record/governor/last_second.h"
+#include "record/session/branch_options.h"
+#include "record/session/stack_settings.h"
 
 /* One live capture: record_start(), record_until_stopped(), record_finish(), record_free(). */
 struct session;

@@ -3,13 +3,13 @@
 
 #include <sys/epoll.h>
 
-#include "record/address_spaces.h"
-#include "record/branches.h"
-#include "record/budget.h"
-#include "record/overwrites.h"
-#include "record/sampler.h"
-#include "record/snapshots.h"
-#include "record/states.h"
+#include "record/branches/branches.h"
+#include "record/budget/budget.h"
+#include "record/mappings/address_spaces.h"
+#include "record/probes/overwrites.h"
+#include "record/snapshots/snapshots.h"
+#include "record/stacks/sampler.h"
+#include "record/states/states.h"
 
 static const struct recorder *const recorders[] = {
 	&budget_recorder, /* first, so that a hot function is not left armed as others stop */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "record/session.h"
+#include "record/session/session.h"
 
 /*
  * A job that a session does beside making rows. It keeps its state in a field of the session, and

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "record/signals.h"
+#include "record/target/signals.h"
 #include "stat/request.h"
 
 /*

@@ -10,7 +10,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "record/launch.h"
+#include "record/target/launch.h"
 #include "watch/descriptors.h"
 #include "watch/schedule.h"
 #include "watch/stored.h"

@@ -8,7 +8,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "record/target.h"
+#include "record/target/target.h"
 #include "watch/pruning.h"
 #include "watch/watcher.h"
 

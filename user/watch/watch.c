@@ -11,7 +11,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "record/target.h"
+#include "record/target/target.h"
 #include "watch/watcher.h"
 
 /* How long stopping waits for --exec. */

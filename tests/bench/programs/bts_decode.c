@@ -13,7 +13,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "record/bts_cutter.h"
+#include "record/bts/bts_cutter.h"
 
 #define FIRST_MAPPING 5
 #define MAPPING_WORDS 4

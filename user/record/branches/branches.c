@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: MIT
+#include "record/branches/branches.h"
+
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "record/branches/branch_probes.h"
+#include "record/bts/bts_source.h"
+#include "record/edges/edge_store.h"
+#include "record/mappings/address_spaces.h"
+
+#define ZERO_PAGE_BYTES 4096
+
+struct branches {
+	const struct branch_source *source;
+	struct error reason; /* for that source */
+	struct edges *edges;
+	/* From other modules' numbers of files to ours. */
+	struct intmap planned_files;
+	struct intmap mapped_files;
+};
+
+struct edges *branches_edges(const struct session *session)
+{
+	return session->branches->edges;
+}
+
+bool branches_planned_point(struct session *session, size_t file, uint64_t address,
+			    struct code_point *point)
+{
+	struct branches *branches = session->branches;
+	const struct planned_file *planned = plan_file(session->plan, file);
+	uint64_t number;
+
+	if (!intmap_get(&branches->planned_files, file, &number)) {
+		number = edge_files_meet(&branches->edges->files, planned->path, planned->fd,
+					 session->target_pid);
+		intmap_put(&branches->planned_files, file, number);
+	}
+	*point = (struct code_point){ address, number };
+	return number != NO_EDGE_FILE;
+}
+
+struct code_point branches_mapped_point(struct session *session, pid_t pid,
+					const struct code_place *place, uint64_t address)
+{
+	struct branches *branches = session->branches;
+	const struct code_file *file = place->file;
+	uint64_t number = NO_EDGE_FILE;
+
+	if (file && !intmap_get(&branches->mapped_files, file->number, &number)) {
+		number = edge_files_meet(&branches->edges->files, file->path,
+					 file->object ? file->object->fd : -1, pid);
+		intmap_put(&branches->mapped_files, file->number, number);
+	}
+	if (number == NO_EDGE_FILE)
+		return (struct code_point){ address, GENERATED_FILE };
+	return (struct code_point){ place->address, number };
+}
+
+bool branches_locate(struct session *session, pid_t pid, uint64_t address, int64_t time_ns,
+		     struct code_point *point)
+{
+	if ((int64_t)address < ZERO_PAGE_BYTES)
+		return false;
+
+	struct code_place place =
+		address_spaces_find(session->address_spaces, pid, time_ns, address);
+
+	*point = branches_mapped_point(session, pid, &place, address);
+	return place.kind != PLACE_UPROBES;
+}
+
+void branches_take_row(struct session *session, size_t function, const struct row *row)
+{
+	const struct branches *branches = session->branches;
+
+	if (branches->source->take_row)
+		branches->source->take_row(session, function, row);
+	else
+		edges_end_call(branches->edges, function, row, 0);
+}
+
+static bool is_wanted(const struct record_options *options)
+{
+	return options->branches.source != BRANCHES_OFF;
+}
+
+/* NULL, with an error, if the one that was asked for cannot be had. */
+static const struct branch_source *choose_source(const struct record_options *options,
+						 struct error *reason, struct error *err)
+{
+	enum branch_choice choice = options->branches.source;
+	struct error obstacle;
+	bool has_bts =
+		choice != BRANCHES_PROBES && !bts_source_check(&options->branches, &obstacle);
+
+	if (choice == BRANCHES_BTS && !has_bts) {
+		error_set(err, "--branches=bts: %s; --branches=probes needs no hardware",
+			  obstacle.message);
+		return NULL;
+	}
+	if (choice != BRANCHES_AUTO) {
+		error_set(reason, "--branches named it");
+		return has_bts ? &bts_source : &probes_source;
+	}
+	if (has_bts && options->budget_percent <= 0) {
+		error_set(reason, "this machine has Intel BTS");
+		return &bts_source;
+	}
+	error_set(reason, "%s", has_bts ? "--budget cannot cap what BTS costs" : obstacle.message);
+	return &probes_source;
+}
+
+static int open_branches(struct session *session, struct error *err)
+{
+	const struct branch_options *options = &session->options->branches;
+	struct error reason;
+	const struct branch_source *source = choose_source(session->options, &reason, err);
+	struct branches *branches = source ? calloc(1, sizeof(*branches)) : NULL;
+	int status;
+
+	if (!branches)
+		return source ? fail_no_memory(err) : -ENOTSUP;
+	*branches = (struct branches){ .source = source, .reason = reason };
+	session->branches = branches;
+	status = edges_create(options, session->recording, &session->started_ns, &branches->edges,
+			      err);
+	if (!status)
+		status = address_spaces_open(session, err);
+	if (status)
+		return status;
+	log_status("branches come from %s, because %s", source->name, reason.message);
+	return source->hooks.open ? source->hooks.open(session, err) : 0;
+}
+
+static const struct recorder *hooks_of(const struct session *session)
+{
+	return &session->branches->source->hooks;
+}
+
+static int start_branches(struct session *session, struct error *err)
+{
+	return hooks_of(session)->start ? hooks_of(session)->start(session, err) : 0;
+}
+
+static int descriptor_of_branches(const struct session *session)
+{
+	return hooks_of(session)->descriptor ? hooks_of(session)->descriptor(session) : -1;
+}
+
+static int run_branches(struct session *session, int64_t now_ns, struct error *err)
+{
+	return hooks_of(session)->run ? hooks_of(session)->run(session, now_ns, err) : 0;
+}
+
+static void count_error(struct session *session, uint64_t count, const char *cause,
+			const char *advice)
+{
+	if (count)
+		recording_count_error(session->recording, cause, advice, count);
+}
+
+static void stop_branches(struct session *session)
+{
+	const struct edges *edges = session->branches->edges;
+	const struct ignored_names *ignored = edges->files.ignored;
+
+	if (hooks_of(session)->stop)
+		hooks_of(session)->stop(session);
+	for (size_t i = 0; i < ignored->count; i++)
+		if (!edges->files.was_matched[i])
+			log_warning(
+				"--ignore-edges-in %s left nothing out: no branch led to such a file",
+				ignored->items[i]);
+}
+
+/* So that every view warns of them. */
+static void count_errors(struct session *session, const struct edges *edges)
+{
+	count_error(session, edges->branches_no_room, "edge table full",
+		    "these branches are in no edge; leave code out with --ignore-edges-in");
+	count_error(session, edges->branches_lost, "branch lost",
+		    "the counts of edges are too low; raise --buffer, or probe fewer functions");
+	count_error(session, edges->gap_count, "gap in the branches",
+		    "the counts of edges may be too low; 'uprof report --edges' gives the causes");
+}
+
+static int save_branches(struct session *session, struct error *err)
+{
+	struct branches *branches = session->branches;
+	int status = hooks_of(session)->save ? hooks_of(session)->save(session, err) : 0;
+
+	count_errors(session, branches->edges);
+	return status
+		       ?: edges_save(branches->edges, branches->source->name,
+				     branches->reason.message, err);
+}
+
+static void close_branches(struct session *session)
+{
+	struct branches *branches = session->branches;
+
+	if (!branches)
+		return;
+	if (hooks_of(session)->close)
+		hooks_of(session)->close(session);
+	edges_free(branches->edges);
+	intmap_free(&branches->planned_files);
+	intmap_free(&branches->mapped_files);
+	free(take_pointer(session->branches));
+}
+
+const struct recorder branches_recorder = {
+	.is_wanted = is_wanted,
+	.open = open_branches,
+	.start = start_branches,
+	.descriptor = descriptor_of_branches,
+	.run = run_branches,
+	.stop = stop_branches,
+	.save = save_branches,
+	.close = close_branches,
+};

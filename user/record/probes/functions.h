@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "record/session/session.h"
+
+#define TROUBLE_NO_BREAKPOINT \
+	"not traced: its breakpoint did not appear in the process. That happens when overlayfs has copied the file up (after a write, chmod or touch) since it was mapped, and then a restart helps; or when the program has copied its own code, as to huge pages"
+
+/*
+ * Catches up with the plan: adds its new functions to the recording and the arming queue, and
+ * queues again those whose uretprobe it has revoked. Returns 1 if there were any such, else 0.
+ */
+int functions_update(struct session *session, struct error *err);
+
+/* Names the matches not named yet that cannot be probed. Once armed, functions_update() does. */
+void functions_announce_skipped(struct session *session);
+
+/*
+ * Warns, once for each function, that its probes do not work. `trouble` must outlive the session.
+ */
+void functions_note_trouble(struct session *session, size_t function, const char *trouble);

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "record/session/values.h"
+
+/* The spans that have begun and not ended, by key and by age. */
+
+#define MAX_OPEN_SPANS 65536
+#define MAX_OPEN_SPAN_BYTES (16U << 20)
+
+struct span_key {
+	uint32_t span;
+	uint32_t pid;
+	uint64_t parts[MAX_KEY_PARTS];
+};
+
+struct open_span {
+	LIST_ENTRY(open_span) same_hash;
+	TAILQ_ENTRY(open_span) by_age;
+	struct span_key key;
+	size_t bytes;
+	int64_t start_ns;
+	int64_t iteration;
+	uint32_t tid;
+	uint32_t unread;
+	size_t value_count;
+	struct sample_value values[]; /* and then their texts */
+};
+
+struct open_spans {
+	LIST_HEAD(span_bucket, open_span) * buckets;
+	TAILQ_HEAD(, open_span) by_age;
+	size_t count;
+	size_t bytes;
+};
+
+int open_spans_init(struct open_spans *open);
+void open_spans_free(struct open_spans *open);
+
+struct open_span *open_spans_find(const struct open_spans *open, const struct span_key *key);
+
+/* Copies the values and their texts. NULL without memory. */
+struct open_span *open_spans_add(struct open_spans *open, const struct span_key *key,
+				 const struct sample_value *values, size_t value_count);
+void open_spans_remove(struct open_spans *open, struct open_span *span);
+
+/* The oldest span if the table is over a limit, else NULL. */
+struct open_span *open_spans_to_evict(const struct open_spans *open);

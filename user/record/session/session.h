@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What the files of record/ share. */
+
+#include "base/intmap.h"
+#include "base/vec.h"
+#include "capture/writer.h"
+#include "kernel/closer.h"
+#include "kernel/features.h"
+#include "kernel/links.h"
+#include "kernel/tables.h"
+#include "kernel/tracer.h"
+#include "record/record.h"
+#include "record/session/calibration.h"
+#include "record/session/values.h"
+#include "record/target/launch.h"
+#include "record/target/signals.h"
+
+struct traced_function {
+	enum return_method method; /* as last queued for arming */
+	uint32_t evidence_round;   /* as in union uretprobe_cookie */
+	uint32_t column_count;
+	uint32_t group; /* under a budget, of the functions that are paused together; else 0 */
+	bool has_group;
+	uint64_t open_calls;
+	size_t queue_position; /* its latest */
+	const char *trouble;   /* why its probes do not work, or NULL */
+};
+
+/* Probes of one kind in one file, placed for one process. */
+struct attachment {
+	struct probe_set set;
+	size_t file;
+	uint32_t evidence_round;
+	enum link_kind kind;
+	pid_t anchor_id;
+	descriptor_list links;
+	/* Under a budget, the governor holds the links in this name, and may close them. */
+	uint64_t holder;
+	uint32_t group;
+};
+
+/* Further probes that come and go with those of some functions, in any files. */
+struct companion {
+	size_t file;
+	struct probe_set set;
+};
+
+typedef VEC(struct companion) companion_list;
+
+struct companion_hooks {
+	/* For each batch of functions that is armed in a process. The sets become the caller's. */
+	int (*build)(struct session *session, pid_t pid, const size_t *functions, size_t count,
+		     companion_list *companions, struct error *err);
+	/* The kernel will not place the probe with this cookie. The others are placed. */
+	void (*note_refusal)(struct session *session, uint64_t cookie);
+};
+
+struct traced_process {
+	pid_t pid; /* 0 stands for every user of a file */
+	VEC(struct attachment) attachments;
+	size_t queue_position; /* in the session's arming queue; what is before it is attached */
+	struct process_verdict verdict;
+	int64_t blind_since_ns; /* or 0 */
+	int64_t blind_until_ns; /* the end of its latest blind interval */
+	const char *blind_cause;
+	int64_t extended_ns;	/* when it last got probes for code found in another process */
+	int64_t checked_ns;	/* when it was last seen to need nothing */
+	int64_t linked_ns;	/* when the thread that its links hang on was chosen, or 0 */
+	int64_t anchor_seen_ns; /* when that thread was last known to live */
+	bool anchor_has_exited;
+	bool main_thread_gone;
+	bool awaits_exec; /* after vfork, perf events would fire for it and for its parent */
+	bool is_mapped_as_planned; /* the plan has read its present mappings */
+	bool has_dead_probes;	   /* for good, so it stays blind */
+	/* The rest describe the program that it runs now. */
+	bool knows_loader;
+	bool has_interpreter;
+	bool has_hook;
+	struct loader_hook hook;
+	bool has_seccomp_filter;
+};
+
+struct session {
+	const struct record_options *options;
+	struct kernel_features features;
+	enum link_kind link_kind;
+	struct plan *plan;
+	struct tracer *tracer;
+	struct closer *closer;
+	struct recording *recording;
+	struct capture_output *output;
+	struct signals signals;
+	struct launch launch;
+	struct calibration calibration;
+
+	uint32_t function_capacity;
+	VEC(struct traced_function) functions; /* numbered as in the plan */
+	/* Functions in the order they became due; one whose method changed comes again. */
+	VEC(size_t) arming_queue;
+	int64_t revoked_ns;		      /* when uretprobes on evidence were last given up */
+	const struct sampling *last_sampling; /* whose operations were stored last */
+	size_t operations_stored;
+	struct spans *spans;
+	size_t span_count;
+	staged_strings staged_strings;
+	size_t skipped_announced;
+	size_t warnings_announced;
+
+	VEC(struct traced_process *) processes;
+	uint32_t link_tags; /* given out so far */
+	pid_t target_pid;
+	char program[64];
+	bool target_has_ended;
+	bool was_ever_blind;
+	bool saw_untraced_children;
+	bool children_need_cleaning;
+	int64_t cleaned_ns;
+	uint64_t lost_events_handled;
+	int64_t events_whole_ns; /* none had been lost unhandled by then */
+
+	/* The states of the recorders. */
+	struct budget *budget;
+	struct cost_warning *cost_warning;
+	struct branches *branches;
+	struct sampler *sampler;
+	struct address_spaces *address_spaces;
+	struct bts *bts;
+	struct branch_probes *branch_probes;
+	const struct companion_hooks *companions; /* or NULL */
+	struct overwrites *overwrites;
+	struct snapshots *snapshots;
+	struct states *states;
+	bool has_closed_recorders;
+
+	bool snapshot_is_due;
+	/* Set only in the forked writer of a snapshot. */
+	bool is_snapshot;
+	const struct call_counts *snapshot_counts; /* stand in for the kernel's */
+
+	bool is_armed;
+	int64_t started_ns;
+	int64_t started_realtime_ns;
+	int64_t finished_ns;
+	int64_t latest_ns; /* of any time in the recording */
+	uint64_t rows;
+	int stop_signal;
+	const char *overwritten; /* a probed file whose writer ends the capture, or NULL */
+	size_t links_detaching;
+};
+
+/* In the recording the spans come first, as functions may be added at any time. */
+static inline size_t recorded_index(const struct session *session, size_t function)
+{
+	return session->span_count + function;
+}
+
+/* Once the rows and open calls are in: saves the recorders, closes the books, writes the capture.
+ */
+int record_write(struct session *session, struct error *err);

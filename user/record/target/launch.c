@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+#include "record/target/launch.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define STATUS_NOT_STARTED 125
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
+#define STATUS_SIGNALLED 128
+
+#define STOP_POLL_NS (50 * NS_PER_US)
+#define STOP_WAIT_NS (100 * NS_PER_MS)
+
+struct failure {
+	int error_number;
+	bool at_exec;
+};
+
+const struct passwd *launch_find_user(const char *user, struct error *err)
+{
+	const struct passwd *account = getpwnam(user);
+	struct error ignored;
+	uint64_t uid;
+
+	if (!account && !parse_count(user, 0, UINT32_MAX - 1, &uid, &ignored))
+		account = getpwuid((uid_t)uid);
+	if (!account)
+		error_set(
+			err,
+			"there is no user '%s'; give --user a name or id that 'getent passwd' lists",
+			user);
+	return account;
+}
+
+int launch_become(const struct passwd *account)
+{
+	if (account->pw_uid == geteuid() && account->pw_uid == getuid())
+		return 0;
+	return initgroups(account->pw_name, account->pw_gid) || setgid(account->pw_gid) ||
+	       setuid(account->pw_uid) || setenv("HOME", account->pw_dir, 1) ||
+	       setenv("USER", account->pw_name, 1) || setenv("LOGNAME", account->pw_name, 1);
+}
+
+static _Noreturn void run_child(int channel, char **command, const struct passwd *account,
+				const struct signals *signals)
+{
+	struct failure failure = { 0 };
+	char go;
+
+	if (read(channel, &go, 1) != 1)
+		_exit(STATUS_NOT_STARTED);
+	if (!account || !launch_become(account)) {
+		/* If uprof is killed while it holds the command stopped, the command runs on. */
+		prctl(PR_SET_PDEATHSIG, SIGCONT);
+		signals_restore(signals);
+		execvp(command[0], command);
+		failure.at_exec = true;
+	}
+	failure.error_number = errno;
+	send(channel, &failure, sizeof(failure), MSG_NOSIGNAL);
+	_exit(STATUS_NOT_STARTED);
+}
+
+int launch_prepare(struct launch *launch, char **command, const char *user,
+		   const struct signals *signals, struct error *err)
+{
+	const struct passwd *account = user ? launch_find_user(user, err) : NULL;
+	int ends[2];
+	pid_t pid;
+
+	launch->name = command[0];
+	if (user && !account)
+		return -EINVAL;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return fail(err, -errno, "cannot start %s: %s; raise ulimit -n", command[0],
+			    strerror(errno));
+	pid = fork();
+	if (pid == 0) {
+		close(ends[0]);
+		run_child(ends[1], command, account, signals);
+	}
+	close_descriptor(&ends[1]);
+	launch->channel = ends[0];
+	if (pid < 0)
+		return fail(err, -errno, "cannot start %s: %s; raise ulimit -u", command[0],
+			    strerror(errno));
+	launch->pid = pid;
+	return 0;
+}
+
+int launch_release(struct launch *launch, struct error *err)
+{
+	auto_close int channel = take_descriptor(&launch->channel);
+	struct failure failure;
+	int code;
+
+	if (send(channel, "", 1, MSG_NOSIGNAL) != 1 ||
+	    recv(channel, &failure, sizeof(failure), 0) != sizeof(failure))
+		return 0;
+	launch_abort(launch);
+	code = -failure.error_number;
+	if (!failure.at_exec)
+		return fail(err, code, "cannot switch to the user given by --user: %s; run as root",
+			    strerror(-code));
+	launch->status = code == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+	return fail(err, code, "cannot run %s: %s; %s", launch->name, strerror(-code),
+		    code == -ENOENT ? "check the name and PATH"
+				    : "check that it is a program that this user may execute");
+}
+
+/*
+ * The kernel side may deliver its SIGSTOP late, and a SIGCONT before it would be in vain. But
+ * someone else's SIGCONT may have ended the stop already, so the wait is bounded.
+ */
+void launch_resume(const struct launch *launch)
+{
+	const struct timespec pause = { .tv_nsec = STOP_POLL_NS };
+
+	for (int waited = 0; waited < STOP_WAIT_NS; waited += STOP_POLL_NS) {
+		siginfo_t info = { 0 };
+
+		if (waitid(P_PID, launch->pid, &info, WSTOPPED | WEXITED | WNOWAIT | WNOHANG) ||
+		    info.si_pid)
+			break;
+		nanosleep(&pause, NULL);
+	}
+	kill(launch->pid, SIGCONT);
+}
+
+void launch_abort(struct launch *launch)
+{
+	close_descriptor(&launch->channel);
+	if (!launch->pid)
+		return;
+	kill(launch->pid, SIGKILL);
+	waitpid(launch->pid, NULL, 0);
+	launch->pid = 0;
+}
+
+int launch_wait(struct launch *launch, struct signals *signals)
+{
+	auto_close int pidfd = launch->pid ? (int)syscall(SYS_pidfd_open, launch->pid, 0) : -1;
+	struct pollfd waits[] = { { .fd = pidfd, .events = POLLIN },
+				  { .fd = signals->fd, .events = POLLIN } };
+	int status;
+
+	while (pidfd >= 0 && !waits[0].revents) {
+		if (signals->to_pass_on)
+			kill(launch->pid, signals->to_pass_on);
+		signals->to_pass_on = 0;
+		poll(waits, ARRAY_SIZE(waits), -1);
+		signals_take(signals);
+	}
+	if (launch->pid && waitpid(launch->pid, &status, 0) == launch->pid) {
+		launch->killed_by = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+		launch->status = launch->killed_by ? STATUS_SIGNALLED + launch->killed_by
+						   : WEXITSTATUS(status);
+	}
+	launch->pid = 0;
+	return launch->status;
+}
+
+static int open_on_path(const char *command)
+{
+	const char *folders = getenv("PATH");
+
+	if (strchr(command, '/'))
+		return open(command, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	while (folders && *folders) {
+		int length = (int)strcspn(folders, ":");
+		auto_free char *path = text_format("%.*s/%s", length, folders, command);
+
+		if (path && access(path, X_OK) == 0)
+			return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		folders += length + (folders[length] == ':');
+	}
+	return -1;
+}
+
+bool launch_is_wrapper(const char *command)
+{
+	static const char *const wrappers[] = {
+		"bash",	   "busybox", "chroot",	 "chrt",    "dash",    "env",	  "flock",
+		"ionice",  "make",    "nice",	 "nohup",   "nsenter", "numactl", "prlimit",
+		"runuser", "setarch", "setpriv", "setsid",  "sh",      "stdbuf",  "su",
+		"sudo",	   "taskset", "time",	 "timeout", "unshare", "xargs",	  "zsh",
+	};
+	auto_close int fd = open_on_path(command);
+	char start[2];
+
+	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++)
+		if (!strcmp(text_base_name(command), wrappers[i]))
+			return true;
+	return fd >= 0 && read(fd, start, sizeof(start)) == sizeof(start) &&
+	       !memcmp(start, "#!", 2);
+}
+
+static bool asks_node_for_large_pages(const char *words)
+{
+	return words && (strstr(words, "-largepages=on") || strstr(words, "-largepages=silent"));
+}
+
+const char *launch_copies_own_code(char *const *command)
+{
+	for (; *command; command++)
+		if (asks_node_for_large_pages(*command) || strstr(*command, "huge_code_pages=1"))
+			return *command;
+	if (asks_node_for_large_pages(getenv("NODE_OPTIONS")))
+		return "NODE_OPTIONS";
+	return getenv("HUGETLB_ELFMAP") ? "HUGETLB_ELFMAP" : NULL;
+}
