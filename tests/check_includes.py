@@ -10,12 +10,14 @@ USER = Path(__file__).resolve().parents[1] / "user"
 # A layer may include these, all that they may include, and base.
 BELOW: dict[str, list[str]] = {
     "cli": ["choice", "stat", "watch", "export"],
-    "stat": ["record", "export"],
+    "stat": ["record", "report"],
     "choice": ["record", "analysis"],
     "watch": ["record"],
     "record": ["plan", "kernel", "capture"],
     "plan": ["symbols", "arch"],
-    "export": ["analysis"],
+    "export": ["report"],
+    "report": ["analysis", "output"],
+    "output": ["capture"],
     "analysis": ["capture"],
     "kernel": [],
     "capture": [],

@@ -6,7 +6,7 @@ import os
 import shutil
 
 import pytest
-from core import start
+from support.core import start
 from harness import Redis
 
 pytestmark = pytest.mark.bpf

@@ -8,7 +8,14 @@ import signal
 from pathlib import Path
 
 import pytest
-from core import AS_NOBODY, assert_refused, code_of, command, public_uprof, start
+from support.core import (
+    AS_NOBODY,
+    assert_refused,
+    code_of,
+    command,
+    public_uprof,
+    start,
+)
 from harness import UPROF, Capture, Uprof, build
 
 EM_AARCH64 = 183

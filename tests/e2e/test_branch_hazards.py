@@ -6,12 +6,20 @@ import signal
 from collections import Counter
 
 import pytest
-from core import code_of, each_method, functions
+from support.core import code_of, each_method, functions
 from harness import Capture, build, wait_until
 from harness.edges import Edges, PathFlag
-from hazards import ask, breakpoints, catch_up, finish, hazard, launch, only_child
-from hazards import stopped, trace, wait_for_revoked_probes_to_go
-from stepping import paths_program
+from support.hazards import (
+    ask,
+    breakpoints,
+    catch_up,
+    finish,
+    hazard,
+    launch,
+    only_child,
+)
+from support.hazards import stopped, trace, wait_for_revoked_probes_to_go
+from support.stepping import paths_program
 
 pytestmark = pytest.mark.bpf
 

@@ -5,10 +5,10 @@ import shutil
 from collections import Counter
 
 import pytest
-from core import command, each_method, functions
+from support.core import command, each_method, functions
 from harness import LONG, build
 from harness.edges import Edges, PathFlag
-from stepping import SQLITE, paths_program, plt_of, sqlite_program, step
+from support.stepping import SQLITE, paths_program, plt_of, sqlite_program, step
 
 pytestmark = pytest.mark.bpf
 

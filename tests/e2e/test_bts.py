@@ -15,15 +15,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from bts_kernel import AUX_HEAD, Kernel
-from bts_replay import Replayer, call_sets, perf_data, single_calls_program
-from core import assert_refused, command, each_method, functions
+from support.bts_kernel import AUX_HEAD, Kernel
+from support.bts_replay import Replayer, call_sets, perf_data, single_calls_program
+from support.core import assert_refused, command, each_method, functions
 from harness import LONG, Capture, build, wait_until
 from harness.edges import Edges, PathFlag
 from harness.watcher import Metrics, Watcher
-from hazards import catch_up
-from stepping import mappings_of, sqlite_program, step
-from watching import every
+from support.hazards import catch_up
+from support.stepping import mappings_of, sqlite_program, step
+from support.watching import every
 
 pytestmark = pytest.mark.bpf
 

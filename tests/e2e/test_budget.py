@@ -8,7 +8,7 @@ import shutil
 from typing import NamedTuple
 
 import pytest
-from core import assert_refused, code_of, each_method, functions
+from support.core import assert_refused, code_of, each_method, functions
 from harness import Capture, Redis, build, scaled
 
 EMULATED = scaled(1) > 1

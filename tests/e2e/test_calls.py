@@ -9,7 +9,15 @@ import time
 from pathlib import Path
 
 import pytest
-from core import command, each_build, each_method, functions, leaf_values, start, values
+from support.core import (
+    command,
+    each_build,
+    each_method,
+    functions,
+    leaf_values,
+    start,
+    values,
+)
 from harness import build
 
 pytestmark = pytest.mark.bpf

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from harness import Redis, build
-from hazards import launch
+from support.hazards import launch
 
 pytestmark = pytest.mark.bpf
 

@@ -6,7 +6,7 @@ import statistics
 from collections import namedtuple
 
 import pytest
-from core import command, each_build, each_method, start
+from support.core import command, each_build, each_method, start
 from harness import scaled
 
 pytestmark = pytest.mark.bpf

@@ -9,7 +9,7 @@ import re
 
 import pytest
 from harness import Capture, build, wait_until
-from perf_peer import has_pmu, require_pmu
+from support.perf_peer import has_pmu, require_pmu
 
 pytestmark = pytest.mark.bpf
 

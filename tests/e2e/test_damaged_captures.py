@@ -7,7 +7,7 @@ import random
 
 import pytest
 
-from made_captures import assert_refused, call, function, set_key, write_capture
+from support.made_captures import assert_refused, call, function, set_key, write_capture
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import random
 
 import pytest
 
-import made_captures as made
-from made_captures import assert_refused, call, function
+from support import made_captures as made
+from support.made_captures import assert_refused, call, function
 
 TYPICAL = 100_000
 

@@ -4,7 +4,7 @@
 import json
 
 import pytest
-from core import AS_NOBODY, public_uprof
+from support.core import AS_NOBODY, public_uprof
 
 pytestmark = pytest.mark.bpf
 

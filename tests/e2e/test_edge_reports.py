@@ -9,7 +9,7 @@ import re
 import subprocess
 
 import pytest
-from core import command
+from support.core import command
 from harness import TARGETS, Processes, Uprof, build
 
 pytestmark = pytest.mark.bpf

@@ -10,9 +10,9 @@ import subprocess
 from collections import Counter
 
 import pytest
-from core import assert_refused, command
+from support.core import assert_refused, command
 from harness.edges import Edges
-from stepping import paths_program, sqlite_program, step, symbols
+from support.stepping import paths_program, sqlite_program, step, symbols
 
 pytestmark = pytest.mark.bpf
 

@@ -4,7 +4,7 @@
 from collections import Counter
 
 import pytest
-from generated import CALLGRIND_DIFFERS, Program
+from support.generated import CALLGRIND_DIFFERS, Program
 from harness import LONG, build
 
 pytestmark = pytest.mark.bpf

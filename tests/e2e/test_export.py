@@ -8,9 +8,15 @@ import resource
 
 import pytest
 
-import made_captures as made
+from support import made_captures as made
 from harness.capture import Cut
-from made_captures import BASE_COLUMNS, assert_refused, call, function, write_capture
+from support.made_captures import (
+    BASE_COLUMNS,
+    assert_refused,
+    call,
+    function,
+    write_capture,
+)
 
 CPU_COLUMNS = {"startThreadCpuNs", "endThreadCpuNs", "runqueueNs", "blockedNs", "cpuNs"}
 CALLS = [call(1000 + n, returnValue=-(n**5), depth=n % 3) for n in range(5000)]

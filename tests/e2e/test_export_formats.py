@@ -10,10 +10,10 @@ from decimal import Decimal
 
 import pytest
 
-import core
-import export_readers as read
-import made_captures as made
-from made_captures import assert_refused, call, function
+from support import core
+from support import export_readers as read
+from support import made_captures as made
+from support.made_captures import assert_refused, call, function
 
 TREE_FORMATS = ["pprof", "folded", "callgrind"]
 FORMATS = ["trace", *TREE_FORMATS]

@@ -7,7 +7,7 @@ import subprocess
 from collections import defaultdict
 
 import pytest
-from core import each_build, each_method
+from support.core import each_build, each_method
 from harness import Redis, build
 
 pytestmark = pytest.mark.bpf

@@ -5,7 +5,7 @@ import random
 
 import pytest
 from harness import build
-from symbols_support import copy, sections
+from support.symbols import copy, sections
 
 pytestmark = pytest.mark.bpf
 

@@ -2,7 +2,7 @@
 """--where and --slower-than, and how samples wait in the kernel for a call's end."""
 
 import pytest
-from core import assert_refused, command, each_method, start, values
+from support.core import assert_refused, command, each_method, start, values
 from harness.capture import Cut
 
 pytestmark = pytest.mark.bpf

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import wait_until
-from hazards import (
+from support.hazards import (
     ask,
     assert_rows,
     calls,

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 from harness import wait_until
-from hazards import (
+from support.hazards import (
     ask,
     assert_rows,
     breakpoints,

@@ -9,9 +9,9 @@ import signal
 import threading
 
 import pytest
-from core import functions
+from support.core import functions
 from harness import Capture, wait_until
-from hazards import (
+from support.hazards import (
     ask,
     finish,
     hazard,

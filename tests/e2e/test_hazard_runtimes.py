@@ -5,9 +5,9 @@ import shutil
 from collections import Counter
 
 import pytest
-from core import functions
+from support.core import functions
 from harness import TARGETS
-from hazards import (
+from support.hazards import (
     PAIRING_UNCERTAIN,
     ask,
     finish,

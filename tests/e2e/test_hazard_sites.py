@@ -4,8 +4,8 @@
 from pathlib import Path
 
 import pytest
-from core import assert_refused, each_method, functions, start
-from hazards import (
+from support.core import assert_refused, each_method, functions, start
+from support.hazards import (
     ENDED_AT_TAIL_JUMP,
     ask,
     default_and_sites,

@@ -4,8 +4,8 @@
 import shutil
 
 import pytest
-from core import functions
-from hazards import (
+from support.core import functions
+from support.hazards import (
     CPU_UNKNOWN,
     PAIRING_UNCERTAIN,
     ask,

@@ -4,8 +4,8 @@
 import shutil
 
 import pytest
-from core import each_method, functions
-from hazards import (
+from support.core import each_method, functions
+from support.hazards import (
     RAISED,
     ask,
     assert_rows,

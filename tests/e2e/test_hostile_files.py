@@ -8,7 +8,7 @@ import struct
 
 import pytest
 from harness.toolchain import build
-from symbols_support import (
+from support.symbols import (
     copy,
     dump,
     messages,

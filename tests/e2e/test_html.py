@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-import made_captures as made
-from browser import DOWN, ENTER, ESCAPE, TAB, Browser
+from support import made_captures as made
+from support.browser import DOWN, ENTER, ESCAPE, TAB, Browser
 from harness import Processes, build
-from made_captures import call, function
-from made_stacks import write_stacks
+from support.made_captures import call, function
+from support.made_stacks import write_stacks
 
 NAMES = "#functions .name"
 MS = 10**6

@@ -4,11 +4,16 @@
 import statistics
 
 import pytest
-from core import command, functions, start
+from support.core import command, functions, start
 from harness import Redis
-from made_captures import CPU_UNKNOWN, UPPER_BOUND, assert_describes, assert_refused
-from made_captures import unwrapped, write_observer_capture
-from made_timelines import at, capture_in, rows, still_open
+from support.made_captures import (
+    CPU_UNKNOWN,
+    UPPER_BOUND,
+    assert_describes,
+    assert_refused,
+)
+from support.made_captures import unwrapped, write_observer_capture
+from support.made_timelines import at, capture_in, rows, still_open
 
 
 def view(uprof, *args):

@@ -13,7 +13,7 @@ from harness import ROOT, UPROF, Unavailable, build, scaled
 from harness.capture import Capture
 from harness.python import python_with_perf
 from harness.stacks import Stacks
-from hazards import ask, launch, only_child
+from support.hazards import ask, launch, only_child
 
 pytestmark = pytest.mark.bpf
 

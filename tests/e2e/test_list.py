@@ -4,9 +4,9 @@
 import shutil
 
 import pytest
-from core import assert_refused
+from support.core import assert_refused
 from harness import TARGETS, build
-from listing import addresses, listed, nm, plain, shapes
+from support.listing import addresses, listed, nm, plain, shapes
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 """Which functions of several captures are one, and over what time their rates are."""
 
 import pytest
-from made_captures import STARTED, WINDOW, call, function, write_capture
+from support.made_captures import STARTED, WINDOW, call, function, write_capture
 
 SECONDS = WINDOW / 1e9
 

@@ -8,9 +8,9 @@ import time
 from collections import Counter
 
 import pytest
-from core import functions
+from support.core import functions
 from harness import library_path, unpack, wait_until
-from hazards import catch_up, children, each_link_kind
+from support.hazards import catch_up, children, each_link_kind
 
 pytestmark = [pytest.mark.bpf, each_link_kind]
 

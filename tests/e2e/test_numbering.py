@@ -2,7 +2,7 @@
 """--step and --cycle give each row its iteration."""
 
 import pytest
-from core import command, each_method, start
+from support.core import command, each_method, start
 from harness import build
 
 pytestmark = [pytest.mark.bpf, each_method]

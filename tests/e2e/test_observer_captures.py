@@ -6,8 +6,8 @@ import io
 
 import pytest
 
-import made_captures as made
-from made_captures import assert_describes, assert_refused, call, function
+from support import made_captures as made
+from support.made_captures import assert_describes, assert_refused, call, function
 
 WALLS = [1000 * n + 7 for n in range(1, 41)]
 

@@ -10,7 +10,7 @@ import stat
 import termios
 
 import pytest
-from core import AS_NOBODY, NOBODY, assert_refused, command, public_uprof, start
+from support.core import AS_NOBODY, NOBODY, assert_refused, command, public_uprof, start
 from harness import Capture, build, wait_until
 
 pytestmark = pytest.mark.bpf

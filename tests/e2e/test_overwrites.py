@@ -6,10 +6,10 @@ import shutil
 import subprocess
 
 import pytest
-from core import NOBODY, assert_refused
+from support.core import NOBODY, assert_refused
 from harness import UPROF, Capture, Uprof, build, wait_until
 from harness.watcher import Watcher
-from watching import every
+from support.watching import every
 
 pytestmark = pytest.mark.bpf
 

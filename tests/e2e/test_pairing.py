@@ -2,7 +2,7 @@
 """Calls whose entries and returns are hard to pair."""
 
 import pytest
-from core import command, each_method, functions, start
+from support.core import command, each_method, functions, start
 from harness import build
 
 pytestmark = [pytest.mark.bpf, each_method]

@@ -6,7 +6,7 @@ import os
 import shutil
 
 import pytest
-from core import NOBODY, assert_refused, leaf_values, values
+from support.core import NOBODY, assert_refused, leaf_values, values
 from harness import UPROF, Uprof, build
 
 pytestmark = pytest.mark.bpf

@@ -5,9 +5,9 @@ import shutil
 import time
 
 import pytest
-from core import each_method
+from support.core import each_method
 from harness import wait_until
-from hazards import (
+from support.hazards import (
     ask,
     assert_rows,
     breakpoints,

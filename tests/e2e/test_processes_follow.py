@@ -4,7 +4,7 @@
 import shutil
 
 import pytest
-from hazards import (
+from support.hazards import (
     answer,
     ask,
     assert_rows,

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 from harness import UPROF, Uprof
-from hazards import (
+from support.hazards import (
     ask,
     assert_rows,
     breakpoints,

@@ -6,10 +6,10 @@ import re
 
 import pytest
 
-import made_captures as made
+from support import made_captures as made
 from harness.capture import Cut
-from made_captures import assert_describes, assert_refused, call, function
-from made_captures import unwrapped, write_capture
+from support.made_captures import assert_describes, assert_refused, call, function
+from support.made_captures import unwrapped, write_capture
 
 VIEWS = [[], ["--slowest", 9], ["--by", "name"]]
 NAMED = {"name": "string"}

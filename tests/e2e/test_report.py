@@ -13,8 +13,14 @@ import termios
 import pytest
 
 import harness
-import made_captures as made
-from made_captures import assert_describes, call, function, unwrapped, write_capture
+from support import made_captures as made
+from support.made_captures import (
+    assert_describes,
+    call,
+    function,
+    unwrapped,
+    write_capture,
+)
 
 LONG_NAME = "ns::Table<" + "std::pair<int, long>, " * 12 + "char>::insert(int)"
 

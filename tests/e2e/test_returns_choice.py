@@ -5,9 +5,9 @@ import shutil
 import subprocess
 
 import pytest
-from core import each_build
+from support.core import each_build
 from harness import Redis, build, library_path, unpack
-from listing import listed, nm, plain, shapes
+from support.listing import listed, nm, plain, shapes
 
 PROVEN = {"leaf", "calls_leaf", "calls_harmless_library", "has_switch"}
 SAFE_IN_PLAIN_C = {

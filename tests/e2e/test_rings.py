@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from core import command, each_method, functions, leaf_values, start, values
+from support.core import command, each_method, functions, leaf_values, start, values
 from harness import wait_until
 
 pytestmark = pytest.mark.bpf

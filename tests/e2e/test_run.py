@@ -8,8 +8,15 @@ import signal
 from pathlib import Path
 
 import pytest
-from core import NOBODY, assert_refused, command, each_build, each_method, functions
-from core import values
+from support.core import (
+    NOBODY,
+    assert_refused,
+    command,
+    each_build,
+    each_method,
+    functions,
+)
+from support.core import values
 from harness import build, wait_until
 
 pytestmark = pytest.mark.bpf

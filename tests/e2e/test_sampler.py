@@ -6,10 +6,17 @@ import shutil
 import signal
 
 import pytest
-from core import AS_NOBODY, assert_refused, command
+from support.core import AS_NOBODY, assert_refused, command
 from harness import UPROF, Uprof, build
 from harness.stacks import Stacks, names
-from unwinding import RATE, SAMPLE, frames_program, from_main, start_frames, through
+from support.unwinding import (
+    RATE,
+    SAMPLE,
+    frames_program,
+    from_main,
+    start_frames,
+    through,
+)
 
 pytestmark = pytest.mark.bpf
 

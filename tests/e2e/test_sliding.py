@@ -2,7 +2,7 @@
 """Entry probes move to an instruction that the kernel emulates, where that is safe."""
 
 import pytest
-from core import command, each_method, functions, leaf_values, start, values
+from support.core import command, each_method, functions, leaf_values, start, values
 from harness import build
 
 pytestmark = pytest.mark.bpf

@@ -2,7 +2,7 @@
 """--span: from one function to another, by key, across threads."""
 
 import pytest
-from core import assert_refused, command, each_method, start
+from support.core import assert_refused, command, each_method, start
 
 pytestmark = pytest.mark.bpf
 

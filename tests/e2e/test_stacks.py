@@ -10,10 +10,10 @@ from types import SimpleNamespace
 
 import pytest
 
-import export_readers as readers
+from support import export_readers as readers
 from harness import TARGETS, Processes, Unavailable, Uprof, build, wait_until
 from harness.stacks import Stacks, names
-from made_captures import assert_refused, unwrapped
+from support.made_captures import assert_refused, unwrapped
 
 pytestmark = pytest.mark.bpf
 

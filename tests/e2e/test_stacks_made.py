@@ -5,11 +5,11 @@ import random
 
 import pytest
 
-import export_readers as readers
-import made_captures as made
+from support import export_readers as readers
+from support import made_captures as made
 from harness import LONG
-from made_captures import assert_refused, unwrapped
-from made_stacks import TID, encode, write_stacks
+from support.made_captures import assert_refused, unwrapped
+from support.made_stacks import TID, encode, write_stacks
 
 MS = 10**6
 PATHS = {"main;walk;walk;leaf": range(6), "main;walk": range(3), "main;[kernel]": [9]}

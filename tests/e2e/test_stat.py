@@ -10,9 +10,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from core import NOBODY
+from support.core import NOBODY
 from harness import UPROF, Uprof, build
-from perf_peer import perf_stat, require_pmu
+from support.perf_peer import perf_stat, require_pmu
 
 MS = 1_000_000
 MIB = 1 << 20

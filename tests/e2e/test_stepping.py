@@ -4,7 +4,7 @@
 from collections import Counter
 
 import pytest
-from stepping import paths_program, sqlite_program, step
+from support.stepping import paths_program, sqlite_program, step
 
 pytestmark = pytest.mark.bpf
 

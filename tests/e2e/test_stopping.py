@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from core import assert_refused, code_of, command, each_method, functions, start
+from support.core import assert_refused, code_of, command, each_method, functions, start
 from harness import Capture, wait_until
 
 pytestmark = pytest.mark.bpf

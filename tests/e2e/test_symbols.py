@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness.process import wait_until
 from harness.toolchain import build
-from symbols_support import (
+from support.symbols import (
     build_id,
     copy,
     dump,

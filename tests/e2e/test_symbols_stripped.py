@@ -11,7 +11,7 @@ import threading
 import pytest
 from harness.environment import UPROF
 from harness.tracer import Uprof
-from symbols_support import build_id, copy, program, split, tool, with_section
+from support.symbols import build_id, copy, program, split, tool, with_section
 
 WORK = "hidden_work"
 

@@ -5,10 +5,10 @@ import collections
 import random
 
 import pytest
-from core import command, functions, start
-from made_captures import CPU_UNKNOWN, TAIL_JUMP, UPPER_BOUND, WINDOW
-from made_captures import unwrapped, write_observer_capture
-from made_timelines import at, capture_in, rows, still_open
+from support.core import command, functions, start
+from support.made_captures import CPU_UNKNOWN, TAIL_JUMP, UPPER_BOUND, WINDOW
+from support.made_captures import unwrapped, write_observer_capture
+from support.made_timelines import at, capture_in, rows, still_open
 
 
 def paths(uprof, *args):

@@ -2,11 +2,11 @@
 """Sampled stacks are the target's true chains of calls, or are marked as not whole."""
 
 import pytest
-from core import command, each_method, functions
+from support.core import command, each_method, functions
 from harness import Redis, build
 from harness.stacks import Stacks
-from unwinding import BROKEN, KERNEL, SAMPLE, frames_program, from_main
-from unwinding import start_frames, through, whole_share
+from support.unwinding import BROKEN, KERNEL, SAMPLE, frames_program, from_main
+from support.unwinding import start_frames, through, whole_share
 
 pytestmark = pytest.mark.bpf
 

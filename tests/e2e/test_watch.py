@@ -13,10 +13,10 @@ import time
 from pathlib import Path
 
 import pytest
-from core import assert_refused, code_of, start, values
+from support.core import assert_refused, code_of, start, values
 from harness import LONG, Capture, build, scaled, wait_until
 from harness.watcher import Metrics, Watcher, bpf_objects_of, children_of
-from watching import BRISK, ONE_WINDOW, every, mark, watch_ticks
+from support.watching import BRISK, ONE_WINDOW, every, mark, watch_ticks
 
 # What malloc's caches of freed blocks come to.
 HEAP_SLACK_KB = 256

@@ -10,7 +10,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from core import NOBODY, code_of
+from support.core import NOBODY, code_of
 from harness import ROOT, UPROF, Capture, build, library_path, unpack
 from harness.watcher import Metrics
 

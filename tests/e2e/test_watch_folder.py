@@ -9,10 +9,10 @@ import signal
 from pathlib import Path
 
 import pytest
-from core import NOBODY, command, public_uprof, start
+from support.core import NOBODY, command, public_uprof, start
 from harness import UPROF, Capture, Uprof, wait_until
 from harness.watcher import Metrics, Watcher, children_of
-from watching import BRISK, ONE_WINDOW, every, mark, watch_ticks
+from support.watching import BRISK, ONE_WINDOW, every, mark, watch_ticks
 
 pytestmark = pytest.mark.bpf
 

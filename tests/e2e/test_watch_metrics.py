@@ -11,10 +11,10 @@ import urllib.parse
 import urllib.request
 
 import pytest
-from core import AS_NOBODY, assert_refused, command, start
+from support.core import AS_NOBODY, assert_refused, command, start
 from harness import build, unpack, wait_until
 from harness.watcher import Metrics, Watcher
-from watching import BRISK, ONE_WINDOW, every, watch_ticks
+from support.watching import BRISK, ONE_WINDOW, every, watch_ticks
 
 pytestmark = pytest.mark.bpf
 

@@ -8,8 +8,8 @@
 #include "cli/commands.h"
 #include "cli/diff_stat.h"
 #include "cli/stack_view.h"
-#include "export/diff_report.h"
-#include "export/edge_report.h"
+#include "report/diff.h"
+#include "report/edges.h"
 
 typedef VEC(struct capture) capture_list;
 
@@ -159,7 +159,7 @@ static int print_comparison(const struct side_captures sides[SIDE_COUNT],
 			"the two sides have no called function in common; 'uprof report' shows what each capture has");
 	if (!settings->json) {
 		diff_print_text(stdout, &comparison);
-		text_print_edge_change(&page, &edges);
+		edges_print_change(&page, &edges);
 	} else if (diff_print_json(stdout, &comparison, &edges)) {
 		return fail_no_memory(err);
 	}

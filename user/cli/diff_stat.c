@@ -4,7 +4,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "cli/options.h"
-#include "export/page.h"
+#include "output/page.h"
 
 bool diff_has_stat_results(const text_list paths[SIDE_COUNT])
 {

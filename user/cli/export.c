@@ -10,16 +10,17 @@
 #include "capture/states.h"
 #include "cli/commands.h"
 #include "cli/stack_view.h"
+#include "export/callgrind.h"
 #include "export/csv.h"
-#include "export/destination.h"
-#include "export/edge_parts.h"
+#include "export/folded.h"
 #include "export/html.h"
-#include "export/stack_exports.h"
-#include "export/stack_notes.h"
+#include "export/pprof.h"
 #include "export/states_exports.h"
 #include "export/trace.h"
-#include "export/tree_exports.h"
-#include "export/tree_notes.h"
+#include "output/destination.h"
+#include "report/edges_spelling.h"
+#include "report/stacks_notes.h"
+#include "report/tree_notes.h"
 
 #define FORMAT_NAMES "csv|html|trace|pprof|folded|callgrind|states-csv"
 #define BUFFER_BYTES (64 * 1024)
@@ -47,7 +48,7 @@ static const struct format formats[] = {
 	{ "html", .write_both = html_export },
 	{ "trace", .write = trace_export, .lists_rows = true, .lists_open_calls = true,
 	  .lists_stays = true },
-	{ "states-csv", .write = states_csv_export, .lists_stays = true },
+	{ "states-csv", .write = csv_export_states, .lists_stays = true },
 	{ "pprof", .write_tree = pprof_export, pprof_export_stacks, .by_thread = true,
 	  .is_binary = true },
 	{ "folded", .write_tree = folded_export, folded_export_stacks, .lacks_comment = true },

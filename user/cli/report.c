@@ -4,13 +4,13 @@
 #include "base/cleanup.h"
 #include "cli/commands.h"
 #include "cli/stack_view.h"
-#include "export/edge_report.h"
-#include "export/iterations_report.h"
-#include "export/json_report.h"
-#include "export/rankings.h"
-#include "export/states_report.h"
-#include "export/text_report.h"
-#include "export/tree_report.h"
+#include "report/context.h"
+#include "report/edges.h"
+#include "report/functions.h"
+#include "report/iterations.h"
+#include "report/rankings.h"
+#include "report/states.h"
+#include "report/tree.h"
 
 struct chosen_iteration {
 	bool is_given;
@@ -122,8 +122,8 @@ static int print_functions_json(const struct capture_set *set, const struct prof
 	json_auto_t *stacks = NULL;
 	int status = stack_view_facts(set, &stacks, err);
 
-	return !status && json_print_report(stdout, set, profile, stacks) ? fail_no_memory(err)
-									  : status;
+	return !status && functions_print_json(stdout, set, profile, stacks) ? fail_no_memory(err)
+									     : status;
 }
 
 static int print_functions(const struct capture_set *set, const struct report_settings *settings,
@@ -140,12 +140,12 @@ static int print_functions(const struct capture_set *set, const struct report_se
 		return status;
 	if (settings->json)
 		return print_functions_json(set, &profile, err);
-	text_print_headers(&page, set);
+	context_print_headers(&page, set);
 	page_end_line(&page);
 	if (set->merged.functions.count) {
-		text_print_table(&page, &profile, profile.count);
-		text_print_notes(&page, &profile);
-		text_print_details(&page, &profile);
+		functions_print_table(&page, &profile, profile.count);
+		functions_print_notes(&page, &profile);
+		functions_print_details(&page, &profile);
 	}
 	return states_print_overall(&page, set->captures, set->count, &set->merged, err)
 		       ?: stack_view_print_brief(&page, set->captures, set->count, &set->merged,
@@ -160,7 +160,7 @@ static bool asks_tree(const struct report_settings *settings)
 static int print_tree(const struct capture_set *set, const struct report_settings *settings,
 		      struct error *err)
 {
-	return tree_report_print(stdout, set, settings->json, err);
+	return tree_print(stdout, set, settings->json, err);
 }
 
 static bool asks_iterations(const struct report_settings *settings)
@@ -177,8 +177,8 @@ static int print_iterations(const struct capture_set *set, const struct report_s
 
 	if (status)
 		return status;
-	status = settings->json ? json_print_iterations(stdout, &loops)
-				: text_print_iterations(&page, &loops);
+	status = settings->json ? iterations_print_json(stdout, &loops)
+				: iterations_print_text(&page, &loops);
 	return status ? fail_no_memory(err) : 0;
 }
 
@@ -193,8 +193,8 @@ static int print_iteration(const struct capture_set *set, const struct report_se
 	auto_cleanup(loops_free) struct loops loops = { 0 };
 
 	return loops_find_turns(&loops, set, err)
-		       ?: turn_report_print(stdout, &loops, (int64_t)settings->iteration.number,
-					    settings->json, err);
+		       ?: turn_print(stdout, &loops, (int64_t)settings->iteration.number,
+				     settings->json, err);
 }
 
 static bool asks_slowest(const struct report_settings *settings)
@@ -211,8 +211,8 @@ static int print_slowest(const struct capture_set *set, const struct report_sett
 
 	if (status)
 		return status;
-	status = settings->json ? json_print_slowest(stdout, &slowest)
-				: text_print_slowest(&page, &slowest);
+	status = settings->json ? slowest_print_json(stdout, &slowest)
+				: slowest_print_text(&page, &slowest);
 	return status ? fail_no_memory(err) : 0;
 }
 
@@ -230,8 +230,8 @@ static int print_groups(const struct capture_set *set, const struct report_setti
 
 	if (status)
 		return status;
-	status = settings->json ? json_print_groups(stdout, &grouping)
-				: text_print_groups(&page, &grouping);
+	status = settings->json ? groups_print_json(stdout, &grouping)
+				: groups_print_text(&page, &grouping);
 	return status ? fail_no_memory(err) : 0;
 }
 
@@ -258,7 +258,7 @@ static bool asks_states(const struct report_settings *settings)
 static int print_states(const struct capture_set *set, const struct report_settings *settings,
 			struct error *err)
 {
-	return states_report_print(stdout, set, settings->json, err);
+	return states_print(stdout, set, settings->json, err);
 }
 
 static bool asks_edges(const struct report_settings *settings)
@@ -280,8 +280,8 @@ static int print_edges(const struct capture_set *set, const struct report_settin
 		return status;
 	if (!edges.with_edges)
 		return fail(err, -ENOENT, "there are no branch edges; record with --branches");
-	status = settings->json ? json_print_edges(stdout, &report)
-				: text_print_edges(&page, &report, settings->stacks.top);
+	status = settings->json ? edges_print_json(stdout, &report)
+				: edges_print_text(&page, &report, settings->stacks.top);
 	return status ? fail_no_memory(err) : 0;
 }
 

@@ -2,8 +2,8 @@
 #include "cli/stack_view.h"
 
 #include "base/cleanup.h"
-#include "export/stack_report.h"
-#include "export/text_report.h"
+#include "report/context.h"
+#include "report/stacks.h"
 
 #define DEFAULT_ROWS 20
 #define BRIEF_ROWS 10
@@ -49,10 +49,10 @@ int stack_view_print(const struct capture_set *set, const struct stack_view *vie
 	if (status)
 		return status;
 	if (json)
-		return json_print_stacks(stdout, set, &profile, &listing) ? fail_no_memory(err) : 0;
-	text_print_headers(&page, set);
+		return stacks_print_json(stdout, set, &profile, &listing) ? fail_no_memory(err) : 0;
+	context_print_headers(&page, set);
 	page_end_line(&page);
-	return text_print_stacks(&page, &profile, &listing) ? fail_no_memory(err) : 0;
+	return stacks_print_text(&page, &profile, &listing) ? fail_no_memory(err) : 0;
 }
 
 int stack_view_print_brief(const struct page *page, const struct capture *captures, size_t count,
@@ -71,8 +71,8 @@ int stack_view_print_brief(const struct page *page, const struct capture *captur
 		return status;
 	if (!is_alone)
 		page_end_line(page);
-	if (text_print_stacks(page, &profile, &listing) ||
-	    (is_alone && text_print_coverage(page, merged, BASIS_STATISTICS)))
+	if (stacks_print_text(page, &profile, &listing) ||
+	    (is_alone && context_print_coverage(page, merged, BASIS_STATISTICS)))
 		return fail_no_memory(err);
 	return 0;
 }
@@ -88,6 +88,6 @@ int stack_view_facts(const struct capture_set *set, struct json_t **facts, struc
 				     &(struct stack_query){ 0 }, err);
 	if (status)
 		return status;
-	*facts = json_stack_facts(&profile);
+	*facts = stack_facts_json(&profile);
 	return *facts ? 0 : fail_no_memory(err);
 }

@@ -4,7 +4,7 @@
 #include "analysis/capture_set.h"
 #include "analysis/stack_profile.h"
 #include "cli/options.h"
-#include "export/page.h"
+#include "output/page.h"
 
 /* What `report`, `export` and the summary share for showing stack samples. */
 

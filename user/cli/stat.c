@@ -4,7 +4,7 @@
 #include "base/cleanup.h"
 #include "cli/commands.h"
 #include "cli/stat_options.h"
-#include "export/destination.h"
+#include "output/destination.h"
 #include "stat/output.h"
 #include "stat/tools.h"
 

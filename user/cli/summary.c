@@ -3,8 +3,8 @@
 
 #include "base/cleanup.h"
 #include "cli/stack_view.h"
-#include "export/states_report.h"
-#include "export/text_report.h"
+#include "report/functions.h"
+#include "report/states.h"
 
 #define MOST_ROWS 50
 
@@ -23,8 +23,8 @@ int summary_print(const char *path, FILE *to, struct error *err)
 	if (status)
 		return status;
 	if (profile.count) {
-		text_print_table(&page, &profile, MOST_ROWS);
-		text_print_notes(&page, &profile);
+		functions_print_table(&page, &profile, MOST_ROWS);
+		functions_print_notes(&page, &profile);
 	}
 	return states_print_overall(&page, &capture, 1, &capture, err)
 		       ?: stack_view_print_brief(&page, &capture, 1, &capture, err);

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "export/callgrind.h"
 #include "export/callgrind_jumps.h"
 #include "export/callgrind_writer.h"
-#include "export/tree_exports.h"
-#include "export/tree_notes.h"
+#include "report/tree_notes.h"
 
 /* Calls the outermost functions, which gives them call counts and whole inclusive costs. */
 #define ROOT_NAME "(all)"

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "export/callgrind.h"
 #include "export/callgrind_writer.h"
-#include "export/stack_exports.h"
-#include "export/stack_notes.h"
+#include "report/stacks_notes.h"
 
 struct output {
 	struct callgrind_writer writer;

@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "export/edge_parts.h"
+#include "report/edges_spelling.h"
 
 void callgrind_line(struct callgrind_writer *out, const char *before, const char *text,
 		    const char *after)

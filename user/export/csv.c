@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "capture/format.h"
 #include "capture/rows.h"
-#include "export/edge_parts.h"
+#include "report/edges_spelling.h"
 
 /* A comma, a sign and 20 digits. */
 #define CELL_BYTES 22

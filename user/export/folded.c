@@ -3,8 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "export/stack_exports.h"
-#include "export/tree_exports.h"
+#include "export/folded.h"
 
 typedef VEC(char) text_buffer;
 

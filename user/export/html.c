@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "export/html_data.h"
 #include "export/html_stacks.h"
-#include "export/json_parts.h"
-#include "export/states_report.h"
+#include "output/json_document.h"
+#include "report/states.h"
 
 /* Defines `name` as the files' contents, joined and terminated. The Makefile tracks them. */
 #define EMBED(name, files)                                                          \

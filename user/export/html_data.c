@@ -11,10 +11,12 @@
 #include "capture/json_values.h"
 #include "capture/snapshot.h"
 #include "capture/stack_data.h"
-#include "export/budget_notes.h"
-#include "export/edge_parts.h"
-#include "export/json_parts.h"
-#include "export/text_report.h"
+#include "output/json_document.h"
+#include "report/budget.h"
+#include "report/context.h"
+#include "report/cost.h"
+#include "report/edges_spelling.h"
+#include "report/functions.h"
 
 /* Functions below these, by total time, get less detail, to keep the page small. */
 #define DETAILED_FUNCTIONS 30
@@ -324,9 +326,9 @@ static json_t *notes_json(const struct profile *profile)
 		page_paragraph(&page, STYLE_PLAIN, "snapshot: ", "%s; the trace went on.",
 			       snapshot_reason(profile->capture));
 	if (profile->count)
-		text_print_notes(&page, profile);
+		functions_print_notes(&page, profile);
 	else
-		status = text_print_coverage(&page, profile->capture, BASIS_STATISTICS);
+		status = context_print_coverage(&page, profile->capture, BASIS_STATISTICS);
 	budget_print_estimate_lines(&page, profile);
 	return fclose(page.to) || status ? NULL : json_text(text);
 }

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "capture/json_values.h"
 #include "export/html_data.h"
-#include "export/tree_notes.h"
+#include "report/tree_notes.h"
 
 #define MOST_FRAMES 10000
 #define NO_FRAME (-1)

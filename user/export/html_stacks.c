@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "capture/json_values.h"
-#include "export/stack_notes.h"
+#include "report/stacks_notes.h"
 
 #define MOST_FRAMES 20000
 #define LISTED_FUNCTIONS 100

@@ -4,10 +4,10 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "export/edge_parts.h"
+#include "export/pprof.h"
 #include "export/pprof_writer.h"
-#include "export/tree_exports.h"
-#include "export/tree_notes.h"
+#include "report/edges_spelling.h"
+#include "report/tree_notes.h"
 
 static void describe(struct pprof_writer *writer, const struct capture *capture,
 		     const struct call_tree *tree)

@@ -3,10 +3,10 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "export/edge_parts.h"
+#include "export/pprof.h"
 #include "export/pprof_writer.h"
-#include "export/stack_exports.h"
-#include "export/stack_notes.h"
+#include "report/edges_spelling.h"
+#include "report/stacks_notes.h"
 
 struct file_ids {
 	uint64_t mapping;

@@ -9,8 +9,8 @@
 #include "base/units.h"
 #include "capture/states.h"
 #include "export/csv.h"
-#include "export/json_stream.h"
 #include "export/trace.h"
+#include "output/json_stream.h"
 
 /* Viewers have tracks only for threads, so these get ids that Linux never gives out. */
 #define FIRST_SOURCE_PID (1 << 23)
@@ -38,7 +38,7 @@ static int put_csv_stay(FILE *to, const struct captured_states *states, const st
 	return 0;
 }
 
-int states_csv_export(FILE *to, const struct capture *capture, struct error *err)
+int csv_export_states(FILE *to, const struct capture *capture, struct error *err)
 {
 	auto_cleanup(states_close) struct captured_states states = { 0 };
 	int status = states_open(capture, &states, err);
@@ -132,7 +132,7 @@ static int put_trace_stay(struct tracks *tracks, const struct stay *stay)
 	return 0;
 }
 
-int states_put_tracks(FILE *to, const struct capture *capture, int64_t *events, struct error *err)
+int trace_put_states(FILE *to, const struct capture *capture, int64_t *events, struct error *err)
 {
 	auto_cleanup(states_close) struct captured_states states = { 0 };
 	json_auto_t *tids = json_object();

@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "capture/format.h"
 #include "capture/snapshot.h"
-#include "export/edge_parts.h"
-#include "export/json_stream.h"
 #include "export/states_exports.h"
+#include "output/json_stream.h"
+#include "report/edges_spelling.h"
 
 struct trace {
 	FILE *to;
@@ -294,7 +294,7 @@ int trace_export(FILE *to, const struct capture *capture, struct error *err)
 	vec_for_each(function, &capture->functions)
 		mark_pauses(&trace, function);
 	status = nesting_walk(capture, put_call, &trace, err)
-			 ?: states_put_tracks(to, capture, &trace.events, err);
+			 ?: trace_put_states(to, capture, &trace.events, err);
 	call_edges_free(&trace.taken);
 	intmap_free(&trace.named_threads);
 	intmap_free(&trace.named_processes);

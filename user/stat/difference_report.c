@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "export/diff_report.h"
-#include "export/json_parts.h"
-#include "export/page.h"
+#include "output/json_document.h"
+#include "output/page.h"
+#include "report/diff.h"
 #include "stat/difference.h"
 
 #define MOST_REMARKS 2

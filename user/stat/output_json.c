@@ -3,7 +3,8 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "export/json_parts.h"
+#include "output/json_document.h"
+#include "report/figures.h"
 #include "stat/output.h"
 
 static const char *const quantity_keys[QUANTITY_EVENT] = {
@@ -32,7 +33,7 @@ static json_t *quantity_json(const struct stat_result *result, size_t benchmark,
 
 	if (!values.count)
 		return json_null();
-	object = json_distribution(&values);
+	object = distribution_figures_json(&values);
 	return json_unless_failed(
 		object,
 		json_object_set_new(object, "ratio", ratio_json(result, benchmark, quantity)));

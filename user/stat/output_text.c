@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
-#include "export/page.h"
+#include "output/page.h"
 #include "stat/output.h"
 
 #define LEAST_LABEL_WIDTH 22

@@ -10,7 +10,7 @@ from harness import BUILD, Process, build
 from harness.edges import Edges
 from results import Results, ratios
 from session import LOOPS, Session
-from stepping import Stepper, command, paths_program, sqlite_program, symbols
+from support.stepping import Stepper, command, paths_program, sqlite_program, symbols
 from tools import Miscount
 
 JUMP_IN_SPIN = 4

@@ -8,7 +8,7 @@ from typing import Iterator
 from harness import BUILD
 from results import Results, ratios
 from session import Session
-from stepping import Trace, paths_program, sqlite_program, step
+from support.stepping import Trace, paths_program, sqlite_program, step
 
 PROGRAM = BUILD / "tests" / "bench" / "programs" / "bts_decode"
 AREA_BYTES = 32 << 20

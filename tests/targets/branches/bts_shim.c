@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Preloaded into uprof, this hands each system call on the intel_bts PMU to the simulated kernel of
- * tests/e2e/bts_kernel.py, which listens in the folder $SIMULATED_BTS. An event is a connection. A
- * request is a line of text, and its answer an errno and a file's path.
+ * tests/e2e/support/bts_kernel.py, which listens in the folder $SIMULATED_BTS. An event is a
+ * connection. A request is a line of text, and its answer an errno and a file's path.
  */
 #include <dlfcn.h>
 #include <errno.h>

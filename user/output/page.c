@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT
+#include "output/page.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define DEFAULT_WIDTH 100
+#define LEAST_WIDTH 60
+#define MOST_WIDTH 200
+#define ELLIPSIS "..."
+
+static const char *const style_codes[] = {
+	[STYLE_BOLD] = "\033[1m",
+	[STYLE_DIM] = "\033[2m",
+	[STYLE_WARNING] = "\033[33m",
+	[STYLE_BAR] = "\033[36m",
+};
+
+static const char *setting(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+struct page page_for(FILE *to)
+{
+	const char *locale = setting("LC_ALL") ?: setting("LC_CTYPE") ?: setting("LANG") ?: "";
+	struct page page = { .to = to, .width = DEFAULT_WIDTH };
+	struct winsize window = { 0 };
+
+	page.unicode = strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
+	if (!isatty(fileno(to)))
+		return page;
+	page.colour = !setting("NO_COLOR") && strcmp(setting("TERM") ?: "", "dumb") != 0;
+	if (!ioctl(fileno(to), TIOCGWINSZ, &window) && window.ws_col)
+		page.width = MIN(MAX(window.ws_col, LEAST_WIDTH), MOST_WIDTH);
+	return page;
+}
+
+static void print_styled(const struct page *page, enum style style, const char *text, size_t length)
+{
+	const char *code = page->colour ? style_codes[style] : NULL;
+
+	fprintf(page->to, "%s%.*s%s", code ?: "", (int)length, text, code ? "\033[0m" : "");
+}
+
+PRINTF_LIKE(1, 0) static char *format_printable(const char *format, va_list arguments)
+{
+	char *printable;
+	char *text;
+
+	if (vasprintf(&text, format, arguments) < 0)
+		return NULL;
+	printable = text_printable(text);
+	free(text);
+	return printable;
+}
+
+void page_print(const struct page *page, enum style style, const char *format, ...)
+{
+	va_list arguments;
+	const char *shown;
+	char *text;
+
+	va_start(arguments, format);
+	text = format_printable(format, arguments);
+	va_end(arguments);
+	shown = text ?: "(out of memory)";
+	print_styled(page, style, shown, strlen(shown));
+	free(text);
+}
+
+void page_end_line(const struct page *page)
+{
+	fputc('\n', page->to);
+}
+
+static bool starts_character(char byte)
+{
+	return (byte & 0xc0) != 0x80;
+}
+
+int text_width(const char *text)
+{
+	int width = 0;
+
+	for (; *text; text++)
+		width += starts_character(*text);
+	return width;
+}
+
+static const char *skip_characters(const char *text, int count)
+{
+	for (; *text && (count || !starts_character(*text)); text++)
+		count -= starts_character(*text);
+	return text;
+}
+
+/* A word longer than the line, such as a path, stays whole. */
+static const char *line_end(const char *text, int width)
+{
+	const char *limit = skip_characters(text, width);
+	const char *space = *limit ? memrchr(text, ' ', limit - text + 1) : limit;
+
+	return space ?: strchrnul(limit, ' ');
+}
+
+void page_paragraph(const struct page *page, enum style style, const char *lead, const char *format,
+		    ...)
+{
+	int indent = text_width(lead);
+	va_list arguments;
+	const char *line;
+	char *text;
+
+	va_start(arguments, format);
+	text = format_printable(format, arguments);
+	va_end(arguments);
+	line = text ?: "(out of memory)";
+	print_styled(page, style, lead, strlen(lead));
+	for (;;) {
+		const char *end = line_end(line, page->width - indent);
+
+		print_styled(page, style, line, end - line);
+		page_end_line(page);
+		line = end + strspn(end, " ");
+		if (!*line)
+			break;
+		fprintf(page->to, "%*s", indent, "");
+	}
+	free(text);
+}
+
+void phrase_add(struct phrase *phrase, const char *format, ...)
+{
+	size_t used = strlen(phrase->text);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(phrase->text + used, sizeof(phrase->text) - used, format, arguments);
+	va_end(arguments);
+}
+
+struct phrase phrase_name(const char *name, int most)
+{
+	auto_free char *printable = text_printable(name);
+	const char *text = printable ?: "(out of memory)";
+	int width = text_width(text);
+	int tail = most / 3;
+	int head = most - tail - (int)strlen(ELLIPSIS);
+	struct phrase phrase = { "" };
+
+	if (width <= most)
+		phrase_add(&phrase, "%s", text);
+	else
+		phrase_add(&phrase, "%.*s" ELLIPSIS "%s", (int)(skip_characters(text, head) - text),
+			   text, skip_characters(text, width - tail));
+	return phrase;
+}
+
+struct phrase phrase_count(uint64_t count, const char *noun)
+{
+	struct phrase phrase = { "" };
+
+	phrase_add(&phrase, "%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
+	return phrase;
+}
+
+struct quantity format_figure(double ns)
+{
+	return isnan(ns) ? (struct quantity){ "-" } : format_duration(ns);
+}
+
+struct quantity format_share(double part, double whole)
+{
+	struct quantity share = { "-" };
+	double percent = whole > 0 ? 100 * part / whole : NAN;
+
+	if (percent > 0 && percent < 0.5)
+		return (struct quantity){ "<1%" };
+	if (!isnan(percent))
+		snprintf(share.text, sizeof(share.text), "%.0f%%", percent);
+	return share;
+}
