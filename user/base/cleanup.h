@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 #define auto_free auto_cleanup(free_pointer)
 #define auto_close auto_cleanup(close_descriptor)
 #define auto_fclose auto_cleanup(close_stream)
+#define auto_closedir auto_cleanup(close_listing)
 
 /* Move ownership out of a scoped variable. */
 #define take_pointer(variable)                       \
@@ -48,4 +50,10 @@ static inline void close_stream(FILE **stream)
 {
 	if (*stream)
 		fclose(*stream);
+}
+
+static inline void close_listing(DIR **listing)
+{
+	if (*listing)
+		closedir(*listing);
 }

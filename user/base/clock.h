@@ -20,3 +20,21 @@ static inline int64_t monotonic_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);
 }
+
+static inline double seconds_of(double ns)
+{
+	return ns / NS_PER_SECOND;
+}
+
+static inline struct timespec timespec_of(int64_t ns)
+{
+	return (struct timespec){ ns / NS_PER_SECOND, ns % NS_PER_SECOND };
+}
+
+/* A signal may cut it short. */
+static inline void sleep_ns(int64_t ns)
+{
+	const struct timespec pause = timespec_of(ns);
+
+	nanosleep(&pause, NULL);
+}

@@ -7,12 +7,25 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 
+struct procfs_path procfs_path(pid_t pid, const char *entry)
+{
+	struct procfs_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/%d/%s", pid, entry);
+	return path;
+}
+
+struct procfs_path procfs_descriptor_path(int fd)
+{
+	struct procfs_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
+}
+
 FILE *procfs_open(pid_t pid, const char *entry)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, entry);
-	return fopen(path, "re");
+	return fopen(procfs_path(pid, entry).text, "re");
 }
 
 uint64_t procfs_stat_field(pid_t pid, int number)
@@ -39,4 +52,24 @@ int64_t procfs_clock_offset_ns(pid_t pid)
 	if (!offsets || fscanf(offsets, "monotonic %" SCNd64 " %" SCNd64, &seconds, &ns) != 2)
 		return 0;
 	return seconds * NS_PER_SECOND + ns;
+}
+
+bool procfs_read_name(pid_t id, char *name, size_t size)
+{
+	auto_fclose FILE *file = procfs_open(id, "comm");
+	size_t length = file ? fread(name, 1, size, file) : 0;
+
+	/* The last byte is a newline, or one too many. */
+	name[length ? length - 1 : 0] = '\0';
+	return length;
+}
+
+pid_t procfs_next_id(DIR *listing)
+{
+	const struct dirent *entry;
+	pid_t id = 0;
+
+	while (!id && listing && (entry = readdir(listing)))
+		id = (pid_t)strtol(entry->d_name, NULL, 10);
+	return id;
 }

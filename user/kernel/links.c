@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "kernel/links.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/procfs.h"
 #include "kernel/uprobes.h"
 
 int probe_set_add(struct probe_set *set, uint64_t offset, uint64_t cookie)
@@ -81,9 +81,9 @@ static int attach_program(struct tracer *tracer, enum link_kind kind, enum probe
 int links_attach(struct tracer *tracer, enum link_kind kind, pid_t pid, const struct probe_set *set,
 		 descriptor_list *links, struct error *err)
 {
-	char path[32];
+	const struct procfs_path path = procfs_descriptor_path(set->file);
 	const struct uprobe_request request = {
-		.path = path,
+		.path = path.text,
 		.offsets = set->offsets.items,
 		.cookies = set->cookies.items,
 		.count = set->offsets.count,
@@ -91,10 +91,6 @@ int links_attach(struct tracer *tracer, enum link_kind kind, pid_t pid, const st
 	};
 	int status;
 
-	/*
-	 * By descriptor, so that the file probed is the one planned, whatever its name now means.
-	 */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", set->file);
 	if (!request.count)
 		return 0;
 	if (set->job == JOB_SITE)

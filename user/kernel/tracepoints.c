@@ -75,26 +75,22 @@ static DIR *open_folder(int parent, const char *name)
 	return folder;
 }
 
-/* Closes the folder at its end. */
 static const char *next_subfolder(DIR *folder)
 {
 	const struct dirent *entry;
 
-	if (!folder)
-		return NULL;
-	while ((entry = readdir(folder)))
+	while (folder && (entry = readdir(folder)))
 		if (entry->d_type == DT_DIR && entry->d_name[0] != '.')
 			return entry->d_name;
-	closedir(folder);
 	return NULL;
 }
 
 void tracepoints_visit(int events, void (*visit)(void *context, const char *name), void *context)
 {
-	DIR *categories = open_folder(events, ".");
+	auto_closedir DIR *categories = open_folder(events, ".");
 
 	for (const char *category; (category = next_subfolder(categories));) {
-		DIR *members = open_folder(events, category);
+		auto_closedir DIR *members = open_folder(events, category);
 
 		for (const char *member; (member = next_subfolder(members));) {
 			auto_free char *name = text_format("%s:%s", category, member);

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "kernel/perf_events.h"
 
 #define MULTI_AT_RETURN 1
 #define PERF_CONFIG_AT_RETURN 1
@@ -56,7 +57,6 @@ int uprobes_link_one(const struct uprobe_request *request, size_t index)
 	LIBBPF_OPTS(bpf_link_create_opts, options,
 		    .perf_event.bpf_cookie = request->cookies[index]);
 	struct perf_event_attr attributes = {
-		.size = sizeof(attributes),
 		.config = request->at_return ? PERF_CONFIG_AT_RETURN : 0,
 		.uprobe_path = (uintptr_t)request->path,
 		.probe_offset = request->offsets[index],
@@ -68,9 +68,8 @@ int uprobes_link_one(const struct uprobe_request *request, size_t index)
 		return type;
 	attributes.type = type;
 	/* The program runs on every CPU and thread, whichever the event itself is bound to. */
-	event = (int)syscall(SYS_perf_event_open, &attributes, request->pid ? request->pid : -1,
-			     request->pid ? -1 : 0, -1, PERF_FLAG_FD_CLOEXEC);
+	event = perf_event_open(&attributes, request->pid ?: -1, request->pid ? -1 : 0, -1);
 	if (event < 0)
-		return -errno;
+		return event;
 	return bpf_link_create(request->program, event, BPF_PERF_EVENT, &options);
 }

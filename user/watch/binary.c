@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "watch/binary.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/procfs.h"
 #include "base/text.h"
 
 #define DELETED " (deleted)"
@@ -37,32 +37,30 @@ static bool shows_old_copy(const struct binary *binary, const char *shown)
 	return is_old;
 }
 
-static bool runs_old_program(const struct binary *binary, long pid)
+static bool runs_old_program(const struct binary *binary, pid_t pid)
 {
-	char link[32], shown[PATH_MAX] = { 0 };
+	const struct procfs_path link = procfs_path(pid, "exe");
+	char shown[PATH_MAX] = { 0 };
 	struct stat file;
 	bool is_old;
 
-	snprintf(link, sizeof(link), "/proc/%ld/exe", pid);
-	if (readlink(link, shown, sizeof(shown) - 1) < 0)
+	if (readlink(link.text, shown, sizeof(shown) - 1) < 0)
 		return false;
 	is_old = shows_old_copy(binary, shown);
 	/* One that was set aside, as server.old, is known by its inode. */
-	if (is_old || !strstr(shown, text_base_name(binary->present.path)) || stat(link, &file) ||
-	    is_copy(&binary->present, &file))
+	if (is_old || !strstr(shown, text_base_name(binary->present.path)) ||
+	    stat(link.text, &file) || is_copy(&binary->present, &file))
 		return is_old;
 	for (int i = 0; i < FORMER_COPIES; i++)
 		is_old |= is_copy(&binary->former[i], &file);
 	return is_old;
 }
 
-static bool maps_old_library(const struct binary *binary, long pid)
+static bool maps_old_library(const struct binary *binary, pid_t pid)
 {
-	auto_fclose FILE *maps = NULL;
+	auto_fclose FILE *maps = procfs_open(pid, "maps");
 	char line[PATH_MAX + 128];
 
-	snprintf(line, sizeof(line), "/proc/%ld/maps", pid);
-	maps = fopen(line, "re");
 	while (maps && fgets(line, sizeof(line), maps))
 		if (strchr(line, '/') && shows_old_copy(binary, strchr(line, '/')))
 			return true;
@@ -72,28 +70,24 @@ static bool maps_old_library(const struct binary *binary, long pid)
 static void find_old_users(struct binary *binary, struct messages *messages)
 {
 	bool is_library = strstr(text_base_name(binary->present.path), ".so");
-	DIR *processes = opendir("/proc");
-	const struct dirent *entry;
+	auto_closedir DIR *processes = opendir("/proc");
 	uint64_t count = 0;
-	long example = 0;
+	pid_t example = 0;
 
 	if (!processes)
 		return;
-	while ((entry = readdir(processes))) {
-		long pid = strtol(entry->d_name, NULL, 10);
-
-		if (pid && (is_library ? maps_old_library : runs_old_program)(binary, pid)) {
+	for (pid_t pid; (pid = procfs_next_id(processes));) {
+		if ((is_library ? maps_old_library : runs_old_program)(binary, pid)) {
 			example = pid;
 			count++;
 		}
 	}
-	closedir(processes);
 	binary->processes_on_old_file = count;
 	if (count)
 		messages_say(
 			messages, PACE_NOTICE,
 			"warning: processes that still run an earlier copy of %s are not traced (%" PRIu64
-			", such as pid %ld); restart them, or use --pid",
+			", such as pid %d); restart them, or use --pid",
 			binary->path, count, example);
 }
 

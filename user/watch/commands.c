@@ -7,17 +7,13 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "record/target/launch.h"
-#include "watch/descriptors.h"
 #include "watch/schedule.h"
 #include "watch/stored.h"
-
-#define STATUS_NOT_STARTED 125
-#define STATUS_CANNOT_RUN 126
-#define STATUS_NOT_FOUND 127
 
 int commands_init(struct commands *commands, const struct watch_options *options,
 		  struct messages *messages, struct error *err)

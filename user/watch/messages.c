@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "watch/hash.h"
 
 #define PREFIX "uprof: "
 

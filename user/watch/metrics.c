@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "base/writing.h"
-#include "watch/hash.h"
 #include "watch/presence.h"
 
 /* The node exporter runs as a user of its own, and reads only files with this suffix. */

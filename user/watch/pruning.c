@@ -70,15 +70,12 @@ static void identify(const struct folder *folder, struct stored_window *window)
 
 static int look(struct folder *folder, window_list *found)
 {
-	int fd = stored_open(folder->fd, "."), status = 0;
-	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
+	auto_closedir DIR *entries = stored_list(folder->fd);
 	struct dirent *entry;
+	int status = 0;
 
-	if (!entries) {
-		status = fd < 0 ? fd : -errno;
-		close_descriptor(&fd);
-		return status;
-	}
+	if (!entries)
+		return -errno;
 	folder->looks++;
 	while (!status && (entry = readdir(entries))) {
 		struct stored_window window = { .name = entry->d_name, .inode = entry->d_ino };
@@ -92,7 +89,6 @@ static int look(struct folder *folder, window_list *found)
 		if (status)
 			free(window.name);
 	}
-	closedir(entries);
 	return status;
 }
 

@@ -29,6 +29,16 @@ int stored_open(int parent, const char *name)
 	return fd < 0 ? -errno : fd;
 }
 
+DIR *stored_list(int folder)
+{
+	auto_close int fd = stored_open(folder, ".");
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+
+	if (listing)
+		take_descriptor(&fd);
+	return listing;
+}
+
 static bool is_plain(int folder, const char *name, struct stat *file)
 {
 	return !fstatat(folder, name, file, AT_SYMLINK_NOFOLLOW) && S_ISREG(file->st_mode);
@@ -83,16 +93,6 @@ static int list_files(json_t *manifest, name_list *names)
 	return status ?: vec_push(names, MANIFEST_NAME);
 }
 
-static DIR *open_listing(int folder)
-{
-	auto_close int fd = stored_open(folder, ".");
-	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-
-	if (listing)
-		take_descriptor(&fd);
-	return listing;
-}
-
 static bool is_snapshot_name(const char *name)
 {
 	const char *number = name + strlen(SNAPSHOT_PREFIX);
@@ -103,7 +103,7 @@ static bool is_snapshot_name(const char *name)
 /* Visits the snapshots. The folder of one for which `visit` returns EMPTIED is removed. */
 static int visit_snapshots(int window, int (*visit)(int fd, void *context), void *context)
 {
-	DIR *listing = open_listing(window);
+	auto_closedir DIR *listing = stored_list(window);
 	const struct dirent *entry;
 	int status = 0;
 
@@ -117,7 +117,6 @@ static int visit_snapshots(int window, int (*visit)(int fd, void *context), void
 		if (status == EMPTIED)
 			unlinkat(window, entry->d_name, AT_REMOVEDIR);
 	}
-	closedir(listing);
 	return status < 0 ? status : 0;
 }
 
@@ -184,19 +183,18 @@ static int remove_if_unfinished(int fd, void *unused)
 {
 	const struct dirent *entry;
 	struct stat file;
-	DIR *listing;
+	auto_closedir DIR *listing = NULL;
 
 	(void)unused;
 	if (!is_plain(fd, UNFINISHED_NAME, &file) || is_plain(fd, MANIFEST_NAME, &file))
 		return 0;
-	listing = open_listing(fd);
+	listing = stored_list(fd);
 	if (!listing)
 		return 0;
 	/* Nothing lists them yet, but every data file is named so. */
 	while ((entry = readdir(listing)))
 		if (text_ends_with(entry->d_name, ".bin") && is_plain(fd, entry->d_name, &file))
 			unlinkat(fd, entry->d_name, 0);
-	closedir(listing);
 	unlinkat(fd, UNFINISHED_NAME, 0);
 	return EMPTIED;
 }

@@ -6,9 +6,9 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "capture/arming.h"
-#include "watch/hash.h"
 
 #define LONGEST_LABEL 200
 /* Up to this many, functions get series before their first call, so that rate() sees it. */
@@ -72,11 +72,6 @@ static struct function_totals *find_or_add_function(struct totals *totals, const
 	return NULL;
 }
 
-static double seconds(double ns)
-{
-	return ns / NS_PER_SECOND;
-}
-
 /* Each of the capture's own buckets goes where its middle does. */
 static void add_latencies(struct function_totals *into, const struct distribution *wall)
 {
@@ -90,7 +85,7 @@ static void add_latencies(struct function_totals *into, const struct distributio
 			bound++;
 		into->buckets[bound] += count;
 	}
-	into->wall_seconds += seconds((double)wall->total);
+	into->wall_seconds += seconds_of((double)wall->total);
 }
 
 static void add_calls(struct function_totals *into, const struct captured_function *function)
@@ -103,10 +98,10 @@ static void add_calls(struct function_totals *into, const struct captured_functi
 	into->filtered += (double)function->calls_filtered;
 	into->lost += (double)function->facts.calls_lost;
 	into->open += (double)function->calls_open;
-	into->cpu_seconds += seconds((double)statistics->cpu.total);
-	into->runqueue_seconds += seconds((double)statistics->runqueue);
-	into->blocked_seconds += seconds((double)statistics->blocked);
-	into->probe_seconds += seconds(function_probe_ns(function));
+	into->cpu_seconds += seconds_of((double)statistics->cpu.total);
+	into->runqueue_seconds += seconds_of((double)statistics->runqueue);
+	into->blocked_seconds += seconds_of((double)statistics->blocked);
+	into->probe_seconds += seconds_of(function_probe_ns(function));
 }
 
 static bool was_entered(const struct captured_function *function)
@@ -136,7 +131,7 @@ static int add_function(struct totals *totals, const struct capture *capture,
 	add_calls(into, function);
 	totals->has_other |= is_other;
 	if (!is_other)
-		into->armed_seconds += seconds((double)function_armed_ns(capture, function));
+		into->armed_seconds += seconds_of((double)function_armed_ns(capture, function));
 	return 0;
 }
 
@@ -179,7 +174,7 @@ int totals_add(struct totals *totals, const struct capture *capture)
 		status = status ?: add_function(totals, capture, *function);
 	vec_for_each(error, &capture->errors)
 		status = status ?: add_cause(totals, error);
-	totals->traced_seconds += seconds((double)(capture->finished_ns - capture->started_ns));
+	totals->traced_seconds += seconds_of((double)(capture->finished_ns - capture->started_ns));
 	totals->is_disturbed |= capture->has_branches;
 	totals->blind_intervals += capture->blind_interval_count;
 	return status;

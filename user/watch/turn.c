@@ -12,25 +12,20 @@
 #include "watch/pruning.h"
 #include "watch/watcher.h"
 
-static double seconds(int64_t ns)
-{
-	return (double)ns / NS_PER_SECOND;
-}
-
 static int write_metrics(struct watcher *watcher, bool is_running, struct error *err)
 {
 	const struct watcher_figures figures = {
 		.running = is_running,
-		.period_seconds = seconds(watcher->schedule.period_ns),
-		.window_seconds = seconds(watcher->schedule.duration_ns),
+		.period_seconds = seconds_of((double)watcher->schedule.period_ns),
+		.window_seconds = seconds_of((double)watcher->schedule.duration_ns),
 		.budget_ratio = watcher->record->budget_percent / 100,
-		.last_window_time = seconds(watcher->last_written_ns),
+		.last_window_time = seconds_of((double)watcher->last_written_ns),
 		.windows_written = (double)watcher->windows_written,
 		.windows_lost = (double)watcher->windows_lost,
 		.windows_missed = (double)watcher->windows_missed,
-		.setup_seconds = seconds(watcher->setup_ns),
-		.cpu_seconds =
-			seconds(watcher->windows_cpu_ns + clock_ns(CLOCK_PROCESS_CPUTIME_ID)),
+		.setup_seconds = seconds_of((double)watcher->setup_ns),
+		.cpu_seconds = seconds_of(
+			(double)(watcher->windows_cpu_ns + clock_ns(CLOCK_PROCESS_CPUTIME_ID))),
 		.commands_succeeded = (double)watcher->commands.succeeded,
 		.commands_failed = (double)watcher->commands.failed,
 		.commands_skipped = (double)watcher->commands.skipped,

@@ -108,8 +108,7 @@ static void take_signals(struct watcher *watcher)
 static void sleep_until(struct watcher *watcher, int64_t until_ns, bool heed_target)
 {
 	int64_t wake_ns = MIN(until_ns, commands_deadline_ns(&watcher->commands));
-	const struct itimerspec alarm = { .it_value = { wake_ns / NS_PER_SECOND,
-							wake_ns % NS_PER_SECOND } };
+	const struct itimerspec alarm = { .it_value = timespec_of(wake_ns) };
 	struct pollfd waits[] = {
 		{ .fd = watcher->signals, .events = POLLIN },
 		{ .fd = watcher->timer, .events = POLLIN },

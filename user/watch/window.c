@@ -9,11 +9,11 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "capture/sections.h"
-#include "watch/descriptors.h"
 
 #define HELD_PIDFD 3
 

@@ -4,7 +4,6 @@
 
 #include "record/bts/bts_source.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -13,6 +12,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/procfs.h"
 #include "record/bts/bts_thread.h"
 #include "record/processes/processes.h"
 #include "record/rows/books.h"
@@ -125,17 +125,10 @@ static struct bts_thread *thread_of(struct bts *bts, pid_t pid, pid_t tid, int64
 /* Events cannot be inherited, as their areas could then not be mapped. */
 static void find_new_threads(struct bts *bts, pid_t pid)
 {
-	char path[32];
+	auto_closedir DIR *tasks = opendir(procfs_path(pid, "task").text);
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-
-	DIR *tasks = opendir(path);
-
-	for (struct dirent *task; tasks && (task = readdir(tasks));)
-		if (task->d_name[0] != '.')
-			thread_of(bts, pid, (pid_t)strtol(task->d_name, NULL, 10), bts->scanned_ns);
-	if (tasks)
-		closedir(tasks);
+	for (pid_t tid; (tid = procfs_next_id(tasks));)
+		thread_of(bts, pid, tid, bts->scanned_ns);
 }
 
 static void scan(struct bts *bts, int64_t now_ns)

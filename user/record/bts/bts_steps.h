@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "base/hash.h"
 #include "record/bts/bts_probes.h"
 
 /*
@@ -63,7 +64,7 @@ struct bts_steps {
 static inline struct bts_step *bts_steps_slot(const struct bts_steps *steps, uint64_t start,
 					      uint64_t from, uint64_t to)
 {
-	size_t at = ((start << 20) + (from << 10) + to) * 0x9e3779b97f4a7c15ULL >> 40;
+	size_t at = ((start << 20) + (from << 10) + to) * HASH_MULTIPLIER >> 40;
 
 	for (;; at++) {
 		struct bts_step *step = &steps->slots[at & (steps->capacity - 1)];

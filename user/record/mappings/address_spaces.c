@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/procfs.h"
 #include "kernel/map_events.h"
 #include "symbols/maps_line.h"
 #include "symbols/process.h"
@@ -84,11 +85,7 @@ static void read_listing(struct address_spaces *spaces, struct address_space *sp
 			 int64_t since_ns)
 {
 	struct error ignored;
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/maps", process_live_thread(space->pid, &ignored));
-
-	auto_fclose FILE *maps = fopen(path, "re");
+	auto_fclose FILE *maps = procfs_open(process_live_thread(space->pid, &ignored), "maps");
 	auto_free char *line = NULL;
 	size_t capacity = 0;
 	struct mapping mapping;

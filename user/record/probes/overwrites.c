@@ -9,6 +9,7 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "base/procfs.h"
 #include "record/governor/budget_state.h"
 #include "symbols/file.h"
 
@@ -52,8 +53,6 @@ int overwrites_check_no_writer(const char *path, struct error *err)
 /* If this fails, the reader still looks each time it wakes. */
 static void ask_for_notice(struct overwrites *overwrites, int fd)
 {
-	char path[32];
-
 	if (overwrites->notifier < 0) {
 		overwrites->notifier = inotify_init1(IN_CLOEXEC);
 		if (overwrites->notifier < 0)
@@ -61,8 +60,7 @@ static void ask_for_notice(struct overwrites *overwrites, int fd)
 		fcntl(overwrites->notifier, F_SETOWN, getpid());
 		fcntl(overwrites->notifier, F_SETFL, O_ASYNC);
 	}
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	inotify_add_watch(overwrites->notifier, path, IN_MODIFY);
+	inotify_add_watch(overwrites->notifier, procfs_descriptor_path(fd).text, IN_MODIFY);
 }
 
 static const struct guarded_file *find_or_guard(struct session *session, size_t file)

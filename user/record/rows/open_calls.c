@@ -195,12 +195,11 @@ static int look_for_abandoned(struct session *session, const struct intmap *amon
 int open_calls_find_abandoned(struct session *session, struct intmap *abandoned)
 {
 	auto_cleanup(intmap_free) struct intmap suspects = { 0 };
-	const struct timespec pause = { .tv_nsec = SECOND_LOOK_NS };
 	int status = look_for_abandoned(session, NULL, &suspects);
 
 	if (status || !suspects.count)
 		return status;
-	nanosleep(&pause, NULL);
+	sleep_ns(SECOND_LOOK_NS);
 	return look_for_abandoned(session, &suspects, abandoned);
 }
 

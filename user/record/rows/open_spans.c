@@ -3,8 +3,9 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+
 #define BUCKET_BITS 16
-#define MIXER 0x9e3779b97f4a7c15ULL
 
 int open_spans_init(struct open_spans *open)
 {
@@ -25,7 +26,7 @@ static struct span_bucket *bucket_of(const struct open_spans *open, const struct
 	uint64_t hash = (uint64_t)key->span << 32 | key->pid;
 
 	for (size_t i = 0; i < MAX_KEY_PARTS; i++)
-		hash = (hash ^ hash >> 32 ^ key->parts[i]) * MIXER;
+		hash = (hash ^ hash >> 32 ^ key->parts[i]) * HASH_MULTIPLIER;
 	return &open->buckets[hash >> (64 - BUCKET_BITS)];
 }
 

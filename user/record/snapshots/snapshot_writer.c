@@ -29,7 +29,7 @@ static bool is_needed_for_writing(int folder, const char *name)
 /* A link or perf event held here would keep its probe in the target after the parent closed it. */
 static int drop_descriptors(void)
 {
-	DIR *folder = opendir("/proc/self/fd");
+	auto_closedir DIR *folder = opendir("/proc/self/fd");
 	const struct dirent *entry;
 
 	if (!folder)
@@ -40,7 +40,6 @@ static int drop_descriptors(void)
 		if (fd > STDERR_FILENO && !is_needed_for_writing(dirfd(folder), entry->d_name))
 			close(fd);
 	}
-	closedir(folder);
 	return 0;
 }
 

@@ -4,12 +4,12 @@
 #include <sys/uio.h>
 
 #include "arch/frames.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "symbols/go_frames.h"
 #include "symbols/language.h"
 
 #define CACHE_BITS 13
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 /* How much code is read to find the shape of a frame. */
 #define FILE_CODE_REACH 2048
 #define SIGNAL_RETURN_BYTES 16
@@ -232,7 +232,7 @@ const struct frame_guide *frame_guides_find(struct frame_guides *guides,
 	}
 	key.owner = is_in_file ? (uint64_t)file->number << 2 | request->is_return_address << 1 | 1
 			       : address_space_id(request->space) << 1;
-	cached = &guides->cache[(key.address + key.owner * GOLDEN_RATIO) * GOLDEN_RATIO >>
+	cached = &guides->cache[(key.address + key.owner * HASH_MULTIPLIER) * HASH_MULTIPLIER >>
 				(64 - CACHE_BITS)];
 	if (cached->key.owner == key.owner && cached->key.address == key.address &&
 	    cached->guide.source != GUIDE_UNREADABLE)

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/procfs.h"
 #include "record/stacks/stack_files.h"
 #include "record/stacks/stack_generated.h"
 
@@ -69,19 +70,14 @@ void stack_store_name_thread(struct stack_store *store, pid_t tid, const char *n
 	intmap_put(&store->name_by_tid, tid, stack_data_intern(&store->tally.data, name));
 }
 
-static uint32_t name_of(struct stack_store *store, pid_t pid, pid_t tid)
+static uint32_t name_of(struct stack_store *store, pid_t tid)
 {
 	uint64_t name = STACK_NO_TEXT;
-	char path[64], text[64] = "";
+	char text[64];
 
 	if (intmap_get(&store->name_by_tid, tid, &name))
 		return name;
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", pid, tid);
-
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof(text));
-
-	text[MAX(length, 1) - 1] = '\0';
+	procfs_read_name(tid, text, sizeof(text));
 	stack_store_name_thread(store, tid, text);
 	intmap_get(&store->name_by_tid, tid, &name);
 	return name;
@@ -90,8 +86,7 @@ static uint32_t name_of(struct stack_store *store, pid_t pid, pid_t tid)
 static uint32_t thread_of(struct stack_store *store, pid_t pid, pid_t tid)
 {
 	struct stack_data *data = &store->tally.data;
-	const struct stack_thread now = { pid, tid, name_of(store, pid, tid),
-					  name_of(store, pid, pid) };
+	const struct stack_thread now = { pid, tid, name_of(store, tid), name_of(store, pid) };
 	uint64_t index = STACK_OTHER_THREADS;
 
 	if (pid <= 0 || tid <= 0)

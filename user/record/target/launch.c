@@ -11,15 +11,11 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-
-#define STATUS_NOT_STARTED 125
-#define STATUS_CANNOT_RUN 126
-#define STATUS_NOT_FOUND 127
-#define STATUS_SIGNALLED 128
 
 #define STOP_POLL_NS (50 * NS_PER_US)
 #define STOP_WAIT_NS (100 * NS_PER_MS)
@@ -127,15 +123,13 @@ int launch_release(struct launch *launch, struct error *err)
  */
 void launch_resume(const struct launch *launch)
 {
-	const struct timespec pause = { .tv_nsec = STOP_POLL_NS };
-
 	for (int waited = 0; waited < STOP_WAIT_NS; waited += STOP_POLL_NS) {
 		siginfo_t info = { 0 };
 
 		if (waitid(P_PID, launch->pid, &info, WSTOPPED | WEXITED | WNOWAIT | WNOHANG) ||
 		    info.si_pid)
 			break;
-		nanosleep(&pause, NULL);
+		sleep_ns(STOP_POLL_NS);
 	}
 	kill(launch->pid, SIGCONT);
 }

@@ -1,22 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include "record/target/target.h"
 
-#include <dirent.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/procfs.h"
 #include "base/text.h"
 
 /* Returns 0 if the process or the field is not there. */
 static pid_t read_status_id(pid_t pid, const char *field)
 {
-	auto_fclose FILE *file = NULL;
+	auto_fclose FILE *file = procfs_open(pid, "status");
 	char line[256];
 
-	snprintf(line, sizeof(line), "/proc/%d/status", pid);
-	file = fopen(line, "re");
 	while (file && fgets(line, sizeof(line), file))
 		if (text_starts_with(line, field))
 			return (pid_t)strtol(line + strlen(field), NULL, 10);
@@ -72,34 +70,19 @@ bool target_is_debugged(pid_t pid)
 
 void target_read_name(pid_t pid, char *name, size_t size)
 {
-	auto_fclose FILE *file = NULL;
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
-	file = fopen(path, "re");
-	if (!file || !fgets(name, (int)size, file))
+	if (!procfs_read_name(pid, name, size))
 		snprintf(name, size, "%d", pid);
 	name[strcspn(name, "\n")] = '\0';
-}
-
-static void close_folder(DIR **folder)
-{
-	if (*folder)
-		closedir(*folder);
 }
 
 /* /proc/PID/task/TID/children would be quicker, but not every kernel has it. */
 int target_list_children(pid_t parent, pid_list *children)
 {
-	auto_cleanup(close_folder) DIR *folder = opendir("/proc");
-	const struct dirent *entry;
+	auto_closedir DIR *processes = opendir("/proc");
 
-	while (folder && (entry = readdir(folder))) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		if (pid && pid != getpid() && read_status_id(pid, "PPid:") == parent &&
+	for (pid_t pid; (pid = procfs_next_id(processes));)
+		if (pid != getpid() && read_status_id(pid, "PPid:") == parent &&
 		    vec_push(children, pid))
 			return -ENOMEM;
-	}
 	return 0;
 }

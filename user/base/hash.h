@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* 2^64 over the golden ratio. The high bits of a product with it are well mixed. */
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
+
 /* FNV-1a. */
 #define HASH_START 0xcbf29ce484222325ULL
 
