@@ -141,15 +141,6 @@ double function_probe_ns(const struct captured_function *function)
 	return (double)function->facts.cost.per_call_ns * calls_ended(function);
 }
 
-double capture_probe_ns(const struct capture *capture)
-{
-	double total = 0;
-
-	vec_for_each(function, &capture->functions)
-		total += function_probe_ns(function);
-	return total;
-}
-
 double function_scale(const struct captured_function *function)
 {
 	double calls = calls_ended(function);

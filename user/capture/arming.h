@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "capture/format.h"
 #include "capture/reader.h"
 
 /* When each function was armed under a budget, what that cost, and estimates for the rest. */
-
-#define BUDGET_SECTION "budget"
 
 /* Probes that take this share of a core may slow the calls that an estimate is scaled from. */
 #define NOTABLE_PROBE_SHARE 0.1
@@ -33,7 +32,6 @@ int64_t function_armed_ns(const struct capture *capture, const struct captured_f
 
 /* uprof's estimate of what probes cost the target. A span has no probes of its own. */
 double function_probe_ns(const struct captured_function *function);
-double capture_probe_ns(const struct capture *capture);
 
 /* Multiplies a count or total into an estimate for the whole window. 1 if it was never paused. */
 double function_scale(const struct captured_function *function);

@@ -22,7 +22,8 @@ struct checksum checksum_finish(struct sha256_ctx *context)
 	return checksum;
 }
 
-int checksum_file(int fd, uint64_t size, struct checksum *checksum)
+/* Of the first `size` bytes, without moving the offset. */
+static int checksum_file(int fd, uint64_t size, struct checksum *checksum)
 {
 	auto_free uint8_t *block = malloc(BLOCK_BYTES);
 	struct sha256_ctx context;

@@ -13,9 +13,6 @@ struct checksum {
 
 struct checksum checksum_finish(struct sha256_ctx *context);
 
-/* Of the first `size` bytes, without moving the offset. Returns 0 or a negative errno. */
-int checksum_file(int fd, uint64_t size, struct checksum *checksum);
-
 struct remembered_checksum {
 	struct stat file;
 	struct checksum checksum;

@@ -3,10 +3,9 @@
 
 #include <stdint.h>
 
-/* The section `edges`, as docs/capture-format.md describes it. Every number here is part of that.
- */
+#include "capture/format.h"
 
-#define EDGES_SECTION "edges"
+/* The section `edges`. Every number here is part of docs/capture-format.md. */
 
 enum branch_kind {
 	BRANCH_CONDITIONAL,

@@ -6,12 +6,11 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "capture/checksum.h"
 #include "capture/format.h"
+#include "capture/listed_files.h"
 #include "capture/statistics_json.h"
 
 #define MOST_COLUMNS 1024
-#define HEX_DIGITS "0123456789abcdefABCDEF"
 
 static void read_books(const struct fields *entry, const struct capture *capture,
 		       struct captured_function *function)
@@ -139,34 +138,6 @@ static void read_width(const struct fields *entry, const struct fields *root,
 			      "does not match the %zu baseColumns and sampleColumns", named);
 }
 
-static bool stays_in_folder(const char *path)
-{
-	return *path && *path != '/' && strcmp(path, "..") != 0 && !text_starts_with(path, "../") &&
-	       !strstr(path, "/../") && !text_ends_with(path, "/..");
-}
-
-static void check_file_keys(const struct fields *entry, const char *path, const char *sha256)
-{
-	const size_t digits = sizeof(struct checksum) - 1;
-
-	if (path && !stays_in_folder(path))
-		fields_reject(entry, "path", "is not a file within the capture's folder");
-	if (sha256 && (strspn(sha256, HEX_DIGITS) != digits || sha256[digits]))
-		fields_reject(entry, "sha256", "is not 64 hexadecimal digits");
-}
-
-void listed_file_parse(const struct fields *root, const char *key, struct listed_file *file)
-{
-	struct fields entry = field_object(root, key, OPTIONAL);
-
-	if (!entry.object)
-		return;
-	file->path = field_text(&entry, "path", REQUIRED);
-	file->sha256 = field_text(&entry, "sha256", REQUIRED);
-	file->bytes = field_count(&entry, "bytes", REQUIRED);
-	check_file_keys(&entry, file->path, file->sha256);
-}
-
 static void read_file_entry(const struct fields *entry, const struct capture *capture,
 			    struct captured_function *function)
 {
@@ -179,7 +150,7 @@ static void read_file_entry(const struct fields *entry, const struct capture *ca
 	/* The observer's paths are absolute, and go stale when the capture is moved. */
 	function->path = capture->from_observer ? text_base_name(path) : path;
 	function->sha256 = sha256;
-	check_file_keys(entry, function->path, sha256);
+	listed_file_check_keys(entry, function->path, sha256);
 	if (bytes != (wide_sum)function->ring_rows * function->columns * sizeof(int64_t))
 		fields_reject(entry, "bytes", "is not the size of %" PRIu64 " rows of %zu columns",
 			      function->ring_rows, function->columns);

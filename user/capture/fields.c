@@ -147,3 +147,22 @@ struct fields field_item(const struct fields *parent, const char *key, size_t in
 		.fault = parent->fault,
 	};
 }
+
+static int compare_keys(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+const char **fields_sorted_keys(const struct fields *fields)
+{
+	const char **keys = calloc(json_object_size(fields->object) + 1, sizeof(*keys));
+	size_t count = 0;
+
+	if (!keys)
+		return NULL;
+	for (void *at = json_object_iter(fields->object); at;
+	     at = json_object_iter_next(fields->object, at))
+		keys[count++] = json_object_iter_key(at);
+	qsort(keys, count, sizeof(*keys), compare_keys);
+	return keys;
+}

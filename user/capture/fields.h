@@ -39,6 +39,12 @@ struct fields field_object(const struct fields *fields, const char *key, enum pr
 /* An object in the list under `key`. */
 struct fields field_item(const struct fields *parent, const char *key, size_t index);
 
+/*
+ * The object's keys by name, since tools reorder them, and then NULL. The caller frees the list,
+ * which is NULL when memory runs out.
+ */
+const char **fields_sorted_keys(const struct fields *fields);
+
 /* Borrowed from the manifest. */
 json_t *field_array(const struct fields *fields, const char *key, enum presence presence);
 json_t *field_text_array(const struct fields *fields, const char *key, enum presence presence);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "capture/sampled.h"
+#include "capture/facts.h"
+#include "capture/row.h"
 
 /* What the writer and the reader agree on. docs/capture-format.md is the reference. */
 
@@ -15,6 +16,15 @@
 #define OBSERVER_COLUMNS 8
 /* JSON tools round larger numbers, so those are written as strings. */
 #define LARGEST_JSON_INTEGER (1ULL << 53)
+
+#define SECTIONS_KEY "sections"
+#define BUDGET_SECTION "budget"
+#define EDGES_SECTION "edges"
+#define SNAPSHOT_SECTION "snapshot"
+#define SNAPSHOT_TOTALS_SECTION "snapshots"
+#define STACKS_SECTION "stacks"
+#define STATES_SECTION "states"
+#define WATCH_SECTION "watch"
 
 #define LONGEST_STRING 4096U
 /* In the word before a string's bytes, beside their number. */

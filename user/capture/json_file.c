@@ -10,6 +10,8 @@
 #include "capture/format.h"
 
 #define LARGEST_FILE (256LL << 20)
+/* Parsed, a value of three bytes can take over 200. uprof's own take fifteen bytes or more. */
+#define MOST_VALUES (1 << 24)
 #define UTF8_MARK "\xef\xbb\xbf"
 #define BLOCK_BYTES 512
 
@@ -64,17 +66,37 @@ static json_t *load(struct source *source, size_t flags, json_error_t *error)
 	return value;
 }
 
+/* Counts the marks that open or part values, in strings too, and keeps nothing. */
+static bool has_too_many_values(int fd)
+{
+	char block[1 << 16];
+	size_t marks = 0;
+	ssize_t got;
+
+	for (off_t at = 0; marks <= MOST_VALUES && (got = pread(fd, block, sizeof(block), at)) > 0;
+	     at += got)
+		for (ssize_t i = 0; i < got; i++)
+			marks += block[i] == ',' || block[i] == '{' || block[i] == '[';
+	return marks > MOST_VALUES;
+}
+
 int json_file_load(int fd, const char *path, json_t **value, struct error *err)
 {
 	struct source source = { .fd = fd };
 	json_error_t error;
-	struct stat file;
+	struct stat file = { 0 };
 
 	if (!fstat(fd, &file) && file.st_size > LARGEST_FILE)
 		return fail(
 			err, -EFBIG,
 			"%s is over the %s that a manifest may have; give a capture's folder or its JSON file",
 			path, format_size(LARGEST_FILE).text);
+	if (file.st_size > MOST_VALUES && has_too_many_values(fd))
+		return fail(
+			err, -EFBIG,
+			"%s has over the %d values that a manifest may have; give a capture's folder or its JSON file",
+			path, MOST_VALUES);
+	errno = 0;
 	*value = load(&source, 0, &error);
 	/* An integer beyond 64 bits, perhaps under a key that means nothing to us. */
 	if (!*value && json_error_code(&error) == json_error_numeric_overflow)
@@ -84,7 +106,8 @@ int json_file_load(int fd, const char *path, json_t **value, struct error *err)
 	if (source.read_error)
 		return fail(err, -source.read_error, "cannot read %s: %s; " DAMAGE_REMEDY, path,
 			    strerror(source.read_error));
-	if (json_error_code(&error) == json_error_out_of_memory)
+	/* Jansson leaves most failures of malloc() unnamed, or calls them bad syntax. */
+	if (errno == ENOMEM || json_error_code(&error) == json_error_out_of_memory)
 		return fail_no_memory(err);
 	if (json_error_code(&error) == json_error_premature_end_of_input)
 		return fail(err, -EBADMSG, "%s is cut short; " DAMAGE_REMEDY, path);

@@ -9,10 +9,39 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "capture/checksum.h"
-#include "capture/rows.h"
+#include "base/units.h"
 
-#define CUT_MARK "..."
+#define HEX_DIGITS "0123456789abcdefABCDEF"
+/* A hole takes no room on disk, so a tiny file could claim any amount of memory. */
+#define MOST_HOLE_BYTES (4 << 20)
+
+static bool stays_in_folder(const char *path)
+{
+	return *path && *path != '/' && strcmp(path, "..") != 0 && !text_starts_with(path, "../") &&
+	       !strstr(path, "/../") && !text_ends_with(path, "/..");
+}
+
+void listed_file_check_keys(const struct fields *entry, const char *path, const char *sha256)
+{
+	const size_t digits = sizeof(struct checksum) - 1;
+
+	if (path && !stays_in_folder(path))
+		fields_reject(entry, "path", "is not a file within the capture's folder");
+	if (sha256 && (strspn(sha256, HEX_DIGITS) != digits || sha256[digits]))
+		fields_reject(entry, "sha256", "is not 64 hexadecimal digits");
+}
+
+void listed_file_parse(const struct fields *root, const char *key, struct listed_file *file)
+{
+	struct fields entry = field_object(root, key, OPTIONAL);
+
+	if (!entry.object)
+		return;
+	file->path = field_text(&entry, "path", REQUIRED);
+	file->sha256 = field_text(&entry, "sha256", REQUIRED);
+	file->bytes = field_count(&entry, "bytes", REQUIRED);
+	listed_file_check_keys(&entry, file->path, file->sha256);
+}
 
 /* Follows no link, and opens no FIFO or device. Fails with -ELOOP for those. */
 static int open_within(int folder, const char *path)
@@ -90,6 +119,39 @@ int listed_file_read(const struct capture *capture, const char *path, int fd, vo
 	return 0;
 }
 
+int listed_file_check_hash(const struct capture *capture, const char *path, const char *sha256,
+			   struct sha256_ctx *hash, struct error *err)
+{
+	if (!strcasecmp(checksum_finish(hash).text, sha256))
+		return 0;
+	return fail_damaged_file(capture, path, err,
+				 "is damaged: its SHA-256 checksum is not the manifest's");
+}
+
+void listed_file_order_words(const struct capture *capture, void *words, size_t bytes)
+{
+	uint64_t *word = words;
+
+	for (size_t i = 0; capture->swap_bytes && i < bytes / sizeof(*word); i++)
+		word[i] = __builtin_bswap64(word[i]);
+}
+
+/* 0 where the file system cannot tell. */
+static uint64_t hole_bytes(int fd, off_t size)
+{
+	uint64_t total = 0;
+
+	for (off_t at = lseek(fd, 0, SEEK_HOLE); at >= 0 && at < size;) {
+		off_t data = lseek(fd, at, SEEK_DATA);
+
+		if (data <= at)
+			return total + (data < 0 && errno == ENXIO ? size - at : 0);
+		total += data - at;
+		at = lseek(fd, data, SEEK_HOLE);
+	}
+	return total;
+}
+
 int listed_file_load(const struct capture *capture, struct listed_file *file, struct error *err)
 {
 	auto_close int fd = listed_file_open(capture, file->path, file->bytes, err);
@@ -98,6 +160,10 @@ int listed_file_load(const struct capture *capture, struct listed_file *file, st
 
 	if (fd < 0)
 		return fd;
+	if (hole_bytes(fd, (off_t)file->bytes) > MOST_HOLE_BYTES)
+		return fail_damaged_file(capture, file->path, err,
+					 "is damaged: over %s of it was never written",
+					 format_size(MOST_HOLE_BYTES).text);
 	file->content = calloc(1, file->bytes + 1);
 	if (!file->content)
 		return fail_no_memory(err);
@@ -106,97 +172,5 @@ int listed_file_load(const struct capture *capture, struct listed_file *file, st
 		return status;
 	sha256_init(&hash);
 	sha256_update(&hash, file->bytes, (const uint8_t *)file->content);
-	if (strcasecmp(checksum_finish(&hash).text, file->sha256) != 0)
-		return fail_damaged_file(capture, file->path, err,
-					 "is damaged: its SHA-256 checksum is not the manifest's");
-	return 0;
-}
-
-static char *text_to_show(const struct captured_string *string)
-{
-	char text[LONGEST_STRING * sizeof("\\x00")];
-	char *to = text;
-	char *valid;
-
-	for (size_t i = 0; i < string->length; i++) {
-		if (string->bytes[i])
-			*to++ = string->bytes[i];
-		else
-			to = stpcpy(to, "\\x00");
-	}
-	stpcpy(to, string->is_cut ? CUT_MARK : "");
-	valid = text_valid_utf8(text);
-	/* It comes with room for the worst case. */
-	return valid ? realloc(valid, strlen(valid) + 1) ?: valid : NULL;
-}
-
-static int load_strings(struct capture *capture, struct error *err)
-{
-	const struct listed_file *file = &capture->strings_file;
-	int status = listed_file_load(capture, &capture->strings_file, err);
-
-	for (uint64_t offset = 0; !status && offset < file->bytes;) {
-		struct captured_string string;
-		uint32_t word = UINT32_MAX;
-
-		if (file->bytes - offset >= sizeof(word))
-			memcpy(&word, file->content + offset, sizeof(word));
-		if (capture->swap_bytes)
-			word = __builtin_bswap32(word);
-		string.length = word & ~STRING_IS_CUT;
-		string.is_cut = word & STRING_IS_CUT;
-		offset += sizeof(word);
-		if (string.length > LONGEST_STRING || offset + string.length > file->bytes)
-			return fail_damaged_file(capture, file->path, err,
-						 "has a string of an impossible length");
-		string.bytes = file->content + offset;
-		offset += string.length;
-		if (vec_reserve(&capture->strings, capture->strings.count + 1))
-			return fail_no_memory(err);
-		string.text = text_to_show(&string);
-		if (!string.text)
-			return fail_no_memory(err);
-		capture->strings.items[capture->strings.count++] = string;
-	}
-	return status;
-}
-
-static bool slowest_rows_fit(const struct capture *capture,
-			     const struct captured_function *function)
-{
-	for (size_t i = 0; i < function->slowest_rows; i++) {
-		struct stored_row row = slowest_row(capture, function, i);
-
-		if (!row_knows_wall(&row.base) || !row_strings_exist(capture, function, &row) ||
-		    (uint64_t)row.base.sequence >= function->calls_seen - function->rows_retained)
-			return false;
-	}
-	return true;
-}
-
-static int load_slowest(struct capture *capture, struct error *err)
-{
-	struct listed_file *file = &capture->slowest_file;
-	int status = listed_file_load(capture, file, err);
-	uint64_t *words = (uint64_t *)file->content;
-
-	if (status)
-		return status;
-	for (size_t i = 0; capture->swap_bytes && i < file->bytes / sizeof(*words); i++)
-		words[i] = __builtin_bswap64(words[i]);
-	vec_for_each(function, &capture->functions)
-		if (!slowest_rows_fit(capture, function))
-			return fail_damaged_file(capture, file->path, err,
-						 "has a row that does not match the manifest");
-	return 0;
-}
-
-int listed_files_load(struct capture *capture, struct error *err)
-{
-	int status = capture->strings_file.path ? load_strings(capture, err) : 0;
-
-	capture->strings_checked = true;
-	if (!status && capture->slowest_file.path)
-		status = load_slowest(capture, err);
-	return status;
+	return listed_file_check_hash(capture, file->path, file->sha256, &hash, err);
 }

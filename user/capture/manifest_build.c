@@ -169,12 +169,35 @@ static json_t *error_advice(const struct recording *recording)
 	return json_unless_failed(advice, failed);
 }
 
+static json_t *flag_names(void)
+{
+	json_t *names = text_array(row_flag_names, ROW_FLAG_COUNT);
+	int failed = 0;
+
+	for (int i = 0; i < ROW_SAMPLE_FLAG_COUNT; i++)
+		failed |= json_array_append_new(names, json_sprintf("sample%dUnread", i));
+	return json_unless_failed(names, failed);
+}
+
+/*
+ * Scripts subtract the window's ends, so they stay numbers past 2^53, after 104 days of uptime.
+ * Each then moves outwards to a value that a double holds, and so survives any JSON tool.
+ */
+static json_t *window_end(int64_t ns, bool is_finish)
+{
+	int64_t step = 1;
+
+	while ((uint64_t)ns / step >= LARGEST_JSON_INTEGER)
+		step *= 2;
+	return json_integer((ns / step + (is_finish && ns % step)) * step);
+}
+
 static json_t *binary_format(void)
 {
 	const struct json_member members[] = {
 		{ "byteorder", json_string(NATIVE_BYTE_ORDER) },
 		{ "scalarBytes", json_integer(sizeof(int64_t)) },
-		{ "flags", text_array(row_flag_names, ROW_FLAG_COUNT) },
+		{ "flags", flag_names() },
 	};
 
 	return json_from_members(members);
@@ -204,8 +227,8 @@ json_t *manifest_build_head(const struct recording *recording, const struct capt
 		{ "kernel", json_text(system.release) },
 		{ "linkKind", json_text(facts->link_kind) },
 		{ "startedAt", wall_clock(facts->started_realtime_ns) },
-		{ "startedMonoNs", json_integer(facts->started_ns) },
-		{ "finishedMonoNs", json_integer(facts->finished_ns) },
+		{ "startedMonoNs", window_end(facts->started_ns, false) },
+		{ "finishedMonoNs", window_end(facts->finished_ns, true) },
 		{ "stopSignal",
 		  facts->stop_signal ? json_integer(facts->stop_signal) : json_null() },
 		{ "rowsPerPhaseMaximum", json_exact(recording->limits.rows) },
@@ -215,7 +238,7 @@ json_t *manifest_build_head(const struct recording *recording, const struct capt
 		  facts->slower_than_ns ? json_exact(facts->slower_than_ns) : json_null() },
 		{ "strings", listed_file(&files->strings) },
 		{ "slowest", listed_file(&files->slowest) },
-		{ "sections", sections(recording, files) },
+		{ SECTIONS_KEY, sections(recording, files) },
 		{ "baseColumns", text_array(base_column_names, ROW_COLUMNS) },
 		{ "sampleColumns", list_by_label(recording, sample_names) },
 		{ "sampleTypes", list_by_label(recording, sample_types) },

@@ -6,10 +6,14 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "capture/edge_reader.h"
+#include "base/units.h"
 #include "capture/entry_parse.h"
 #include "capture/format.h"
 #include "capture/json_file.h"
+#include "capture/listed_files.h"
+#include "capture/sections.h"
+
+#define MOST_UNUSED_RING_BYTES (1ULL << 30)
 
 /* Functions here return 0 or -ENOMEM, and leave faults in their `fields`. */
 
@@ -22,6 +26,14 @@ static bool names_match(const json_t *array, const char *const *names, size_t co
 			return false;
 	}
 	return true;
+}
+
+/* A tool may print other digits for the same double, so all spellings are read as that double. */
+static int64_t read_window_end(const struct fields *root, const char *key)
+{
+	double ns = (double)field_count(root, key, REQUIRED);
+
+	return ns < 0x1p63 ? (int64_t)ns : INT64_MAX;
 }
 
 static void read_header(const struct fields *root, struct capture *capture)
@@ -44,8 +56,8 @@ static void read_header(const struct fields *root, struct capture *capture)
 	capture->has_branches = capture_has_section(capture, EDGES_SECTION);
 	listed_file_parse(root, "strings", &capture->strings_file);
 	listed_file_parse(root, "slowest", &capture->slowest_file);
-	capture->started_ns = (int64_t)field_count(root, "startedMonoNs", REQUIRED);
-	capture->finished_ns = (int64_t)field_count(root, "finishedMonoNs", REQUIRED);
+	capture->started_ns = read_window_end(root, "startedMonoNs");
+	capture->finished_ns = read_window_end(root, "finishedMonoNs");
 	if (capture->finished_ns < capture->started_ns)
 		fields_reject(root, "finishedMonoNs", "is before startedMonoNs");
 }
@@ -86,33 +98,23 @@ static int read_layout(const struct fields *root, struct capture *capture)
 	return 0;
 }
 
-static int compare_causes(const void *left, const void *right)
-{
-	return strcmp(((const struct captured_error *)left)->cause,
-		      ((const struct captured_error *)right)->cause);
-}
-
 static int read_errors(const struct fields *root, struct capture *capture)
 {
 	struct fields counts = field_object(root, "observerErrors", REQUIRED);
 	struct fields advice = field_object(root, "observerAdvice", OPTIONAL);
-	const char *cause;
-	json_t *value;
+	auto_free const char **causes = fields_sorted_keys(&counts);
 
-	json_object_foreach(counts.object, cause, value) {
+	for (const char **cause = causes; cause && *cause; cause++) {
 		struct captured_error error = {
-			.cause = cause,
-			.advice = field_text(&advice, cause, OPTIONAL),
-			.count = field_count(&counts, cause, REQUIRED),
+			.cause = *cause,
+			.advice = field_text(&advice, *cause, OPTIONAL),
+			.count = field_count(&counts, *cause, REQUIRED),
 		};
 
 		if (error.count && vec_push(&capture->errors, error))
 			return -ENOMEM;
 	}
-	if (capture->errors.count)
-		qsort(capture->errors.items, capture->errors.count, sizeof(struct captured_error),
-		      compare_causes);
-	return 0;
+	return causes ? 0 : -ENOMEM;
 }
 
 static int read_blind_intervals(const struct fields *root, struct capture *capture)
@@ -136,33 +138,52 @@ static int read_blind_intervals(const struct fields *root, struct capture *captu
 	return 0;
 }
 
-static int compare_labels(const void *left, const void *right)
-{
-	return strcmp(((const struct captured_function *)left)->label,
-		      ((const struct captured_function *)right)->label);
-}
-
 static int read_functions(const struct fields *root, struct capture *capture)
 {
 	struct fields timing = field_object(root, "timing", REQUIRED);
 	struct fields samples = field_object(root, "sampleColumns", REQUIRED);
-	const char *label;
+	auto_free const char **labels = fields_sorted_keys(&timing);
+	const char *sampled;
 	json_t *value;
 
-	json_object_foreach(timing.object, label, value) {
-		if (fields_failed(root))
-			return 0;
-		if (vec_push(&capture->functions, (struct captured_function){ .label = label }) ||
+	if (!labels)
+		return -ENOMEM;
+	for (const char **label = labels; *label && !fields_failed(root); label++)
+		if (vec_push(&capture->functions, (struct captured_function){ .label = *label }) ||
 		    entry_parse(&timing, capture,
 				&capture->functions.items[capture->functions.count - 1]))
 			return -ENOMEM;
+	json_object_foreach(samples.object, sampled, value)
+		if (!json_object_get(timing.object, sampled))
+			fields_reject(&timing, sampled,
+				      "is missing, though sampleColumns lists it");
+	return 0;
+}
+
+/* Keeps the work of checking a capture in proportion to what its files really hold. */
+static int check_claims(const struct fields *root, const struct capture *capture)
+{
+	struct fields timing = field_object(root, "timing", REQUIRED);
+	json_auto_t *paths = json_object();
+	wide_sum unused_bytes = 0, slowest_bytes = 0;
+
+	vec_for_each(function, &capture->functions) {
+		wide_sum row_bytes = (wide_sum)function->columns * sizeof(int64_t);
+
+		slowest_bytes += function->slowest_rows * row_bytes;
+		if (!function->path || fields_failed(root))
+			continue;
+		unused_bytes += (function->ring_rows - function->rows_retained) * row_bytes;
+		if (json_object_get(paths, function->path))
+			fields_reject(&timing, function->label, "has the path of another function");
+		if (json_object_set_new(paths, function->path, json_null()))
+			return -ENOMEM;
 	}
-	json_object_foreach(samples.object, label, value)
-		if (!json_object_get(timing.object, label))
-			fields_reject(&timing, label, "is missing, though sampleColumns lists it");
-	if (capture->functions.count)
-		qsort(capture->functions.items, capture->functions.count,
-		      sizeof(struct captured_function), compare_labels);
+	if (unused_bytes > MOST_UNUSED_RING_BYTES)
+		fields_reject(root, "timing", "has rings with over %s of unused slots",
+			      format_size(MOST_UNUSED_RING_BYTES).text);
+	if (slowest_bytes > capture->slowest_file.bytes)
+		fields_reject(root, "timing", "has more slowestRows than their file holds");
 	return 0;
 }
 
@@ -206,7 +227,8 @@ int manifest_parse(int fd, const char *path, struct capture *capture, struct err
 	check_text_values(&root, "sources");
 	check_text_values(&root, "threadNames");
 	if (read_layout(&root, capture) || read_errors(&root, capture) ||
-	    read_blind_intervals(&root, capture) || read_functions(&root, capture))
+	    read_blind_intervals(&root, capture) || read_functions(&root, capture) ||
+	    check_claims(&root, capture))
 		return fail_no_memory(err);
 	if (fields_failed(&root))
 		return fail(err, -EBADMSG, "%s is damaged: %s; " DAMAGE_REMEDY, path,

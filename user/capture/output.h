@@ -1,11 +1,33 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The writer's side of a claimed folder. Functions that return int give a negative errno. */
+#include <sys/types.h>
 
-#include <stddef.h>
+#include "base/error.h"
 
-#include "capture/writer.h"
+/* A folder claimed for a capture, before tracing starts. */
+struct capture_output;
+
+/* uprof-PROGRAM and uprof-PROGRAM-TIMESTAMP, for the caller to free; NULL if memory runs out. */
+char *capture_name_stem(const char *program);
+char *capture_default_name(const char *program);
+
+/* Who is given a capture: under sudo the invoking user, and otherwise -1 for no change. */
+void capture_find_owner(uid_t *owner, gid_t *group);
+
+/*
+ * Claims `path`, or uprof-PROGRAM-TIMESTAMP if it is NULL, and proves that it can be written. Only
+ * its owner can read it: under sudo, the invoking user.
+ */
+int capture_output_claim(const char *path, const char *program, struct capture_output **output,
+			 struct error *err);
+
+const char *capture_output_path(const struct capture_output *output);
+
+/* Also removes the folder, if the claim made it and no capture was published there. */
+void capture_output_free(struct capture_output *output);
+
+/* The rest is for the writer. Functions that return int give a negative errno. */
 
 /* Claims a new folder inside another capture's, even if that has been moved. */
 int output_claim_within(const struct capture_output *outer, const char *name,

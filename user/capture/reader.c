@@ -12,10 +12,10 @@
 #include "base/text.h"
 #include "capture/arming.h"
 #include "capture/format.h"
-#include "capture/listed_files.h"
 #include "capture/manifest_parse.h"
 #include "capture/rows.h"
 #include "capture/sections.h"
+#include "capture/shared_files.h"
 
 static int fail_to_open(const char *path, int status, struct error *err)
 {
@@ -114,7 +114,7 @@ int capture_open(const char *path, enum capture_check check, struct capture *cap
 	if (!status)
 		status = arming_load(capture, err);
 	if (!status && check == CHECK_EVERYTHING)
-		status = listed_files_load(capture, err) ?: sections_verify(capture, err);
+		status = shared_files_load(capture, err) ?: sections_verify(capture, err);
 	return status ? status : check_files(capture, check, err);
 }
 

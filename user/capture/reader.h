@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "capture/counter_totals.h"
-#include "capture/sampled.h"
+#include "capture/facts.h"
 #include "capture/statistics.h"
 
 /*

@@ -219,3 +219,23 @@ int recording_add_source(struct recording *recording, const char *path, int fd, 
 	free(added.path);
 	return fail_no_memory(err);
 }
+
+int recording_set_section(struct recording *recording, const char *name, json_t *facts,
+			  void *content, size_t bytes)
+{
+	const struct recorded_section section = { name, facts, content, bytes };
+
+	vec_for_each(old, &recording->sections) {
+		if (facts && !strcmp(old->name, name)) {
+			json_decref(old->facts);
+			free(old->content);
+			*old = section;
+			return 0;
+		}
+	}
+	if (facts && !vec_push(&recording->sections, section))
+		return 0;
+	json_decref(facts);
+	free(content);
+	return -ENOMEM;
+}

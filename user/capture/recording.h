@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "capture/facts.h"
 #include "capture/row.h"
 
 /* A capture while it is in memory: a bounded ring and running statistics for each function. */
@@ -15,33 +16,6 @@ struct recording_limits {
 	uint64_t rows;	       /* for each function */
 	uint64_t memory_bytes; /* for all rings together */
 	uint64_t slowest;      /* calls kept for each function, however its ring wraps */
-};
-
-/* Measured on an empty function probed the same way. Zero if it could not be measured. */
-struct probe_cost {
-	int64_t per_call_ns; /* what a call costs the target */
-	int64_t in_row_ns;   /* the part that falls inside the row's wall time */
-};
-
-struct function_facts {
-	const char *symbol;
-	const char *file;
-	const char *build_id; /* or NULL */
-	uint64_t address;
-	const char *returns;
-	const char *returns_reason;
-	struct probe_cost cost;
-	uint64_t calls_lost;
-	uint64_t calls_filtered;
-	const char *note; /* for the reader of the report, such as why it got no calls; or NULL */
-};
-
-/* Calls in this interval are neither rows nor counted losses. */
-struct blind_interval {
-	int64_t pid;
-	int64_t start_ns;
-	int64_t end_ns;
-	const char *cause;
 };
 
 /* Every string passed to a recording is copied. Functions that return int give 0 or -ENOMEM. */
@@ -84,3 +58,13 @@ void recording_borrow_checksums(struct recording *recording, struct checksum_mem
 
 /* Hashes the file now, through `fd`, without moving its offset. */
 int recording_add_source(struct recording *recording, const char *path, int fd, struct error *err);
+
+struct json_t;
+
+/*
+ * See capture/sections.h. Takes `facts`, a JSON object, and `content`, from malloc() or NULL,
+ * whatever happens. Replaces an earlier section of this name, which must be a literal. Fails with
+ * -ENOMEM, as when `facts` is NULL.
+ */
+int recording_set_section(struct recording *recording, const char *name, struct json_t *facts,
+			  void *content, size_t bytes);

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/param.h>
 
 #include "base/cleanup.h"
@@ -64,8 +63,7 @@ static int read_block(struct row_stream *stream, uint64_t slot, uint64_t most,
 		return status;
 	if (hash)
 		sha256_update(hash, bytes, (const uint8_t *)stream->block);
-	for (size_t i = 0; stream->capture->swap_bytes && i < bytes / sizeof(int64_t); i++)
-		stream->block[i] = (int64_t)__builtin_bswap64(stream->block[i]);
+	listed_file_order_words(stream->capture, stream->block, bytes);
 	stream->next = stream->block;
 	stream->buffered = rows;
 	return 0;
@@ -180,8 +178,6 @@ int rows_verify(const struct capture *capture, const struct captured_function *f
 		if (status && slot + rows < function->ring_rows)
 			return status;
 	}
-	if (strcasecmp(checksum_finish(&hash).text, function->sha256) != 0)
-		return fail_damaged(&stream, err,
-				    "is damaged: its SHA-256 checksum is not the manifest's");
-	return status;
+	return listed_file_check_hash(capture, function->path, function->sha256, &hash, err)
+		       ?: status;
 }

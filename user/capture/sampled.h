@@ -9,20 +9,6 @@
 
 /* The part of a recording for functions whose rows say more than the base columns. */
 
-enum function_kind {
-	KIND_FUNCTION,
-	KIND_STEP,
-	KIND_CYCLE,
-	/* Its rows may overlap and belong to no call path. They have the thread that began them. */
-	KIND_SPAN,
-};
-
-enum sample_kind {
-	SAMPLE_KIND_SIGNED,
-	SAMPLE_KIND_UNSIGNED,
-	SAMPLE_KIND_STRING,
-};
-
 struct function_shape {
 	enum function_kind kind;
 	const char *where; /* the filter that its rows passed, or NULL */

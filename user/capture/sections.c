@@ -1,41 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "capture/sections.h"
 
-#include <string.h>
-
 #include "base/cleanup.h"
-#include "capture/entry_parse.h"
 #include "capture/listed_files.h"
-#include "capture/recording_state.h"
 
-#define SECTIONS_KEY "sections"
-
-int recording_set_section(struct recording *recording, const char *name, json_t *facts,
-			  void *content, size_t bytes)
-{
-	const struct recorded_section section = { name, facts, content, bytes };
-
-	vec_for_each(old, &recording->sections) {
-		if (facts && !strcmp(old->name, name)) {
-			json_decref(old->facts);
-			free(old->content);
-			*old = section;
-			return 0;
-		}
-	}
-	if (facts && !vec_push(&recording->sections, section))
-		return 0;
-	json_decref(facts);
-	free(content);
-	return -ENOMEM;
-}
-
-bool capture_has_section(const struct capture *capture, const char *name)
+const json_t *section_facts(const struct capture *capture, const char *name)
 {
 	const json_t *facts =
 		json_object_get(json_object_get(capture->manifest, SECTIONS_KEY), name);
 
-	return facts && !json_is_null(facts);
+	return json_is_null(facts) ? NULL : facts;
 }
 
 int section_open(const struct capture *capture, const char *name, struct section *section,
@@ -69,11 +43,11 @@ int section_check(const struct capture *capture, const struct section *section, 
 
 int sections_verify(const struct capture *capture, struct error *err)
 {
-	json_t *all = json_object_get(capture->manifest, SECTIONS_KEY);
+	static const char *const with_files[] = { EDGES_SECTION, STACKS_SECTION, STATES_SECTION };
 
-	for (void *at = json_object_iter(all); at; at = json_object_iter_next(all, at)) {
+	for (size_t i = 0; i < ARRAY_SIZE(with_files); i++) {
 		auto_cleanup(section_close) struct section section;
-		int status = section_open(capture, json_object_iter_key(at), &section, err);
+		int status = section_open(capture, with_files[i], &section, err);
 
 		if (status)
 			return status;

@@ -2,21 +2,13 @@
 #pragma once
 
 #include "capture/fields.h"
+#include "capture/format.h"
 #include "capture/reader.h"
-#include "capture/recording.h"
 
 /*
  * A section is what a capture holds beside its rows: the object `sections.NAME` of the manifest,
  * and perhaps the file NAME.bin, which that object lists. Readers ignore names they do not know.
  */
-
-/*
- * Takes `facts`, a JSON object, and `content`, from malloc() or NULL, whatever happens. Replaces an
- * earlier section of this name, which must be a literal. Fails with -ENOMEM, as when `facts` is
- * NULL.
- */
-int recording_set_section(struct recording *recording, const char *name, json_t *facts,
-			  void *content, size_t bytes);
 
 struct section {
 	struct fields facts;	 /* its object is NULL if the capture has no such section */
@@ -25,7 +17,13 @@ struct section {
 	struct error fault;
 };
 
-bool capture_has_section(const struct capture *capture, const char *name);
+/* Unchecked, and borrowed from the manifest. NULL if the capture has no such section. */
+const json_t *section_facts(const struct capture *capture, const char *name);
+
+static inline bool capture_has_section(const struct capture *capture, const char *name)
+{
+	return section_facts(capture, name);
+}
 
 /* The caller closes `section`, after failure too, and does not move it. */
 int section_open(const struct capture *capture, const char *name, struct section *section,
@@ -35,5 +33,5 @@ void section_close(struct section *section);
 /* Fails, as for a damaged capture, if reading its facts has met a fault. */
 int section_check(const struct capture *capture, const struct section *section, struct error *err);
 
-/* Checks every section's file, so that a damaged capture is refused whichever view is asked for. */
+/* Checks the known sections' files, so that damage is refused whichever view is asked for. */
 int sections_verify(const struct capture *capture, struct error *err);

@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "capture/format.h"
 #include "capture/output.h"
+#include "capture/sections.h"
 
 static struct quantity name_of(uint64_t number)
 {
@@ -48,8 +49,6 @@ void snapshot_remove(const struct capture_output *whole, uint64_t number)
 
 const char *snapshot_reason(const struct capture *capture)
 {
-	const json_t *sections = json_object_get(capture->manifest, "sections");
-
 	return json_string_value(
-		json_object_get(json_object_get(sections, SNAPSHOT_SECTION), "reason"));
+		json_object_get(section_facts(capture, SNAPSHOT_SECTION), "reason"));
 }

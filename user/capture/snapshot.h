@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "capture/format.h"
 #include "capture/reader.h"
 #include "capture/writer.h"
 
-/* A snapshot is a whole capture, in the folder snapshot-NUMBER of the capture that it is part of.
- */
+/* A snapshot is a whole capture, in the folder snapshot-NUMBER of the one that it is part of. */
 
 #define SNAPSHOT_PREFIX "snapshot-"
-#define SNAPSHOT_SECTION "snapshot"
-#define SNAPSHOT_TOTALS_SECTION "snapshots"
 
 int snapshot_claim(const struct capture_output *whole, uint64_t number,
 		   struct capture_output **output, struct error *err);

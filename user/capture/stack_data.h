@@ -3,15 +3,16 @@
 
 #include "base/clock.h"
 #include "base/intmap.h"
+#include "capture/format.h"
 #include "capture/reader.h"
 #include "capture/recording.h"
+#include "capture/thread_intervals.h"
 
 /*
  * The stack samples of one capture, as they are recorded and as they are read. Tables refer to each
  * other by index, and every field that names text is an index into `strings`.
  */
 
-#define STACKS_SECTION "stacks"
 /* With the frames that stand for the kernel and for missing callers. */
 #define STACK_MOST_DEPTH 514
 #define STACK_MOST_PLACES 64
@@ -89,19 +90,12 @@ struct stack_moment {
 	uint32_t node;
 };
 
-struct thread_interval {
-	int64_t tid;
-	int64_t start_ns;
-	int64_t end_ns;
-};
-
 struct stack_loss {
 	uint32_t cause;
 	uint64_t samples;
 };
 
 typedef VEC(struct stack_total) stack_total_list;
-typedef VEC(struct thread_interval) thread_interval_list;
 
 /* All zeroes is one that can only be freed. */
 struct stack_data {
@@ -158,12 +152,6 @@ int stack_data_write(struct stack_data *data, struct recording *recording);
 int stack_data_read(const struct capture *capture, struct stack_data *data, struct error *err);
 
 bool capture_has_stacks(const struct capture *capture);
-
-/* Sorts by thread and then start, and merges those that overlap. */
-void thread_intervals_merge(thread_interval_list *intervals);
-
-/* Whether one of the merged `intervals` holds all of `inner`. */
-bool thread_intervals_hold(const thread_interval_list *intervals, struct thread_interval inner);
 
 /* Whether the timeline has every sample that was taken in this interval. */
 static inline bool stack_timeline_covers(const struct stack_data *data,

@@ -5,8 +5,6 @@
 
 /* What the writer and the reader of the section share. docs/capture-format.md describes it. */
 
-#define STATES_SECTION "states"
-
 /* Each keeps a stay out of the durations. */
 enum stay_flag {
 	STAY_IS_OPEN = 1 << 0,	    /* it ends with the capture */

@@ -4,24 +4,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "capture/format.h"
 #include "capture/json_values.h"
-#include "capture/sections.h"
 #include "capture/statistics_json.h"
 
 #define OTHER_STATES "(other)"
 #define ADDRESS_BITS 48
-
-const char *const state_count_keys[STATE_COUNTS] = {
-	[STATE_HITS_UNUSABLE] = "unusable",
-	[STATE_STAYS_OPEN] = "open",
-	[STATE_STAYS_UNCERTAIN] = "uncertain",
-	[STATE_STAYS_EVICTED] = "evicted",
-	[STATE_STAYS_ENDED_WITH_PROCESS] = "endedWithProcess",
-	[STATE_HITS] = "hits",
-	[STATE_STAYS_ONLY_OVERALL] = "onlyOverall",
-	[STATE_STAYS_IN_OTHER] = "inOther",
-	[STATE_ROWS_DROPPED] = "rowsDropped",
-};
 
 void state_store_free(struct state_store *store)
 {

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "capture/listed_files.h"
 #include "capture/statistics_json.h"
 
 /* Leaves room to add up the counts of any number of captures. */
@@ -92,17 +93,16 @@ static bool keys_are_text(const char *keys, size_t bytes)
 	return true;
 }
 
-static bool read_stays(struct captured_states *states, uint64_t count, bool swap_bytes)
+static bool read_stays(const struct capture *capture, struct captured_states *states,
+		       uint64_t count)
 {
 	const struct listed_file *file = &states->section.file;
-	uint64_t *words = (uint64_t *)file->content;
 	size_t key_bytes;
 
 	if (!count || !file->content || count > file->bytes / sizeof(struct stay))
 		return !count;
-	for (size_t i = 0; swap_bytes && i < count * sizeof(struct stay) / sizeof(*words); i++)
-		words[i] = __builtin_bswap64(words[i]);
-	states->stays = (const struct stay *)words;
+	listed_file_order_words(capture, file->content, count * sizeof(struct stay));
+	states->stays = (const struct stay *)file->content;
 	states->stay_count = count;
 	states->keys = file->content + count * sizeof(struct stay);
 	key_bytes = file->bytes - count * sizeof(struct stay);
@@ -129,7 +129,7 @@ int states_open(const struct capture *capture, struct captured_states *states, s
 	}
 	if (status)
 		return fail_no_memory(err);
-	if (!read_stays(states, field_count(facts, "stays", REQUIRED), capture->swap_bytes))
+	if (!read_stays(capture, states, field_count(facts, "stays", REQUIRED)))
 		fields_reject(facts, "stays", "do not agree with their file");
 	return section_check(capture, &states->section, err);
 }

@@ -83,23 +83,22 @@ static int add_measure(const struct fields *fields, const char *key, struct save
 static int add_counters(const struct fields *fields, struct saved_command *command)
 {
 	struct fields counters = field_object(fields, "counters", OPTIONAL);
-	const char *name;
-	json_t *counter;
-	int status = 0;
+	auto_free const char **names = fields_sorted_keys(&counters);
+	int status = names ? 0 : -ENOMEM;
 
 	if (json_object_size(counters.object) > MOST_EVENTS)
 		fields_reject(&counters, NULL, "has too many events");
-	json_object_foreach(counters.object, name, counter) {
+	for (const char **name = names; !status && *name && !fields_failed(fields); name++) {
+		const json_t *counter = json_object_get(counters.object, *name);
 		const char *unit = json_string_value(json_object_get(counter, "unit")) ?: "";
 		const struct saved_measure measure = {
-			name,
+			*name,
 			MEASURE_COUNTER,
 			strcmp(unit, "ns") ? UNIT_COUNT : UNIT_NS,
 			.is_user_only = json_is_true(json_object_get(counter, "userOnly")),
 		};
 
-		if (!status && !fields_failed(fields))
-			status = add_measure(fields, name, measure, command);
+		status = add_measure(fields, *name, measure, command);
 	}
 	return status;
 }

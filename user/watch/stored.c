@@ -10,9 +10,9 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "capture/format.h"
+#include "capture/json_file.h"
 #include "capture/snapshot.h"
 
-#define LARGEST_MANIFEST (256 << 20)
 #define EMPTIED 1
 
 struct owner {
@@ -58,12 +58,10 @@ static json_t *load_manifest(int folder)
 {
 	struct stat file;
 	auto_close int fd = open_plain(folder, MANIFEST_NAME, &file);
-	auto_fclose FILE *from = fd < 0 || file.st_size > LARGEST_MANIFEST ? NULL : fdopen(fd, "r");
+	json_t *manifest = NULL;
+	struct error ignored;
 
-	if (!from)
-		return NULL;
-	take_descriptor(&fd);
-	return json_loadf(from, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+	return fd < 0 || json_file_load(fd, MANIFEST_NAME, &manifest, &ignored) ? NULL : manifest;
 }
 
 static int list_file(name_list *names, const json_t *entry)
@@ -87,7 +85,7 @@ static int list_files(json_t *manifest, name_list *names)
 	json_object_foreach(json_object_get(manifest, "timing"), key, entry) {
 		status = status ?: list_file(names, entry);
 	}
-	json_object_foreach(json_object_get(manifest, "sections"), key, entry) {
+	json_object_foreach(json_object_get(manifest, SECTIONS_KEY), key, entry) {
 		status = status ?: list_file(names, json_object_get(entry, "file"));
 	}
 	return status ?: vec_push(names, MANIFEST_NAME);
@@ -123,7 +121,8 @@ static int visit_snapshots(int window, int (*visit)(int fd, void *context), void
 /* The token of the watcher that wrote it for this window, or NULL. */
 static const char *writer_of(const json_t *manifest, const char *window)
 {
-	const json_t *mark = json_object_get(json_object_get(manifest, "sections"), "watch");
+	const json_t *mark =
+		json_object_get(json_object_get(manifest, SECTIONS_KEY), WATCH_SECTION);
 	const char *marked = json_string_value(json_object_get(mark, "capture"));
 
 	if (!marked || strcmp(marked, window) != 0)

@@ -47,7 +47,7 @@ static int mark_capture(struct recording *recording, const struct window_order *
 			  "watcher", watcher, "window", (json_int_t)order->schedule.next,
 			  "periodNs", (json_int_t)order->schedule.period_ns, "setupNs",
 			  (json_int_t)setup_ns);
-	if (recording_set_section(recording, "watch", facts, NULL, 0))
+	if (recording_set_section(recording, WATCH_SECTION, facts, NULL, 0))
 		return -ENOMEM;
 	if (!order->processes_on_old_file)
 		return 0;

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "capture/json_values.h"
-#include "capture/sections.h"
 #include "capture/stack_data.h"
 
 static void put_numbers(FILE *to, const uint64_t *numbers, size_t count)

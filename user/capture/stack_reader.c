@@ -224,13 +224,12 @@ static int read_remarks(const struct fields *facts, struct stack_data *data)
 {
 	struct fields lost = field_object(facts, "lost", OPTIONAL);
 	const json_t *warnings = field_text_array(facts, "warnings", OPTIONAL);
-	int status = 0;
+	auto_free const char **causes = fields_sorted_keys(&lost);
+	int status = causes ? 0 : -ENOMEM;
 
-	for (void *at = json_object_iter(lost.object); at && !status;
-	     at = json_object_iter_next(lost.object, at)) {
-		const char *cause = json_object_iter_key(at);
-		struct stack_loss loss = { stack_data_intern(data, cause),
-					   field_count(&lost, cause, REQUIRED) };
+	for (const char **cause = causes; !status && *cause; cause++) {
+		struct stack_loss loss = { stack_data_intern(data, *cause),
+					   field_count(&lost, *cause, REQUIRED) };
 
 		status = vec_push(&data->losses, loss);
 	}
