@@ -95,6 +95,6 @@ uninstall:
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk tests/lint.mk tests/bench/bench.mk
+include packaging/manual.mk tests/tests.mk tests/lint.mk tests/bench/bench.mk
 
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(BUILD)/user/main.d

@@ -26,6 +26,9 @@ build libtraceevent-dev      has_header traceevent/event-parse.h
 build libzydis-dev           has_header Zydis/Zydis.h
 build nettle-dev             has_header nettle/sha2.h
 build zlib1g-dev             has_header zlib.h
+manual lowdown               has_command lowdown
+manual python3               has_module json
+test  bash-completion        has_file /usr/share/bash-completion/bash_completion
 test  binutils-gold          has_command ld.gold
 test  busybox-static         has_package busybox-static
 test  chromium               has_browser chromium
@@ -41,6 +44,8 @@ test  libdebuginfod1         has_package libdebuginfod1
 test  linux-perf             has_command perf
 test  lld                    has_command ld.lld
 test  llvm                   has_command llvm-objcopy
+test  lowdown                has_command lowdown
+test  man-db                 has_command lexgrog
 test  mold                   has_command mold
 test  nodejs                 has_command node
 test  npm                    has_command npm
@@ -55,6 +60,7 @@ test  util-linux             has_command setpriv
 test  valgrind               has_command valgrind
 test  wrk                    has_command wrk
 test  xz-utils               has_command xz
+test  zsh                    has_command zsh
 bench bpftrace               has_command bpftrace
 bench hyperfine              has_command hyperfine
 bench libbpf-tools           has_command funclatency

@@ -7,7 +7,7 @@ C_FILES      = $(call find_sources,c h cc cpp hpp)
 GO_FILES     = $(call find_sources,go)
 RUST_FILES   = $(call find_sources,rs)
 PYTHON_FILES = $(call find_sources,py)
-TYPED_PYTHON = $(wildcard tests/*.py tests/bench tests/kernels tests/e2e/harness)
+TYPED_PYTHON = $(wildcard tests/*.py tests/bench tests/kernels tests/e2e/harness packaging/manual)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(call find_sources,c cc cpp))
 # The analyser's effort for each function. Its own default, 225000, takes four times as long.
 TIDY_NODES  ?= 50000
@@ -35,7 +35,7 @@ format:
 	$(Q)$(if $(HAS_RUSTFMT),$(if $(RUST_FILES),rustfmt --edition 2021 $(RUST_FILES)))
 
 lint-shell:
-	$(Q)shellcheck .ci/run $(call find_sources,sh)
+	$(Q)shellcheck .ci/run $(call find_sources,sh bash)
 
 lint-python:
 	$(Q)$(PYTHON) -m flake8 $(PYTHON_FILES)

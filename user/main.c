@@ -2,42 +2,38 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/failure.h"
+#include "cli/help.h"
 
-static const struct command *const commands[] = {
-	&attach_command, &run_command,	&watch_command, &list_command,	 &report_command,
-	&export_command, &diff_command, &stat_command,	&doctor_command, NULL,
-};
-
-static void print_overview(FILE *to)
+static int print_version(int argc, char **argv)
 {
-	fputs("usage: uprof COMMAND [options]\n\n"
-	      "Times every call of chosen functions in a running, unmodified program.\n\n"
-	      "Commands:\n",
-	      to);
-	for (const struct command *const *command = commands; *command; command++)
-		fprintf(to, "  %-8s %s\n", (*command)->name, (*command)->summary);
-	fputs("\n'uprof COMMAND --help' lists a command's options.\n", to);
+	(void)argc, (void)argv;
+	puts("uprof " UPROF_VERSION);
+	return EXIT_DONE;
 }
+
+/* Those that start with "__" serve uprof's own scripts, and may change with them. */
+static const struct {
+	const char *name;
+	int (*run)(int argc, char **argv);
+} builtins[] = {
+	{ "help", help_run },		{ "--help", help_run },	 { "-h", help_run },
+	{ "--version", print_version }, { "-V", print_version }, { "__describe", help_describe },
+};
 
 static int dispatch(int argc, char **argv)
 {
-	const char *name = argv[0];
+	const struct command *command = command_named(argv[0]);
 
-	if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
-		print_overview(stdout);
-		return EXIT_DONE;
-	}
-	if (!strcmp(name, "--version") || !strcmp(name, "-V")) {
-		puts("uprof " UPROF_VERSION);
-		return EXIT_DONE;
-	}
-	for (const struct command *const *command = commands; *command; command++)
-		if (!strcmp(name, (*command)->name))
-			return (*command)->run(argc, argv);
-	log_status("unknown command '%s'; 'uprof --help' lists the commands", name);
-	return EXIT_USAGE;
+	if (command)
+		return command->run(argc, argv);
+	for (size_t i = 0; i < ARRAY_SIZE(builtins); i++)
+		if (!strcmp(argv[0], builtins[i].name))
+			return builtins[i].run(argc, argv);
+	return reject_command(argv[0]);
 }
 
 int main(int argc, char **argv)
@@ -45,7 +41,7 @@ int main(int argc, char **argv)
 	int status;
 
 	if (argc < 2) {
-		print_overview(stderr);
+		help_print_overview(stderr);
 		return EXIT_USAGE;
 	}
 	status = dispatch(argc - 1, argv + 1);

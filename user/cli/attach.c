@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "cli/capture_options.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/unguided.h"
 
 static const struct option_spec target_options[] = {
@@ -17,6 +18,7 @@ static const struct option_spec target_options[] = {
 static const struct option_group groups[] = {
 	{ "Target", target_options },
 	CAPTURE_OPTION_GROUPS,
+	{ "General", general_options },
 	{ 0 },
 };
 
@@ -54,18 +56,30 @@ static int attach(int argc, char **argv)
 	return status;
 }
 
+static const struct example examples[] = {
+	{ "Let uprof choose the functions", "sudo uprof attach --pid 4242" },
+	{ "Time one function for 5 seconds",
+	  "sudo uprof attach --pid $(pidof redis-server) -f call -d 5s" },
+	{ "Time many, in a process and its children",
+	  "sudo uprof attach --pid 4242 --follow -f 'ngx_http_*_request'" },
+	{ "Keep an argument, and only the calls that pass a test",
+	  "sudo uprof attach --pid 4242 -f libc:malloc \\\n"
+	  "      -a size=arg0 --where 'arg0 > 4096'" },
+	{ "Time each job from one function to another",
+	  "sudo uprof attach --pid 4242 --span job \\\n"
+	  "      --begin submit --key arg0 --end done --key arg1" },
+	{ "Sample stacks", "sudo uprof attach --pid 4242 --sample -d 10s" },
+	{ "Trace every process that runs a file",
+	  "sudo uprof attach --binary ./server -f handle -o slow-morning" },
+	{ 0 },
+};
+
 const struct command attach_command = {
 	.name = "attach",
 	.summary = "Time calls in running processes",
 	.usage = "(--pid PID | --binary FILE) [-f [FILE:]PATTERN]... [--sample] [options]",
-	.examples =
-		"  uprof attach --pid 4242\n"
-		"  uprof attach --pid $(pidof redis-server) -f call -d 5s\n"
-		"  uprof attach --pid 4242 --follow -f 'ngx_http_*_request'\n"
-		"  uprof attach --pid 4242 -f libc:malloc -a size=arg0 --where 'arg0 > 4096'\n"
-		"  uprof attach --pid 4242 --span job --begin submit --key arg0 --end done --key arg1\n"
-		"  uprof attach --pid 4242 --sample -d 10s\n"
-		"  uprof attach --binary ./server -f handle -o slow-morning\n",
+	.note = "With --pid and neither -f nor --sample, uprof chooses the functions, and ends after about 8 s. Otherwise it traces until -d is over, the target ends, or you press Ctrl-C.",
 	.groups = groups,
+	.examples = examples,
 	.run = attach,
 };

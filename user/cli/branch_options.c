@@ -57,8 +57,8 @@ static int add_name(void *field, const char *value, struct error *err)
 }
 
 const struct option_spec branch_options[] = {
-	{ "branches", 0, "[=SOURCE]", "record the branches that calls take: auto, bts or probes",
-	  set_source, IN_RECORD(branches.source) },
+	{ "branches", 0, "[=auto|bts|probes]", "record the branches that calls take", set_source,
+	  IN_RECORD(branches.source) },
 	{ "branch-depth", 0, "N", "probes: take in N levels of direct callees (default 0)",
 	  set_depth, IN_RECORD(branches.depth) },
 	{ "aux-size", 0, "SIZE", "bts: each thread's buffer, a power of two (default 32M)",

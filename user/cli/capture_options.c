@@ -81,10 +81,11 @@ const struct option_spec capture_options[] = {
 	  IN_RECORD(output) },
 	{ "comment", 0, "TEXT", "a note to store in the capture", option_string,
 	  IN_RECORD(comment) },
-	{ "returns", 0, "METHOD", "how returns are caught: auto, proven, uretprobe or sites",
+	{ "returns", 0, RETURN_POLICIES,
+	  "how returns are caught (default auto; proven for --binary, for watch, and for functions that uprof chooses)",
 	  set_returns, 0 },
-	{ "budget", 0, "PERCENT", "cap on probe time in any second; hot functions are paused",
-	  set_budget, 0 },
+	{ "budget", 0, "PERCENT",
+	  "cap on probe time in any second, or none; hot functions are paused", set_budget, 0 },
 	{ "slower-than", 0, "TIME", "keep rows only for slower calls; count the rest",
 	  option_duration_ns, IN_RECORD(slower_than_ns) },
 	{ "rows", 0, "N", "newest rows kept for each function (default 16000)", set_rows,
@@ -110,10 +111,8 @@ int capture_settings_init(struct capture_settings *settings, int argc, char **ar
 				   .slowest = DEFAULT_SLOWEST },
 		.record.command_line = command_line,
 	};
-	if (!command_line) {
-		log_status("out of memory");
-		return EXIT_FAILED;
-	}
+	if (!command_line)
+		return report_no_memory();
 	command_line[0] = program_invocation_name;
 	memcpy(command_line + 1, argv, argc * sizeof(*argv));
 	return EXIT_DONE;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/diff_stat.h"
+#include "cli/options.h"
 #include "cli/stack_view.h"
 #include "report/diff.h"
 #include "report/edges.h"
@@ -52,6 +53,7 @@ static const struct option_spec output_options[] = {
 static const struct option_group groups[] = {
 	{ "Input", input_options },
 	{ "Output", output_options },
+	{ "General", general_options },
 	{ 0 },
 };
 
@@ -195,10 +197,8 @@ static int run_diff(int argc, char **argv)
 	struct error err;
 	int status;
 
-	if (!words) {
-		(void)fail_no_memory(&err);
-		return report_failure(&err);
-	}
+	if (!words)
+		return report_no_memory();
 	if (!options_parse(&diff_command, repeat_list_options(argc, argv, words), words, &settings,
 			   &operands, &status))
 		return status;
@@ -215,13 +215,20 @@ static int run_diff(int argc, char **argv)
 	return status < 0 ? report_failure(&err) : status;
 }
 
+static const struct example examples[] = {
+	{ "Compare several runs of each build", "uprof diff --base before-* --new after-*" },
+	{ "Fail a CI job if a function is over 5% slower",
+	  "uprof diff --base main-* --new branch-* --fail-over 5" },
+	{ "Compare two results of uprof stat",
+	  "uprof diff --base stat-before.json --new stat-after.json" },
+	{ 0 },
+};
+
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "Tell which functions became slower or faster",
 	.usage = "--base CAPTURE... --new CAPTURE... [--fail-over PERCENT] [--json]",
-	.examples = "  uprof diff --base before-* --new after-*\n"
-		    "  uprof diff --base main-* --new branch-* --fail-over 5\n"
-		    "  uprof diff --base stat-before.json --new stat-after.json\n",
 	.groups = groups,
+	.examples = examples,
 	.run = run_diff,
 };

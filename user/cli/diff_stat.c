@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
-#include "cli/options.h"
+#include "cli/failure.h"
 #include "output/page.h"
 
 bool diff_has_stat_results(const text_list paths[SIDE_COUNT])

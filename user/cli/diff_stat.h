@@ -3,8 +3,6 @@
 
 #include "stat/difference.h"
 
-#define EXIT_REGRESSION 3
-
 /* Whether any of the paths is a result of `uprof stat`. */
 bool diff_has_stat_results(const text_list paths[SIDE_COUNT]);
 

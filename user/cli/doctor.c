@@ -3,8 +3,8 @@
 #include <sys/utsname.h>
 
 #include "base/cleanup.h"
-#include "base/log.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "record/checkup.h"
 
 static const struct option_spec output_options[] = {
@@ -14,6 +14,7 @@ static const struct option_spec output_options[] = {
 
 static const struct option_group groups[] = {
 	{ "Output", output_options },
+	{ "General", general_options },
 	{ 0 },
 };
 
@@ -112,19 +113,25 @@ static int doctor(int argc, char **argv)
 	if (checkup_run(&checkup, &err))
 		return report_failure(&err);
 	uname(&system);
-	if (!as_json) {
+	if (!as_json)
 		print_text(&checkup, system.release);
-	} else if (print_json(&checkup, system.release)) {
-		log_status("out of memory");
-		return EXIT_FAILED;
-	}
+	else if (print_json(&checkup, system.release))
+		return report_no_memory();
 	return checkup.is_ready ? EXIT_DONE : EXIT_FAILED;
 }
+
+static const struct example examples[] = {
+	{ "Check the kernel", "sudo uprof doctor" },
+	{ "See which capabilities you lack without root", "uprof doctor" },
+	{ "Ask from a script", "sudo uprof doctor --json | jq .ready" },
+	{ 0 },
+};
 
 const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "Show what this kernel and these privileges allow",
 	.usage = "[--json]",
 	.groups = groups,
+	.examples = examples,
 	.run = doctor,
 };

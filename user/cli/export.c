@@ -9,6 +9,7 @@
 #include "capture/arming.h"
 #include "capture/states.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/stack_view.h"
 #include "export/callgrind.h"
 #include "export/csv.h"
@@ -102,7 +103,7 @@ static int option_format(void *field, const char *value, struct error *err)
 }
 
 static const struct option_spec output_options[] = {
-	{ "format", 0, "FORMAT", "what to write: " FORMAT_NAMES, option_format,
+	{ "format", 0, FORMAT_NAMES, "what to write", option_format,
 	  offsetof(struct export_settings, format) },
 	{ "output", 'o', "FILE", "write here instead of to standard output", option_string,
 	  offsetof(struct export_settings, output) },
@@ -119,6 +120,7 @@ static const struct option_spec profile_options[] = {
 static const struct option_group groups[] = {
 	{ "Output", output_options },
 	{ "What pprof, folded and callgrind hold", profile_options },
+	{ "General", general_options },
 	{ 0 },
 };
 
@@ -309,15 +311,22 @@ static int run_export(int argc, char **argv)
 	return EXIT_DONE;
 }
 
+static const struct example examples[] = {
+	{ "Write a row for each call", "uprof export spike --format csv -o calls.csv" },
+	{ "Write a page for a browser", "uprof export spike --format html -o report.html" },
+	{ "Write a timeline for Perfetto", "uprof export spike --format trace -o trace.json" },
+	{ "Write the profile of a function's slow calls",
+	  "uprof export spike --format pprof -o slow.pb.gz \\\n"
+	  "      --within handle --slower-than 5ms" },
+	{ 0 },
+};
+
 const struct command export_command = {
 	.name = "export",
 	.summary = "Write a capture as a web page, or for other tools",
-	.usage = "CAPTURE --format " FORMAT_NAMES " [-o FILE]",
-	.examples =
-		"  uprof export before --format csv -o calls.csv\n"
-		"  uprof export before --format html -o report.html\n"
-		"  uprof export before --format trace -o trace.json\n"
-		"  uprof export spike --format pprof --within handle --slower-than 5ms -o slow.pb.gz\n",
+	.usage = "CAPTURE --format FORMAT [-o FILE] [options]",
 	.groups = groups,
+	.examples = examples,
+	.operands = OPERANDS_CAPTURES,
 	.run = run_export,
 };

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "capture/json_values.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "plan/plan.h"
 #include "record/record.h"
 
@@ -32,9 +33,15 @@ static int option_returns(void *field, const char *value, struct error *err)
 static const struct option_spec list_options[] = {
 	{ "pid", 'p', "PID", "search all that this process has mapped", option_pid,
 	  offsetof(struct list_settings, pid) },
-	{ "returns", 0, "METHOD", "auto (the default), proven, uretprobe or sites", option_returns,
-	  offsetof(struct list_settings, returns) },
+	{ "returns", 0, RETURN_POLICIES, "plan as a capture with this option would (default auto)",
+	  option_returns, offsetof(struct list_settings, returns) },
 	{ "json", 0, NULL, "print JSON", option_bool, offsetof(struct list_settings, json) },
+	{ 0 },
+};
+
+static const struct option_group groups[] = {
+	{ "Options", list_options },
+	{ "General", general_options },
 	{ 0 },
 };
 
@@ -248,10 +255,8 @@ static int run_list(int argc, char **argv)
 	}
 	options.request_count = operands.count ?: 1;
 	options.requests = requests = calloc(options.request_count, sizeof(*requests));
-	if (!requests) {
-		(void)fail_no_memory(&err);
-		return report_failure(&err);
-	}
+	if (!requests)
+		return report_no_memory();
 	for (size_t i = 0; i < options.request_count; i++)
 		requests[i].pattern = operands.count ? operands.words[i] : "*";
 	if (features_detect(&features, &err))
@@ -267,12 +272,19 @@ static int run_list(int argc, char **argv)
 	return status ? report_failure(&err) : EXIT_DONE;
 }
 
+static const struct example examples[] = {
+	{ "List a file's functions by pattern", "uprof list /usr/bin/redis-server 'process*'" },
+	{ "See how watch would trace a library's function",
+	  "sudo uprof list --pid 4242 libc:malloc --returns proven" },
+	{ 0 },
+};
+
 const struct command list_command = {
 	.name = "list",
 	.summary = "Show what can be probed, how, and at what cost",
 	.usage = "(--pid PID | FILE) [[FILE:]PATTERN...] [options]",
-	.examples = "  uprof list /usr/bin/redis-server 'process*'\n"
-		    "  uprof list --pid 4242 libc:malloc --returns proven\n",
-	.groups = (const struct option_group[]){ { "Options", list_options }, { 0 } },
+	.groups = groups,
+	.examples = examples,
+	.operands = OPERANDS_PATTERNS,
 	.run = run_list,
 };

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/stack_view.h"
 #include "report/context.h"
 #include "report/edges.h"
@@ -113,6 +114,7 @@ static const struct option_group groups[] = {
 	{ "Views of stack samples", stack_options },
 	{ "Views of states", state_options },
 	{ "Output", output_options },
+	{ "General", general_options },
 	{ 0 },
 };
 
@@ -356,15 +358,24 @@ static int run_report(int argc, char **argv)
 	return status;
 }
 
+static const struct example examples[] = {
+	{ "Show each function's latency", "uprof report uprof-redis-server-20260301-120000" },
+	{ "Show the slowest calls, and where their time went", "uprof report spike --slowest 5" },
+	{ "Profile only the slow calls of a function",
+	  "uprof report spike --within handle --slower-than 5ms" },
+	{ "Merge two captures, and group by an argument",
+	  "uprof report host-a host-b --by command" },
+	{ "Take one figure for a script",
+	  "uprof report before --json | jq '.functions[0].wallNs.p99'" },
+	{ 0 },
+};
+
 const struct command report_command = {
 	.name = "report",
 	.summary = "Show the latencies in one capture, or several merged",
 	.usage = "CAPTURE... [VIEW] [-f PATTERN] [--json]",
-	.examples = "  uprof report uprof-redis-server-20260301-120000\n"
-		    "  uprof report spike --slowest 5\n"
-		    "  uprof report spike --within handle --slower-than 5ms\n"
-		    "  uprof report host-a host-b --by command\n"
-		    "  uprof report before --json | jq '.functions[0].wallNs.p99'\n",
 	.groups = groups,
+	.examples = examples,
+	.operands = OPERANDS_CAPTURES,
 	.run = run_report,
 };

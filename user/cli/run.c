@@ -2,13 +2,11 @@
 #include "base/cleanup.h"
 #include "cli/capture_options.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "record/target/launch.h"
 
-/* As with env, the other statuses belong to the command. */
-#define EXIT_RUN_FAILED 125
-
 static const struct option_spec command_options[] = {
-	{ "user", 0, "NAME", "run the command as this user", option_string,
+	{ "user", 0, "USER", "run the command as this user", option_string,
 	  offsetof(struct capture_settings, record.user) },
 	{ "follow", 0, NULL,
 	  "descendants are always traced; this lets a pattern match only in them", option_bool,
@@ -19,6 +17,7 @@ static const struct option_spec command_options[] = {
 static const struct option_group groups[] = {
 	CAPTURE_OPTION_GROUPS,
 	{ "Command", command_options },
+	{ "General", general_options },
 	{ 0 },
 };
 
@@ -58,14 +57,21 @@ static int run(int argc, char **argv)
 	return command_status;
 }
 
+static const struct example examples[] = {
+	{ "Time a function, and leave stdout to the command",
+	  "sudo uprof run -f sqlite3_step -- sqlite3 shop.db .dump > dump.sql" },
+	{ "Sample the stacks of a build", "sudo uprof run --sample=999 -- make" },
+	{ "Run the command as yourself, not as root",
+	  "sudo uprof run --user \"$USER\" -f libc:malloc -- ./server" },
+	{ 0 },
+};
+
 const struct command run_command = {
 	.name = "run",
 	.summary = "Time calls in a command, from its start",
 	.usage = "[-f [FILE:]PATTERN]... [--sample] [options] -- COMMAND...",
-	.examples = "  uprof run -f sqlite3_step -- sqlite3 shop.db .dump > dump.sql\n"
-		    "  uprof run --sample=999 -- make\n"
-		    "  sudo uprof run --user \"$USER\" -f 'libc:malloc' -- ./server\n",
 	.groups = groups,
-	.operands_end_options = true,
+	.examples = examples,
+	.operands = OPERANDS_COMMAND,
 	.run = run,
 };

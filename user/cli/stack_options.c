@@ -37,9 +37,10 @@ static int set_method(void *field, const char *value, struct error *err)
 
 const struct option_spec stack_options[] = {
 	{ "sample", 0, "[=HZ]",
-	  "sample stacks, this often a second of CPU time (default 99, or max)", set_rate,
-	  IN_RECORD(sample_hz) },
-	{ "unwind", 0, "METHOD", "auto, fp (frame pointers alone) or dwarf (unwind tables alone)",
-	  set_method, 0 },
+	  "sample stacks HZ times a second of CPU time (default 99); max is the fastest allowed",
+	  set_rate, IN_RECORD(sample_hz) },
+	{ "unwind", 0, "auto|fp|dwarf",
+	  "fp uses frame pointers alone, and dwarf unwind tables alone (default auto)", set_method,
+	  0 },
 	{ 0 },
 };

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/stat_options.h"
 #include "output/destination.h"
 #include "stat/output.h"
@@ -36,10 +37,8 @@ static int measure_and_print(const struct stat_settings *settings, struct stat_r
 		status = report_failure(&err);
 	if (!saves_to_stdout && !settings->json)
 		stat_print_text(stdout, result);
-	if (!saves_to_stdout && settings->json && stat_print_json(stdout, result)) {
-		(void)fail_no_memory(&err);
-		status = report_failure(&err);
-	}
+	if (!saves_to_stdout && settings->json && stat_print_json(stdout, result))
+		status = report_no_memory();
 	fflush(stdout);
 	return stat_log_failures(result) ? EXIT_FAILED : status;
 }
@@ -60,15 +59,22 @@ static int run_stat(int argc, char **argv)
 	return measure_and_print(&settings, &result);
 }
 
+static const struct example examples[] = {
+	{ "Time a command", "uprof stat -- gzip -kf data.csv" },
+	{ "Compare two, by time and by instructions",
+	  "uprof stat --tool time,callgrind -c './old job' -c './new job'" },
+	{ "Compare two interpreters on two programs",
+	  "uprof stat --param py=python3,pypy3 --param test=nbody,json \\\n"
+	  "      -c '{py} {test}.py'" },
+	{ 0 },
+};
+
 const struct command stat_command = {
 	.name = "stat",
 	.summary = "Measure whole commands: time, counters, instructions, size",
 	.usage = "[options] (-- COMMAND... | -c 'COMMAND'...)",
-	.examples =
-		"  uprof stat -- gzip -kf data.csv\n"
-		"  uprof stat --tool time --tool callgrind -c './old job' -c './new job'\n"
-		"  uprof stat --param py=python3,pypy3 --param test=nbody,json -c '{py} {test}.py'\n",
 	.groups = stat_option_groups,
-	.operands_end_options = true,
+	.examples = examples,
+	.operands = OPERANDS_COMMAND,
 	.run = run_stat,
 };

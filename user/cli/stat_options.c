@@ -183,8 +183,8 @@ static const struct option_spec command_options[] = {
 };
 
 static const struct option_spec tool_options[] = {
-	{ "tool", 0, "TOOL", "time (default), counters, callgrind or size; repeatable", add_tools,
-	  0 },
+	{ "tool", 0, "time|counters|callgrind|size",
+	  "what to measure (default time); takes a list, and is repeatable", add_tools, 0 },
 	{ "repeat", 'r', "N", "runs for time, and for each counter (default 5)", set_repeat,
 	  IN_REQUEST(repeat) },
 	{ "warmup", 0, "N", "unmeasured runs before those (default 0)", set_warmup,
@@ -213,6 +213,7 @@ const struct option_group stat_option_groups[] = {
 	{ "Commands", command_options },
 	{ "Tools", tool_options },
 	{ "Output", output_options },
+	{ "General", general_options },
 	{ 0 },
 };
 

@@ -9,6 +9,7 @@
 #include "base/words.h"
 #include "cli/capture_options.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 
 #define DEFAULT_BUDGET_PERCENT 1
 #define DEFAULT_KEEP 1000
@@ -81,7 +82,7 @@ static const struct option_spec result_options[] = {
 	  option_string, offsetof(struct watch_settings, exec) },
 	{ "shell", 0, NULL, "run it with /bin/sh, where the path is \"$1\"", option_bool,
 	  offsetof(struct watch_settings, shell) },
-	{ "user", 0, "NAME", "run it as this user, who is given the captures", option_string,
+	{ "user", 0, "USER", "run it as this user, who is given the captures", option_string,
 	  IN_WATCH(user) },
 	{ "exec-timeout", 0, "TIME", "kill it after this long (default 1h)", set_time,
 	  IN_WATCH(command_timeout_ns) },
@@ -95,6 +96,7 @@ static const struct option_group groups[] = {
 	{ "Schedule", schedule_options },
 	{ "After each window", result_options },
 	CAPTURE_OPTION_GROUPS,
+	{ "General", general_options },
 	{ 0 },
 };
 
@@ -191,17 +193,25 @@ static int watch(int argc, char **argv)
 	return watch_run(&settings.watch, record, &err) ? report_failure(&err) : EXIT_DONE;
 }
 
+static const struct example examples[] = {
+	{ "Trace for 5 seconds of every minute",
+	  "sudo uprof watch --pid 4242 -f handle --period 60s -d 5s -o captures" },
+	{ "Stay on a service across restarts, for Prometheus",
+	  "sudo uprof watch --binary /usr/bin/redis-server -f call \\\n"
+	  "      --period 5m -d 10s --jitter 4m --keep 288 \\\n"
+	  "      --metrics-file /var/lib/prometheus/node-exporter/redis.prom" },
+	{ "Print a report for each minute",
+	  "sudo uprof watch --pid 4242 -f handle --period 1m -d 1m \\\n"
+	  "      --exec 'uprof report'" },
+	{ 0 },
+};
+
 const struct command watch_command = {
 	.name = "watch",
 	.summary = "Time calls for a part of every period, for months",
 	.usage = "(--pid PID | --binary FILE) --period TIME -d TIME -f [FILE:]PATTERN... [options]",
-	.examples =
-		"  uprof watch --pid 4242 -f handle --period 60s -d 5s -o captures\n"
-		"  uprof watch --binary /usr/bin/redis-server -f call --period 5m -d 10s --jitter 4m \\\n"
-		"      --keep 288 --metrics-file /var/lib/prometheus/node-exporter/redis.prom\n"
-		"  uprof watch --pid 4242 -f handle --period 1m -d 1m --exec 'uprof report'\n"
-		"\nHere -d is each window's length, -o the folder of captures, and the defaults are\n"
-		"--budget 1 and --returns proven.\n",
+	.note = "Here -d is each window's length, -o the folder of captures, and the defaults are --budget 1 and --returns proven.",
 	.groups = groups,
+	.examples = examples,
 	.run = watch,
 };

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: MIT
+#include "cli/option_values.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/units.h"
+
+int option_bool(void *field, const char *value, struct error *err)
+{
+	(void)value, (void)err;
+	*(bool *)field = true;
+	return 0;
+}
+
+int option_string(void *field, const char *value, struct error *err)
+{
+	if (!*value)
+		return fail(err, -EINVAL, "the value is empty");
+	*(const char **)field = value;
+	return 0;
+}
+
+int option_pid(void *field, const char *value, struct error *err)
+{
+	uint64_t pid;
+
+	if (*(pid_t *)field)
+		return fail(err, -EINVAL,
+			    "it takes one process; add --follow for its children, or use --binary");
+	if (parse_count(value, 1, INT_MAX, &pid, err))
+		return fail(err, -EINVAL,
+			    "'%s' is not a process id; give one number, as ps shows it", value);
+	*(pid_t *)field = (pid_t)pid;
+	return 0;
+}
+
+int option_duration_ns(void *field, const char *value, struct error *err)
+{
+	int64_t *ns = field;
+	int status = parse_duration(value, ns, err);
+
+	if (!status && !*ns)
+		return fail(err, -EINVAL, "'%s' is no time at all; give one above zero", value);
+	return status;
+}
+
+int option_size_bytes(void *field, const char *value, struct error *err)
+{
+	return parse_size(value, field, err);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "base/error.h"
+
+#define RETURN_POLICIES "auto|proven|uretprobe|sites"
+
+/* Ready-made `apply` functions, named for the type of the field. */
+int option_bool(void *field, const char *value, struct error *err);
+int option_string(void *field, const char *value, struct error *err);
+int option_pid(void *field, const char *value, struct error *err);
+int option_duration_ns(void *field, const char *value, struct error *err); /* int64_t, above 0 */
+int option_size_bytes(void *field, const char *value, struct error *err);  /* uint64_t */
