@@ -113,7 +113,7 @@ def test_a_full_buffer_loses_no_hit_uncounted(spawn, uprof, disturbed):
     capture = finish(tracer, target)
     edges = Edges(capture)
     for each in capture, Capture(snapshot):
-        assert each.errors["branch lost"] == edges.facts["branchesLost"]
+        assert each.errors["branchLost"] == edges.facts["branchesLost"]
     assert 0 < edges.facts["branchesLost"] == 5 * 501 - edges.counts().total()
     last = edges.path(capture.rows("calls_through")[-1])
     assert len(last.edges) == 5 and not last.flags & PathFlag.HAS_GAP

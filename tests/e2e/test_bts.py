@@ -135,9 +135,7 @@ def assert_as_stepped(edges, capture, trace, names):
                 outcomes[*at, True],
                 outcomes[*at, False],
             ), site
-    assert edges.facts["gapCount"] == 0 and not capture.errors.get(
-        "gap in the branches"
-    )
+    assert edges.facts["gapCount"] == 0 and not capture.errors.get("branchGap")
 
 
 def calls_of(**counts):
@@ -252,7 +250,7 @@ def test_a_full_area_is_a_gap_and_tracing_resumes(replay, kernel, says_when_full
     assert [(gap["nativeTid"], gap["cause"]) for gap in edges.facts["gaps"]] == [
         (session.tid, "its buffer was full; raise --aux-size")
     ]
-    assert session.capture.errors["gap in the branches"] == 1
+    assert session.capture.errors["branchGap"] == 1
 
 
 def test_batches_that_were_never_announced_are_read(replay, kernel):

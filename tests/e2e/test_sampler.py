@@ -119,7 +119,8 @@ def test_samples_that_find_the_buffer_full_are_counted(spawn, uprof):
     tracer.process.signal(signal.SIGCONT)
     stacks = Stacks(tracer.stop())
     lost = stacks.facts["lost"]
-    assert sum(n for cause, n in lost.items() if "--buffer" in cause) > stacks.samples
+    assert lost["bufferFull"] > stacks.samples
+    assert "raise --buffer" in " ".join(uprof.ok("report", tracer.output).split())
     assert_rate(sum(lost.values()) + stacks.samples, 300)
     assert {from_main(p) for p in through(stacks, "spin")} == {
         ("plain", "burn", "spin")

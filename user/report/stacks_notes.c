@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "capture/stack_losses.h"
+
 #define FEW_SAMPLES 100
 #define LONGEST_NAME 200
 #define LONGEST_REMARK 480
@@ -137,7 +139,7 @@ void stack_notes_of(const struct stack_profile *profile, struct stack_notes *not
 			phrase_add(start_note(notes, true), "%s %s lost: %s.",
 				   phrase_count(loss->samples, "sample").text,
 				   loss->samples == 1 ? "was" : "were",
-				   phrase_name(loss->cause, LONGEST_REMARK).text);
+				   phrase_name(stack_loss_text(loss->cause), LONGEST_REMARK).text);
 	}
 	for (size_t i = 0; i < profile->warnings.count; i++) {
 		if (notes->count == MOST_STACK_NOTES - 1)

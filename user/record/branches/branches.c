@@ -177,11 +177,11 @@ static void stop_branches(struct session *session)
 /* So that every view warns of them. */
 static void count_errors(struct session *session, const struct edges *edges)
 {
-	count_error(session, edges->branches_no_room, "edge table full",
+	count_error(session, edges->branches_no_room, "edgeTableFull",
 		    "these branches are in no edge; leave code out with --ignore-edges-in");
-	count_error(session, edges->branches_lost, "branch lost",
+	count_error(session, edges->branches_lost, "branchLost",
 		    "the counts of edges are too low; raise --buffer, or probe fewer functions");
-	count_error(session, edges->gap_count, "gap in the branches",
+	count_error(session, edges->gap_count, "branchGap",
 		    "the counts of edges may be too low; 'uprof report --edges' gives the causes");
 }
 

@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/stack_losses.h"
 #include "kernel/sampling_clock.h"
 #include "record/stacks/unwinder.h"
 
@@ -213,7 +214,7 @@ static void count_lost(struct sampler *sampler, const char *cause, uint64_t coun
 static void count_throttled(void *context, pid_t pid, uint64_t ticks)
 {
 	if (find_process(context, pid))
-		count_lost(context, "the kernel throttled the clock; lower the rate", ticks);
+		count_lost(context, SAMPLES_CLOCK_THROTTLED, ticks);
 }
 
 static bool take_in_turn(void *context, const struct stack_copy *copy)
@@ -227,7 +228,7 @@ static bool take_in_turn(void *context, const struct stack_copy *copy)
 static bool give_up(void *context, const struct stack_copy *copy)
 {
 	(void)copy;
-	count_lost(context, "they were too slow to unwind; lower the rate", 1);
+	count_lost(context, SAMPLES_UNWIND_TOO_SLOW, 1);
 	return true;
 }
 
@@ -238,9 +239,8 @@ static void drain(struct sampler *sampler, int64_t until_ns, int64_t turn_ns)
 	sampler->turn_ends_ns = monotonic_ns() + turn_ns;
 	stack_copier_drain(sampler->copier, until_ns, take_in_turn, sampler);
 	sampling_clock_read_throttles(&sampler->clock, count_throttled, sampler);
-	count_lost(sampler, "a buffer was full; raise --buffer or lower the rate",
-		   losses.buffer_full - sampler->counted.buffer_full);
-	count_lost(sampler, "copying would have taken over a quarter of a CPU; lower the rate",
+	count_lost(sampler, SAMPLES_BUFFER_FULL, losses.buffer_full - sampler->counted.buffer_full);
+	count_lost(sampler, SAMPLES_COPY_TOO_COSTLY,
 		   losses.too_costly - sampler->counted.too_costly);
 	sampler->counted = losses;
 	if (address_spaces_had_gap(sampler->session->address_spaces))
