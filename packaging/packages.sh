@@ -50,6 +50,8 @@ test  mold                   has_command mold
 test  nodejs                 has_command node
 test  npm                    has_command npm
 test  python3-greenlet       has_module greenlet
+test  python3-markdown-it    has_module markdown_it
+test  python3-numpy          has_module numpy
 test  python3-pytest         has_module pytest
 test  python3-pytest-timeout has_module pytest_timeout
 test  python3-pytest-xdist   has_module xdist
@@ -78,6 +80,7 @@ lint  g++                    has_command g++
 lint  golang-go              has_command gofmt
 lint  libcmocka-dev          has_header cmocka.h
 lint  mypy                   has_module mypy
+lint  python3-markdown-it    has_module markdown_it
 lint  python3-pytest         has_module pytest
 lint  shellcheck             has_command shellcheck
 EOF

@@ -1,112 +1,16 @@
 # SPDX-License-Identifier: MIT
 """The distribution's nginx, with three workers, reloaded under load."""
 
-import shutil
-import signal
-import socket
-import time
 from collections import Counter
 
 import pytest
 from support.core import functions
-from harness import library_path, unpack, wait_until
-from support.hazards import catch_up, children, each_link_kind
+from support.hazards import catch_up, each_link_kind
+from support.nginx import WORKERS, Nginx
 
 pytestmark = [pytest.mark.bpf, each_link_kind]
 
-WORKERS = 3
 CREATE, FREE = "ngx_http_create_request", "ngx_http_free_request"
-CONFIGURATION = """
-daemon off;
-user root;
-worker_processes {workers};
-pid nginx.pid;
-error_log stderr;
-events {{ }}
-http {{
-    client_body_temp_path temp;
-    fastcgi_temp_path temp;
-    proxy_temp_path temp;
-    scgi_temp_path temp;
-    uwsgi_temp_path temp;
-    log_format worker '$pid';
-    access_log access.log worker;
-    server {{
-        listen 127.0.0.1:{port} reuseport;
-        location / {{ return 200 hello; }}
-        location /upstream {{ proxy_pass http://127.0.0.1:{upstream_port}; }}
-    }}
-}}
-"""
-
-
-class Nginx:
-    """A private copy, so that --binary reaches no other server."""
-
-    def __init__(self, spawn, folder):
-        root = unpack("nginx", "nginx")
-        self._spawn, self._log = spawn, folder / "access.log"
-        self.program = shutil.copy(root / "usr/sbin/nginx", folder)
-        with socket.create_server(("127.0.0.1", 0)) as unused:
-            self._port = unused.getsockname()[1]
-        self.upstream = socket.create_server(("127.0.0.1", 0))
-        text = CONFIGURATION.format(
-            workers=WORKERS,
-            port=self._port,
-            upstream_port=self.upstream.getsockname()[1],
-        )
-        (folder / "nginx.conf").write_text(text)
-        options = ["-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-        self.master = spawn(self.program, *options, env=library_path(root))
-        self.workers = self._new_workers(set())
-
-    def _new_workers(self, old):
-        def replaced():
-            assert self.master.alive(), str(self.master)
-            workers = set(children(self.master.pid))
-            return workers if len(workers) == WORKERS and not workers & old else None
-
-        return wait_until(replaced, "nginx's workers")
-
-    def reload(self):
-        self.master.signal(signal.SIGHUP)
-        self.workers = self._new_workers(self.workers)
-
-    def served(self):
-        """The number of requests in the access log, for each worker."""
-        lines = self._log.read_text().split("\n")[:-1]
-        return Counter(map(int, lines))
-
-    def wait_for_requests(self):
-        """Returns once each present worker has served 100 more."""
-        before = self.served()
-
-        def enough():
-            now = self.served()
-            return all(now[pid] >= before[pid] + 100 for pid in self.workers)
-
-        wait_until(enough, "requests to each worker")
-
-    def start_load(self):
-        url = f"http://127.0.0.1:{self._port}/"
-        return self._spawn("wrk", "--threads=1", "--connections=64", "-d10m", url)
-
-    def request_with_a_slow_upstream(self, seconds):
-        """Returns how long the client waited, in nanoseconds."""
-        started = time.monotonic_ns()
-        with socket.create_connection(("127.0.0.1", self._port)) as client:
-            client.sendall(b"GET /upstream HTTP/1.0\r\n\r\n")
-            with self.upstream.accept()[0] as proxied:
-                proxied.recv(4096)
-                time.sleep(seconds)
-                proxied.sendall(b"HTTP/1.0 200 OK\r\n\r\nlate")
-            assert client.makefile("rb").read().endswith(b"late")
-        return time.monotonic_ns() - started
-
-    def stop(self):
-        self.master.signal(signal.SIGQUIT)
-        result = self.master.wait()
-        assert result.returncode == 0 and "exited on signal" not in result.stderr
 
 
 @pytest.fixture

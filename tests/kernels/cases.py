@@ -4,6 +4,8 @@
 HOST_ONLY = (
     # It needs a compiler.
     "test_make.py",
+    # They need the manual, and the programs that it names.
+    "test_docs_",
     # They probe thousands of sites, and a perf event is slow to detach.
     "test_everything_",
     "test_branch_probes.py::test_functions_of_sqlite",

@@ -12,14 +12,21 @@ SOCKET = "redis.sock"
 
 
 class Redis:
-    def __init__(self, spawn: Callable[..., Process], *options: object) -> None:
+    def __init__(
+        self, spawn: Callable[..., Process], *options: object, root: Path | None = None
+    ) -> None:
+        """`root` is a copy of `unpacked()`, for a server whose files are private."""
         self._spawn = spawn
-        self._root = unpack("redis", "redis-server", "redis-tools")
+        self._root = root or self.unpacked()
         self.program: Path = (self._root / "usr/bin/redis-server").resolve()
         self.server = self._start(
             "redis-server", "--port", 0, "--unixsocket", SOCKET, "--save", "", *options
         )
         wait_until(self._ready, "redis-server to start")
+
+    @staticmethod
+    def unpacked() -> Path:
+        return unpack("redis", "redis-server", "redis-tools")
 
     def _start(self, tool: str, *args: object) -> Process:
         program = self._root / "usr/bin" / tool
