@@ -3,6 +3,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -13,6 +14,13 @@ pytest.register_assert_rewrite("harness", "support")
 import harness  # noqa: E402
 
 TEST_SECONDS = 120
+
+
+def pytest_configure():
+    """Under nohup or `&` these are ignored. Children inherit that, but not a handler."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(items):

@@ -5,6 +5,7 @@ It behaves as the kernel's driver does: the area is made of chunks, no record st
 two, a chunk's end is padded and skipped, and a full area stops the event.
 """
 
+import contextlib
 import errno
 import mmap
 import os
@@ -189,10 +190,13 @@ class Kernel:
             if tid and not refusal:
                 self.events[tid] = event
             link.send(b"%d " % refusal)
-            while request := link.recv(512).decode().split():
-                with event.lock:
-                    code, path = self._answer(event, request[0], *map(int, request[1:]))
-                link.send(f"{code} {path or ''}".encode())
+            # A test may end, and kill uprof, in the middle of a request.
+            with contextlib.suppress(ConnectionError):
+                while request := link.recv(512).decode().split():
+                    name, *words = request
+                    with event.lock:
+                        code, path = self._answer(event, name, *map(int, words))
+                    link.send(f"{code} {path or ''}".encode())
             event.is_enabled = False
 
     def _answer(
