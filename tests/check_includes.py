@@ -13,21 +13,45 @@ BELOW: dict[str, list[str]] = {
     "stat": ["record", "report"],
     "choice": ["record", "analysis"],
     "watch": ["record"],
-    "record": ["plan", "kernel", "capture"],
+    "record": ["record/branches", "record/snapshots", "record/stacks"],
+    "record/branches": ["record/bts", "record/budget"],
+    "record/bts": ["record/edges", "record/rows"],
+    "record/edges": ["record/mappings"],
+    "record/stacks": ["record/mappings"],
+    "record/mappings": ["record/session"],
+    "record/snapshots": ["record/processes"],
+    "record/budget": ["record/processes"],
+    "record/processes": ["record/probes"],
+    "record/probes": ["record/states"],
+    "record/states": ["record/rows"],
+    "record/rows": ["record/governor"],
+    "record/governor": ["record/session"],
+    "record/session": ["record/target", "plan", "kernel", "capture"],
+    "record/target": [],
     "plan": ["symbols", "arch"],
     "export": ["report"],
     "report": ["analysis", "output"],
     "output": ["capture"],
     "analysis": ["capture"],
-    "kernel": [],
+    "kernel": ["arch"],
     "capture": [],
     "symbols": [],
     "arch": [],
     "base": [],
 }
 
-# The first pattern that matches a header names the only layers that may include it.
+# The first pattern that matches a header names the only folders that may include it.
 CONFINED = {
+    r"record/(record|checkup|target/.*)\.h": [
+        "cli",
+        "choice",
+        "stat",
+        "watch",
+        "record",
+    ],
+    r"record/session/.*(options|settings)\.h": ["cli", "record"],
+    r"record/governor/last_second\.h": ["watch", "record"],
+    r"record/.*": ["record"],
     r"bpf/events\.h": ["kernel", "record"],
     r"bpf/counter_events\.h": ["kernel", "record"],
     r"bpf/bytecode\.h": ["kernel", "record", "plan"],
@@ -45,17 +69,19 @@ def reachable(layer: str) -> set[str]:
 
 
 def allowed(layer: str, header: str) -> bool:
-    for pattern, layers in CONFINED.items():
+    for pattern, folders in CONFINED.items():
         if re.fullmatch(pattern, header):
-            return layer in layers
-    folder = header.split("/")[0]
-    if folder in ("..", "user"):
+            if layer.split("/")[0] not in folders:
+                return False
+            break
+    if header.split("/")[0] in ("..", "user"):
         return False
+    folder = header.rpartition("/")[0]
     return folder not in BELOW or folder in reachable(layer)
 
 
 def violations(path: Path) -> list[str]:
-    layer = "cli" if path.parent == USER else path.relative_to(USER).parts[0]
+    layer = "cli" if path.parent == USER else str(path.parent.relative_to(USER))
     name = path.relative_to(USER.parent)
     if layer not in BELOW:
         return [f"{name}: {layer}/ is not a layer; add it to {Path(__file__).name}"]

@@ -7,6 +7,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/vec.h"
+
+typedef VEC(pid_t) pid_list;
+
 /* Returned by value, so that `procfs_path(pid, "exe").text` can be an argument. */
 struct procfs_path {
 	char text[64];

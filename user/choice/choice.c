@@ -6,6 +6,7 @@
 #include "analysis/profile.h"
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "capture/arming.h"
 #include "choice/candidates.h"
@@ -86,7 +87,8 @@ static const struct captured_function *find_probed(const struct capture *capture
 	vec_for_each(function, &capture->functions)
 		if (function->facts.address == candidate->sampled->address &&
 		    function->facts.file &&
-		    !strcmp(basename(function->facts.file), basename(candidate->sampled->file)))
+		    !strcmp(text_base_name(function->facts.file),
+			    text_base_name(candidate->sampled->file)))
 			return function;
 	return NULL;
 }

@@ -5,13 +5,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/procfs.h"
 #include "base/vec.h"
 #include "bpf/events.h"
 #include "kernel/tracer.h"
 
 /* Reads and writes the tracer's maps. Functions that return int give 0 or a negative errno. */
-
-typedef VEC(pid_t) pid_list;
 
 struct stored_frame {
 	struct frame_key key;

@@ -10,11 +10,12 @@
 #include "record/probes/overwrites.h"
 #include "record/processes/following.h"
 #include "record/processes/processes.h"
-#include "record/recorder.h"
-#include "record/rows/books.h"
+#include "record/record.h"
+#include "record/recorders.h"
 #include "record/rows/consumer.h"
 #include "record/rows/open_calls.h"
 #include "record/rows/spans.h"
+#include "record/saving.h"
 #include "record/snapshots/snapshots.h"
 
 /* Detaching perf events takes about this many to a second. */
@@ -58,29 +59,6 @@ static size_t start_detaching(struct session *session)
 	return links;
 }
 
-int record_write(struct session *session, struct error *err)
-{
-	const struct record_options *options = session->options;
-	const struct capture_facts facts = {
-		.pid = session->target_pid,
-		.program = session->program,
-		.command_line = options->command_line,
-		.comment = options->comment,
-		.link_kind = link_kind_name(session->link_kind),
-		.slower_than_ns = options->slower_than_ns,
-		.started_ns = session->started_ns,
-		.finished_ns = session->finished_ns,
-		.started_realtime_ns = session->started_realtime_ns,
-		.stop_signal = session->stop_signal,
-	};
-	int status = recorders_save(session, err) ?: books_close(session, err);
-
-	/* The probed files have been read for the last time, and writing may take long. */
-	if (!session->is_snapshot)
-		overwrites_release_later(session);
-	return status ?: capture_write(session->output, session->recording, &facts, err);
-}
-
 int record_finish(struct session *session, struct error *err)
 {
 	const struct record_options *options = session->options;
@@ -95,7 +73,7 @@ int record_finish(struct session *session, struct error *err)
 	if (status)
 		return fail(err, status, "cannot list the calls that are still open: %s",
 			    strerror(-status));
-	status = record_write(session, err);
+	status = saving_write_capture(session, err);
 	recording_free(take_pointer(session->recording));
 	return status;
 }

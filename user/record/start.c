@@ -8,16 +8,17 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "record/probes/arming.h"
 #include "record/probes/functions.h"
 #include "record/probes/overwrites.h"
 #include "record/processes/adoption.h"
 #include "record/processes/following.h"
 #include "record/processes/processes.h"
-#include "record/recorder.h"
+#include "record/record.h"
+#include "record/recorders.h"
 #include "record/rows/programs.h"
 #include "record/rows/spans.h"
+#include "record/saving.h"
 #include "record/target/target.h"
 
 /* Room for matches in code that comes later. */
@@ -57,19 +58,6 @@ static int make_plan(struct session *session, struct error *err)
 		status = plan_add_process(session->plan, options->pid, err);
 	/* Descendants may hold the matches, and are planned as they are adopted. */
 	return status || options->follow ? status : check_patterns(session, err);
-}
-
-static void name_program(struct session *session)
-{
-	const struct record_options *options = session->options;
-
-	if (options->pid)
-		target_read_name(options->pid, session->program, sizeof(session->program));
-	else if (!options->binary && !options->command)
-		snprintf(session->program, sizeof(session->program), "kernel");
-	else
-		snprintf(session->program, sizeof(session->program), "%s",
-			 text_base_name(options->binary ? options->binary : options->command[0]));
 }
 
 static uint32_t choose_function_capacity(const struct session *session)
@@ -254,7 +242,7 @@ static int prepare(struct session *session, int *pidfd, struct error *err)
 	if (status)
 		return status;
 	session->link_kind = features_best_link(&session->features);
-	name_program(session);
+	record_name_program(options, session->program, sizeof(session->program));
 	/* Until now a signal could simply end uprof, as there was nothing to finish or remove. */
 	status = signals_hold(&session->signals, err);
 	if (!status && options->command)
@@ -276,6 +264,7 @@ int record_start(const struct record_options *options, struct session **started,
 	if (!session)
 		return fail_no_memory(err);
 	session->options = options;
+	session->hooks.write_capture = saving_write_capture;
 	session->signals.fd = -1;
 	session->launch = (struct launch){ .channel = -1, .status = -1 };
 

@@ -9,7 +9,6 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "record/target/target.h"
 #include "watch/watcher.h"
@@ -19,23 +18,12 @@
 
 static int open_waits(struct watcher *watcher, struct error *err)
 {
-	static const int numbers[] = { SIGINT, SIGTERM, SIGUSR1, SIGCHLD };
-	struct sigaction hangup;
-	sigset_t held;
+	static const int others[] = { SIGUSR1, SIGCHLD };
+	int status = signals_hold_with(&watcher->signals, others, ARRAY_SIZE(others), err);
 
-	sigemptyset(&held);
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		sigaddset(&held, numbers[i]);
-	/* Under nohup, the user has asked to outlive the terminal. */
-	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
-		sigaddset(&held, SIGHUP);
-	sigprocmask(SIG_BLOCK, &held, NULL);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGCHLD, SIG_DFL);
-	watcher->signals = signalfd(-1, &held, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (watcher->signals >= 0)
-		watcher->timer = timerfd_create(SCHEDULE_CLOCK, TFD_CLOEXEC);
+	if (status)
+		return status;
+	watcher->timer = timerfd_create(SCHEDULE_CLOCK, TFD_CLOEXEC);
 	if (watcher->timer < 0)
 		return fail(err, -errno, "cannot wait for the schedule: %s; raise ulimit -n",
 			    strerror(errno));
@@ -47,13 +35,11 @@ static int find_target(struct watcher *watcher, struct error *err)
 	const struct record_options *record = watcher->record;
 	int status = target_check_proc(err);
 
-	snprintf(watcher->program, sizeof(watcher->program), "%s",
-		 record->binary ? text_base_name(record->binary) : "kernel");
+	record_name_program(record, watcher->program, sizeof(watcher->program));
 	watcher->binary.path = record->binary;
 	if (status || !record->pid)
 		return status;
 	watcher->target = target_open(record->pid, err);
-	target_read_name(record->pid, watcher->program, sizeof(watcher->program));
 	return MIN(watcher->target, 0);
 }
 
@@ -85,7 +71,7 @@ static void take_signals(struct watcher *watcher)
 	const struct window *window = &watcher->window;
 	struct signalfd_siginfo info;
 
-	while (read(watcher->signals, &info, sizeof(info)) == sizeof(info)) {
+	while (read(watcher->signals.fd, &info, sizeof(info)) == sizeof(info)) {
 		int number = (int)info.ssi_signo;
 
 		if (number == SIGCHLD)
@@ -110,7 +96,7 @@ static void sleep_until(struct watcher *watcher, int64_t until_ns, bool heed_tar
 	int64_t wake_ns = MIN(until_ns, commands_deadline_ns(&watcher->commands));
 	const struct itimerspec alarm = { .it_value = timespec_of(wake_ns) };
 	struct pollfd waits[] = {
-		{ .fd = watcher->signals, .events = POLLIN },
+		{ .fd = watcher->signals.fd, .events = POLLIN },
 		{ .fd = watcher->timer, .events = POLLIN },
 		{ .fd = watcher->window.output, .events = POLLIN },
 		{ .fd = heed_target ? watcher->target : -1, .events = POLLIN },
@@ -204,7 +190,7 @@ static void watcher_free(struct watcher *watcher)
 	folder_free(&watcher->folder);
 	commands_free(&watcher->commands);
 	metrics_free(&watcher->metrics);
-	close_descriptor(&watcher->signals);
+	close_descriptor(&watcher->signals.fd);
 	close_descriptor(&watcher->timer);
 	close_descriptor(&watcher->target);
 }
@@ -215,7 +201,7 @@ int watch_run(const struct watch_options *options, const struct record_options *
 	auto_cleanup(watcher_free) struct watcher watcher = {
 		.options = options,
 		.record = record,
-		.signals = -1,
+		.signals.fd = -1,
 		.timer = -1,
 		.target = -1,
 		.schedule = { .period_ns = options->period_ns,

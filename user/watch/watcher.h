@@ -3,6 +3,7 @@
 
 /* What the files of the watcher's own process share. */
 
+#include "record/target/signals.h"
 #include "watch/binary.h"
 #include "watch/commands.h"
 #include "watch/folder.h"
@@ -14,7 +15,7 @@ struct watcher {
 	const struct watch_options *options;
 	const struct record_options *record;
 	char program[64];
-	int signals;
+	struct signals signals;
 	int timer;
 	int target; /* a pidfd, which no later process with that pid can be taken for; or -1 */
 

@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "capture/sections.h"
+#include "record/target/signals.h"
 
 #define HELD_PIDFD 3
 
@@ -84,12 +85,8 @@ static int trace(struct window_order *order, const struct window *window, struct
 /* Until the session holds them, these end the child at once, as there is nothing to keep. */
 static void release_stop_signals(void)
 {
-	sigset_t stopping;
+	sigset_t stopping = signals_that_stop();
 
-	sigemptyset(&stopping);
-	sigaddset(&stopping, SIGINT);
-	sigaddset(&stopping, SIGTERM);
-	sigaddset(&stopping, SIGHUP);
 	signal(SIGINT, SIG_DFL);
 	signal(SIGTERM, SIG_DFL);
 	sigprocmask(SIG_UNBLOCK, &stopping, NULL);
@@ -187,10 +184,10 @@ bool window_reap(struct window *window, struct messages *messages)
 	close_descriptor(&window->output);
 	if (report->is_written)
 		window->checksums = report->checksums;
-	if (report->is_written || report->status)
+	if (report->is_written || report->status) {
 		window->spending = report->spending;
-	if (report->is_written || report->status)
 		return true;
+	}
 	number = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
 	report->status =
 		fail(&report->error, -EINTR, "its process died of signal %d (%s)%s", number,

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "capture/checksum.h"
+#include "record/governor/last_second.h"
 #include "record/record.h"
 #include "watch/messages.h"
 #include "watch/schedule.h"

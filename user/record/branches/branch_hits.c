@@ -4,7 +4,7 @@
 
 #include "kernel/branch_tables.h"
 #include "record/branches/branch_probes.h"
-#include "record/budget/budget.h"
+#include "record/budget/cost_warning.h"
 
 static void lose_branch(struct session *session, const struct record_head *head)
 {
@@ -85,7 +85,7 @@ static void take_hit(struct session *session, const struct branch_record *record
 	const struct branch_probe *probe = &probes->plan.probes.items[head->function];
 	uint64_t target, bias;
 
-	budget_add_cost(session, probe->function, probes->hit_costs_ns.items[head->function]);
+	cost_warning_add(session, probe->function, probes->hit_costs_ns.items[head->function]);
 	if (probe->direct != NO_BRANCH)
 		take_direct(session, head, probe->direct);
 	if (!(head->flags & HIT_COMPUTED))
@@ -156,8 +156,6 @@ static void take_return(struct session *session, const struct return_record *rec
 
 void branch_probes_take(struct session *session, const struct record_head *head)
 {
-	if (!session->branch_probes)
-		return;
 	if (head->kind == RECORD_BRANCH)
 		take_hit(session, (const struct branch_record *)head);
 	else

@@ -8,7 +8,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "kernel/branch_tables.h"
-#include "record/budget/budget.h"
+#include "record/budget/cost_warning.h"
+#include "record/governor/budget_pauses.h"
 
 /* Each takes a descriptor, and about a tenth of a second to remove. */
 #define MOST_PERF_EVENT_PROBES 1024
@@ -158,7 +159,8 @@ static int open_probes(struct session *session, struct error *err)
 		.offers_shadow_stacks = arch_offers_shadow_stacks(),
 		.starts_processes = options->command || options->follow,
 	};
-	session->companions = &branch_companions;
+	session->hooks.companions = &branch_companions;
+	session->hooks.take_branch = branch_probes_take;
 	return 0;
 }
 
@@ -194,9 +196,9 @@ static void charge_idle_hits(struct session *session)
 
 		probes->idle_hits_charged[emulated] += hits;
 		if (hits)
-			budget_add_cost(session, controls->idle_function,
-					(double)hits * (double)calibration_hit_ns(
-							       &session->calibration, emulated));
+			cost_warning_add(session, controls->idle_function,
+					 (double)hits * (double)calibration_hit_ns(
+								&session->calibration, emulated));
 	}
 }
 
@@ -257,7 +259,8 @@ static void close_probes(struct session *session)
 {
 	auto_free struct branch_probes *probes = take_pointer(session->branch_probes);
 
-	session->companions = NULL;
+	session->hooks.companions = NULL;
+	session->hooks.take_branch = NULL;
 	if (!probes)
 		return;
 	branch_plan_free(&probes->plan);

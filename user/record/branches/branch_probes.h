@@ -3,7 +3,7 @@
 
 #include "bpf/branch_events.h"
 #include "plan/branch_plan.h"
-#include "record/branches/branches.h"
+#include "record/edges/branch_source.h"
 
 /* The source of branches that needs no hardware: uprobes on the branch instructions. */
 extern const struct branch_source probes_source;

@@ -8,78 +8,6 @@
 #include "record/edges/edge_store.h"
 #include "record/mappings/address_spaces.h"
 
-#define ZERO_PAGE_BYTES 4096
-
-struct branches {
-	const struct branch_source *source;
-	struct error reason; /* for that source */
-	struct edges *edges;
-	/* From other modules' numbers of files to ours. */
-	struct intmap planned_files;
-	struct intmap mapped_files;
-};
-
-struct edges *branches_edges(const struct session *session)
-{
-	return session->branches->edges;
-}
-
-bool branches_planned_point(struct session *session, size_t file, uint64_t address,
-			    struct code_point *point)
-{
-	struct branches *branches = session->branches;
-	const struct planned_file *planned = plan_file(session->plan, file);
-	uint64_t number;
-
-	if (!intmap_get(&branches->planned_files, file, &number)) {
-		number = edge_files_meet(&branches->edges->files, planned->path, planned->fd,
-					 session->target_pid);
-		intmap_put(&branches->planned_files, file, number);
-	}
-	*point = (struct code_point){ address, number };
-	return number != NO_EDGE_FILE;
-}
-
-struct code_point branches_mapped_point(struct session *session, pid_t pid,
-					const struct code_place *place, uint64_t address)
-{
-	struct branches *branches = session->branches;
-	const struct code_file *file = place->file;
-	uint64_t number = NO_EDGE_FILE;
-
-	if (file && !intmap_get(&branches->mapped_files, file->number, &number)) {
-		number = edge_files_meet(&branches->edges->files, file->path,
-					 file->object ? file->object->fd : -1, pid);
-		intmap_put(&branches->mapped_files, file->number, number);
-	}
-	if (number == NO_EDGE_FILE)
-		return (struct code_point){ address, GENERATED_FILE };
-	return (struct code_point){ place->address, number };
-}
-
-bool branches_locate(struct session *session, pid_t pid, uint64_t address, int64_t time_ns,
-		     struct code_point *point)
-{
-	if ((int64_t)address < ZERO_PAGE_BYTES)
-		return false;
-
-	struct code_place place =
-		address_spaces_find(session->address_spaces, pid, time_ns, address);
-
-	*point = branches_mapped_point(session, pid, &place, address);
-	return place.kind != PLACE_UPROBES;
-}
-
-void branches_take_row(struct session *session, size_t function, const struct row *row)
-{
-	const struct branches *branches = session->branches;
-
-	if (branches->source->take_row)
-		branches->source->take_row(session, function, row);
-	else
-		edges_end_call(branches->edges, function, row, 0);
-}
-
 static bool is_wanted(const struct record_options *options)
 {
 	return options->branches.source != BRANCHES_OFF;
@@ -129,6 +57,7 @@ static int open_branches(struct session *session, struct error *err)
 		status = address_spaces_open(session, err);
 	if (status)
 		return status;
+	session->hooks.take_row = source->take_row;
 	log_status("branches come from %s, because %s", source->name, reason.message);
 	return source->hooks.open ? source->hooks.open(session, err) : 0;
 }
@@ -153,13 +82,6 @@ static int run_branches(struct session *session, int64_t now_ns, struct error *e
 	return hooks_of(session)->run ? hooks_of(session)->run(session, now_ns, err) : 0;
 }
 
-static void count_error(struct session *session, uint64_t count, const char *cause,
-			const char *advice)
-{
-	if (count)
-		recording_count_error(session->recording, cause, advice, count);
-}
-
 static void stop_branches(struct session *session)
 {
 	const struct edges *edges = session->branches->edges;
@@ -177,12 +99,18 @@ static void stop_branches(struct session *session)
 /* So that every view warns of them. */
 static void count_errors(struct session *session, const struct edges *edges)
 {
-	count_error(session, edges->branches_no_room, "edgeTableFull",
-		    "these branches are in no edge; leave code out with --ignore-edges-in");
-	count_error(session, edges->branches_lost, "branchLost",
-		    "the counts of edges are too low; raise --buffer, or probe fewer functions");
-	count_error(session, edges->gap_count, "branchGap",
-		    "the counts of edges may be too low; 'uprof report --edges' gives the causes");
+	recording_count_error(
+		session->recording, "edgeTableFull",
+		"these branches are in no edge; leave code out with --ignore-edges-in",
+		edges->branches_no_room);
+	recording_count_error(
+		session->recording, "branchLost",
+		"the counts of edges are too low; raise --buffer, or probe fewer functions",
+		edges->branches_lost);
+	recording_count_error(
+		session->recording, "branchGap",
+		"the counts of edges may be too low; 'uprof report --edges' gives the causes",
+		edges->gap_count);
 }
 
 static int save_branches(struct session *session, struct error *err)
@@ -204,6 +132,7 @@ static void close_branches(struct session *session)
 		return;
 	if (hooks_of(session)->close)
 		hooks_of(session)->close(session);
+	session->hooks.take_row = NULL;
 	edges_free(branches->edges);
 	intmap_free(&branches->planned_files);
 	intmap_free(&branches->mapped_files);

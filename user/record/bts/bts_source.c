@@ -14,7 +14,6 @@
 #include "base/log.h"
 #include "base/procfs.h"
 #include "record/bts/bts_thread.h"
-#include "record/processes/processes.h"
 #include "record/rows/books.h"
 #include "record/rows/consumer.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "record/branches/branches.h"
+#include "record/edges/branch_source.h"
 
 /* Branches from Intel BTS: every thread is traced all the time, and its calls are cut out. */
 extern const struct branch_source bts_source;

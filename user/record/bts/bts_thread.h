@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "record/branches/branches.h"
 #include "record/bts/bts_cutter.h"
+#include "record/edges/branch_source.h"
 
 /* One thread's BTS event, and the reading of it. */
 

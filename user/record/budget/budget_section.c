@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 
-/* Stores when each function was armed. No lock is taken, as a snapshot's fork may have it held. */
+/* No lock is taken here, as a snapshot's fork may have it held. */
+
+#include "record/budget/budget_section.h"
 
 #include <math.h>
 #include <sys/param.h>

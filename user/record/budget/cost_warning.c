@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
-
-/* Without a budget: warns once, when the probes take a tenth of the target's time. */
+#include "record/budget/cost_warning.h"
 
 #include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "record/budget/budget.h"
 #include "record/governor/target_cpu.h"
 
 #define WARNING_SHARE 0.1
@@ -43,7 +41,7 @@ static bool have_costs(struct cost_warning *warning, size_t count)
 	return true;
 }
 
-void budget_add_cost(struct session *session, size_t function, double cost_ns)
+void cost_warning_add(struct session *session, size_t function, double cost_ns)
 {
 	if (session->cost_warning && have_costs(session->cost_warning, function + 1))
 		session->cost_warning->costs.items[function].added_ns += cost_ns;

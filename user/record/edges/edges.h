@@ -13,7 +13,7 @@
  */
 struct edges;
 
-/* A file's number, from branches.h, and an address as objdump shows it. */
+/* A file's number, from branch_source.h, and an address as objdump shows it. */
 struct code_point {
 	uint64_t address;
 	uint32_t file;

@@ -9,7 +9,6 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
-#include "record/budget/budget.h"
 #include "record/governor/budget_state.h"
 
 /* The functions queued at one time. Each points to an earlier one of its group, or to itself. */
@@ -141,13 +140,8 @@ int budget_group_functions(struct session *session)
 	auto_cleanup(batch_free) struct batch batch = { 0 };
 	struct budget *budget = session->budget;
 
-	for (; budget->queue_position < session->arming_queue.count; budget->queue_position++) {
-		size_t function = session->arming_queue.items[budget->queue_position];
-
-		if (session->functions.items[function].queue_position == budget->queue_position &&
-		    vec_push(&batch.functions, function))
-			return -ENOMEM;
-	}
+	if (session_read_queue(session, &budget->queue_position, &batch.functions))
+		return -ENOMEM;
 	if (!batch.functions.count)
 		return 0;
 	batch.leaders = calloc(batch.functions.count, sizeof(*batch.leaders));

@@ -36,5 +36,3 @@ int budget_group_functions(struct session *session);
 
 /* Records the pause that the function has just come out of. */
 void budget_book_pause(struct session *session, size_t function);
-
-int budget_save(struct session *session, struct error *err);

@@ -7,6 +7,7 @@
 #include "kernel/meter.h"
 #include "record/governor/armed_time.h"
 #include "record/governor/pacing.h"
+#include "record/session/session.h"
 
 /*
  * Keeps a budget, on a thread of its own: a hot function spends a second's worth in milliseconds,
@@ -16,8 +17,6 @@
  */
 
 #define NO_GROUP UINT32_MAX
-
-typedef VEC(size_t) function_list;
 
 struct held_links {
 	uint64_t holder;

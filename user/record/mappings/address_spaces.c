@@ -255,12 +255,6 @@ int address_spaces_open(struct session *session, struct error *err)
 	return map_events_open(&spaces->events, err);
 }
 
-static bool is_always_wanted(const struct record_options *options)
-{
-	(void)options;
-	return true;
-}
-
 static int start_spaces(struct session *session, struct error *err)
 {
 	struct address_spaces *spaces = session->address_spaces;
@@ -306,7 +300,6 @@ static void close_spaces(struct session *session)
 }
 
 const struct recorder address_spaces_recorder = {
-	.is_wanted = is_always_wanted,
 	.start = start_spaces,
 	.run = run_spaces,
 	.close = close_spaces,

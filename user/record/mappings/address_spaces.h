@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/mappings/code_regions.h"
-#include "record/recorder.h"
+#include "record/session/recorder.h"
 
 /*
  * What code each process had where, and when. It answers for the last few seconds, even about a

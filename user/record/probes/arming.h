@@ -29,6 +29,3 @@ bool arming_is_in_place(const struct session *session, const struct traced_proce
 
 void arming_detach_revoked(struct session *session, struct traced_process *process);
 void arming_detach_all(struct session *session, struct traced_process *process);
-
-/* Takes the breakpoints out of children that inherited them and are not traced. */
-void arming_clean_children(struct session *session, const struct traced_process *process);

@@ -156,12 +156,6 @@ void overwrites_free(struct session *session)
 	free(take_pointer(session->overwrites));
 }
 
-static bool is_wanted(const struct record_options *options)
-{
-	(void)options;
-	return true;
-}
-
 static int open_guard(struct session *session, struct error *err)
 {
 	session->overwrites = calloc(1, sizeof(*session->overwrites));
@@ -196,7 +190,6 @@ static int save(struct session *session, struct error *err)
 }
 
 const struct recorder overwrites_recorder = {
-	.is_wanted = is_wanted,
 	.open = open_guard,
 	.run = run,
 	.save = save,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "record/recorder.h"
+#include "record/session/recorder.h"
 
 /*
  * A probe belongs to an inode and an offset, so it would corrupt whatever is written over its file.

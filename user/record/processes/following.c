@@ -5,9 +5,8 @@
 
 #include "base/clock.h"
 #include "record/probes/arming.h"
+#include "record/probes/children.h"
 #include "record/processes/processes.h"
-#include "record/processes/upkeep.h"
-#include "record/rows/open_calls.h"
 
 #define EVENTS_PER_TURN 64
 
@@ -25,7 +24,7 @@ static int arm_child(struct session *session, struct traced_process *child, stru
 static int handle_fork(struct session *session, const struct process_event *event,
 		       struct error *err)
 {
-	const struct traced_process *parent = processes_find(session, (pid_t)event->other_id);
+	const struct traced_process *parent = session_find_process(session, (pid_t)event->other_id);
 	bool shares_memory = event->flags & PROCESS_SHARES_MEMORY;
 	struct traced_process *child;
 
@@ -34,7 +33,7 @@ static int handle_fork(struct session *session, const struct process_event *even
 		session->children_need_cleaning |= !shares_memory;
 		return 0;
 	}
-	if (processes_find(session, (pid_t)event->pid))
+	if (session_find_process(session, (pid_t)event->pid))
 		return 0;
 	child = processes_add(session, (pid_t)event->pid);
 	if (!child)
@@ -62,7 +61,7 @@ static int prepare_new_program(struct session *session, struct traced_process *p
 			   process->linked_ns < (int64_t)event->time_ns;
 	int status = 0;
 
-	open_calls_end_process(session, process->pid, (int64_t)event->time_ns);
+	processes_end_program(session, process->pid, (int64_t)event->time_ns);
 	process->awaits_exec = false;
 	process->main_thread_gone = false;
 	process->is_mapped_as_planned = false;
@@ -111,7 +110,7 @@ static int handle_lost_anchor(struct session *session, struct traced_process *pr
 static int handle_event(struct session *session, const struct process_event *event,
 			struct error *err)
 {
-	struct traced_process *process = processes_find(session, (pid_t)event->pid);
+	struct traced_process *process = session_find_process(session, (pid_t)event->pid);
 
 	switch (event->kind) {
 	case PROCESS_FORKED:
@@ -124,7 +123,7 @@ static int handle_event(struct session *session, const struct process_event *eve
 	default:
 		if (process)
 			return handle_new_code(session, process, event, err);
-		open_calls_end_process(session, (pid_t)event->pid, (int64_t)event->time_ns);
+		processes_end_program(session, (pid_t)event->pid, (int64_t)event->time_ns);
 		return 0;
 	}
 }
@@ -143,7 +142,7 @@ int following_handle_events(struct session *session, struct error *err)
 		if (event.flags & PROCESS_IS_HELD)
 			launch_resume(&session->launch);
 	}
-	upkeep_clean_children(session);
+	children_clean(session);
 	return status;
 }
 
@@ -155,7 +154,7 @@ void following_stop(struct session *session)
 	if (session->options->command)
 		tracer_wait_for_programs(session->tracer);
 	while (tracer_next_event(session->tracer, &event)) {
-		struct traced_process *process = processes_find(session, (pid_t)event.pid);
+		struct traced_process *process = session_find_process(session, (pid_t)event.pid);
 		bool is_in_window = (int64_t)event.time_ns < session->finished_ns;
 
 		if (event.flags & PROCESS_IS_HELD) {

@@ -6,14 +6,7 @@
 #include "record/probes/arming.h"
 #include "record/probes/functions.h"
 #include "record/rows/open_calls.h"
-
-struct traced_process *processes_find(const struct session *session, pid_t pid)
-{
-	vec_for_each(process, &session->processes)
-		if ((*process)->pid == pid)
-			return *process;
-	return NULL;
-}
+#include "record/states/states.h"
 
 struct traced_process *processes_add(struct session *session, pid_t pid)
 {
@@ -112,19 +105,11 @@ static int arm_the_others(struct session *session, const struct traced_process *
 	return 0;
 }
 
-int process_check_alive(const struct session *session, const struct traced_process *process,
-			struct error *err)
-{
-	if (tables_have_process(session->tracer, process->pid))
-		return 0;
-	return fail(err, -ESRCH, "process %d has ended", process->pid);
-}
-
 /* Returns 1 if the new code cost any function its uretprobe, else 0. */
 static int judge_code(struct session *session, struct traced_process *process, struct error *err)
 {
 	int64_t judged_ns = monotonic_ns();
-	int status = process_check_alive(session, process, err);
+	int status = session_check_alive(session, process, err);
 
 	if (!status && session->options->request_count)
 		status = plan_add_process(session->plan, process->pid, err);
@@ -175,11 +160,17 @@ int process_relink(struct session *session, struct traced_process *process, int6
 	return status;
 }
 
+void processes_end_program(struct session *session, pid_t pid, int64_t time_ns)
+{
+	states_end_process(session, pid, time_ns);
+	open_calls_end_process(session, pid, time_ns);
+}
+
 void processes_note_exit(struct session *session, pid_t pid, int64_t time_ns)
 {
-	struct traced_process *process = processes_find(session, pid);
+	struct traced_process *process = session_find_process(session, pid);
 
-	open_calls_end_process(session, pid, time_ns);
+	processes_end_program(session, pid, time_ns);
 	if (process)
 		processes_remove(session, process, time_ns);
 	/*
@@ -192,7 +183,7 @@ void processes_note_exit(struct session *session, pid_t pid, int64_t time_ns)
 int processes_contain_failure(struct session *session, pid_t pid, int status,
 			      const struct error *err)
 {
-	struct traced_process *process = processes_find(session, pid);
+	struct traced_process *process = session_find_process(session, pid);
 
 	if (status >= 0 || status == -ESRCH || status == -ENOMEM || !process)
 		return status == -ENOMEM ? status : 0;

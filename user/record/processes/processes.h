@@ -5,17 +5,11 @@
 
 /* The traced processes, and the intervals in which calls in one of them could go unseen. */
 
-struct traced_process *processes_find(const struct session *session, pid_t pid);
-
 /* NULL without memory. */
 struct traced_process *processes_add(struct session *session, pid_t pid);
 
 /* Detaches from it, ends its blind interval at `end_ns`, and frees it. */
 void processes_remove(struct session *session, struct traced_process *process, int64_t end_ns);
-
-/* Fails with -ESRCH once it has exited, after which its pid may be a stranger's. */
-int process_check_alive(const struct session *session, const struct traced_process *process,
-			struct error *err);
 
 /* An interval that is already open keeps its start and cause. `cause` must be a literal. */
 void process_go_blind(struct traced_process *process, int64_t since_ns, const char *cause);
@@ -32,7 +26,10 @@ int process_take_in_code(struct session *session, struct traced_process *process
 int process_relink(struct session *session, struct traced_process *process, int64_t since_ns,
 		   const char *cause, struct error *err);
 
-/* Ends its calls, removes it, and notes whether that was the end of the target. */
+/* At an exit or an exec: ends the stays and the suspended calls of the program that it ran. */
+void processes_end_program(struct session *session, pid_t pid, int64_t time_ns);
+
+/* Ends its program, removes it, and notes whether that was the end of the target. */
 void processes_note_exit(struct session *session, pid_t pid, int64_t time_ns);
 
 /*

@@ -3,25 +3,11 @@
 
 #include "base/clock.h"
 #include "record/probes/arming.h"
+#include "record/probes/children.h"
 #include "record/processes/processes.h"
 #include "symbols/process.h"
 
-/* Cleaning locks the address space of every user of the file, so a fork storm must not drive it. */
-#define CLEANING_INTERVAL_NS (100 * NS_PER_MS)
 #define CHECK_INTERVAL_NS (250 * NS_PER_MS)
-
-void upkeep_clean_children(struct session *session)
-{
-	const struct traced_process *target = processes_find(session, session->target_pid);
-	int64_t now_ns = monotonic_ns();
-
-	if (!session->children_need_cleaning || !target || !closer_is_idle(session->closer) ||
-	    now_ns - session->cleaned_ns < CLEANING_INTERVAL_NS)
-		return;
-	session->children_need_cleaning = false;
-	session->cleaned_ns = now_ns;
-	arming_clean_children(session, target);
-}
 
 static int check_process(struct session *session, struct traced_process *process, struct error *err)
 {
@@ -64,7 +50,7 @@ static int recover_from_lost_events(struct session *session, struct error *err)
 	if (tables_list_processes(session->tracer, &pids))
 		return fail_no_memory(err);
 	for (size_t i = 0; i < pids.count && !status; i++) {
-		struct traced_process *process = processes_find(session, pids.items[i]);
+		struct traced_process *process = session_find_process(session, pids.items[i]);
 
 		process = process ? process : processes_add(session, pids.items[i]);
 		if (!process)
@@ -99,6 +85,6 @@ int upkeep_run(struct session *session, struct error *err)
 			status = processes_contain_failure(
 				session, process->pid, check_process(session, process, err), err);
 	}
-	upkeep_clean_children(session);
+	children_clean(session);
 	return status;
 }

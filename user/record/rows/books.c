@@ -6,7 +6,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "record/budget/budget.h"
+#include "record/governor/budget_pauses.h"
 #include "record/rows/spans.h"
 #include "record/target/target.h"
 

@@ -4,12 +4,8 @@
 #include <string.h>
 
 #include "capture/sampled.h"
-#include "record/branches/branch_probes.h"
-#include "record/branches/branches.h"
 #include "record/rows/spans.h"
 #include "record/session/values.h"
-#include "record/snapshots/snapshots.h"
-#include "record/states/states.h"
 
 #define ROW_FLAGS \
 	(ROW_END_IS_UPPER_BOUND | ROW_ENDED_AT_TAIL_JUMP | ROW_PAIRING_UNCERTAIN | ROW_CPU_UNKNOWN)
@@ -80,9 +76,9 @@ static void add_row(struct session *session, const struct call_record *record,
 	} else {
 		recording_add_row(session->recording, function, &row);
 	}
-	if (session->branches)
-		branches_take_row(session, function, &row);
-	snapshots_note_row(session, function, &row);
+	if (session->hooks.take_row)
+		session->hooks.take_row(session, function, &row);
+	session_note_if_slow(session, function, &row);
 	session->rows++;
 	if (row.end_ns > session->latest_ns)
 		session->latest_ns = row.end_ns;
@@ -121,11 +117,18 @@ static void consume_sampled(struct session *session, const struct sampled_record
 		make_up_for_samples(session, head, &values);
 	if (head->kind == RECORD_MARK &&
 	    request_is_state(&session->options->requests[head->function]))
-		states_add_mark(session, &record->call, &values);
+		session->hooks.take_state_mark(session, &record->call, &values);
 	else if (head->kind == RECORD_MARK)
 		spans_add_mark(session, &record->call, iteration_of(session, head), &values);
 	else
 		add_row(session, &record->call, values.count ? &values : NULL);
+}
+
+/* Under --branches=auto the programs are loaded before BTS is chosen instead. */
+static void consume_branch(struct session *session, const struct record_head *head)
+{
+	if (session->hooks.take_branch)
+		session->hooks.take_branch(session, head);
 }
 
 static void consume(void *context, const struct record_head *head)
@@ -133,7 +136,7 @@ static void consume(void *context, const struct record_head *head)
 	struct session *session = context;
 
 	if (session->snapshot_is_due)
-		snapshots_take(session, (int64_t)head->end_ns - 1);
+		session->hooks.take_snapshot(session, (int64_t)head->end_ns - 1);
 	if (head->kind == RECORD_CALL)
 		consumer_add(session, (const struct call_record *)head);
 	else if (head->kind == RECORD_STRING)
@@ -142,7 +145,7 @@ static void consume(void *context, const struct record_head *head)
 		consumer_name_thread(session, (pid_t)head->tid,
 				     ((const struct name_record *)head)->name);
 	else if (head->kind == RECORD_BRANCH || head->kind == RECORD_RETURN)
-		branch_probes_take(session, head);
+		consume_branch(session, head);
 	else
 		consume_sampled(session, (const struct sampled_record *)head);
 }

@@ -4,10 +4,8 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "record/budget/budget.h"
-#include "record/processes/processes.h"
+#include "record/governor/budget_pauses.h"
 #include "record/rows/consumer.h"
-#include "record/states/states.h"
 #include "symbols/process.h"
 
 #define SECOND_LOOK_NS (2 * NS_PER_MS)
@@ -205,7 +203,7 @@ int open_calls_find_abandoned(struct session *session, struct intmap *abandoned)
 
 static void add_abandoned(struct session *session, const struct held_call *held, int64_t end_ns)
 {
-	const struct traced_process *process = processes_find(session, (pid_t)held->pid);
+	const struct traced_process *process = session_find_process(session, (pid_t)held->pid);
 	struct call_record record = {
 		.head = {
 			.end_ns = end_ns,
@@ -245,7 +243,6 @@ void open_calls_end_process(struct session *session, pid_t pid, int64_t end_ns)
 {
 	auto_vec frame_list frames = { 0 };
 
-	states_end_process(session, pid, end_ns);
 	if (!session->is_armed || !may_have_suspended_calls(session) ||
 	    tables_list_frames(session->tracer, &frames))
 		return;

@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "record/budget/budget.h"
+#include "record/governor/budget_pauses.h"
 #include "record/rows/open_spans.h"
 #include "record/rows/programs.h"
-#include "record/snapshots/snapshots.h"
 
 enum span_trouble {
 	SPAN_EVICTED,
@@ -211,7 +210,7 @@ static void end_span(struct session *session, const struct open_span *open, int6
 	if ((int64_t)tracer_controls(session->tracer)->mark_lost_ns >= open->start_ns)
 		row.flags |= ROW_PAIRING_UNCERTAIN;
 	recording_add_sampled_row(session->recording, open->key.span, &row, all.items);
-	snapshots_note_row(session, open->key.span, &row);
+	session_note_if_slow(session, open->key.span, &row);
 }
 
 /* Splits a mark's values into its key and its columns. Returns false if the key is unread. */

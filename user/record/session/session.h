@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What the files of record/ share. */
+/* The state of one live capture, which all the folders of record/ share. It owns what it holds. */
 
 #include "base/intmap.h"
 #include "base/vec.h"
@@ -11,11 +11,15 @@
 #include "kernel/links.h"
 #include "kernel/tables.h"
 #include "kernel/tracer.h"
-#include "record/record.h"
 #include "record/session/calibration.h"
+#include "record/session/options.h"
 #include "record/session/values.h"
 #include "record/target/launch.h"
 #include "record/target/signals.h"
+
+struct session;
+
+typedef VEC(size_t) function_list;
 
 struct traced_function {
 	enum return_method method; /* as last queued for arming */
@@ -82,8 +86,27 @@ struct traced_process {
 	bool has_seccomp_filter;
 };
 
+/*
+ * How the folders below reach the recorders above them. Each recorder sets its own as it opens, and
+ * the rest stay NULL. `function` is numbered as in the recording.
+ */
+struct session_hooks {
+	/* Branches. */
+	const struct companion_hooks *companions;
+	void (*take_row)(struct session *session, size_t function, const struct row *row);
+	void (*take_branch)(struct session *session, const struct record_head *head);
+	/* States. */
+	void (*take_state_mark)(struct session *session, const struct call_record *mark,
+				const struct values *values);
+	/* Snapshots, which always set theirs. */
+	void (*take_slow_row)(struct session *session, size_t function, const struct row *row);
+	void (*take_snapshot)(struct session *session, int64_t moment_ns);
+	/* Set for every session: saves the recorders, closes the books and writes the capture. */
+	int (*write_capture)(struct session *session, struct error *err);
+};
+
 struct session {
-	const struct record_options *options;
+	const struct record_options *options; /* borrowed */
 	struct kernel_features features;
 	enum link_kind link_kind;
 	struct plan *plan;
@@ -120,7 +143,8 @@ struct session {
 	uint64_t lost_events_handled;
 	int64_t events_whole_ns; /* none had been lost unhandled by then */
 
-	/* The states of the recorders. */
+	struct session_hooks hooks;
+	/* The states of the recorders; NULL for one that is not wanted. */
 	struct budget *budget;
 	struct cost_warning *cost_warning;
 	struct branches *branches;
@@ -128,7 +152,6 @@ struct session {
 	struct address_spaces *address_spaces;
 	struct bts *bts;
 	struct branch_probes *branch_probes;
-	const struct companion_hooks *companions; /* or NULL */
 	struct overwrites *overwrites;
 	struct snapshots *snapshots;
 	struct states *states;
@@ -156,6 +179,22 @@ static inline size_t recorded_index(const struct session *session, size_t functi
 	return session->span_count + function;
 }
 
-/* Once the rows and open calls are in: saves the recorders, closes the books, writes the capture.
- */
-int record_write(struct session *session, struct error *err);
+/* For each row that is added. `function` is numbered as in the recording. */
+static inline void session_note_if_slow(struct session *session, size_t function,
+					const struct row *row)
+{
+	int64_t limit_ns = session->options->snapshots.slower_than_ns;
+
+	if (limit_ns && row_wall_ns(row) > limit_ns)
+		session->hooks.take_slow_row(session, function, row);
+}
+
+/* Or NULL. */
+struct traced_process *session_find_process(const struct session *session, pid_t pid);
+
+/* Fails with -ESRCH once it has exited, after which its pid may be a stranger's. */
+int session_check_alive(const struct session *session, const struct traced_process *process,
+			struct error *err);
+
+/* Appends what the arming queue has from `*position` on, once each. Returns 0 or -ENOMEM. */
+int session_read_queue(const struct session *session, size_t *position, function_list *due);

@@ -112,7 +112,7 @@ static int write_snapshot(struct session *session, const struct snapshot_order *
 	status = snapshot_claim(whole, order->number, &session->output, err);
 	if (status)
 		return status;
-	status = record_write(session, err);
+	status = session->hooks.write_capture(session, err);
 	if (status) {
 		capture_output_free(session->output);
 		return status;

@@ -35,36 +35,6 @@ struct snapshots {
 	uint64_t suppressed;
 };
 
-static bool is_always_wanted(const struct record_options *options)
-{
-	(void)options;
-	return true;
-}
-
-static int open_snapshots(struct session *session, struct error *err)
-{
-	session->snapshots = calloc(1, sizeof(*session->snapshots));
-	if (!session->snapshots)
-		return fail_no_memory(err);
-	session->snapshots->signal_fd = signals_open_snapshot_requests(err);
-	if (vec_reserve(&session->snapshots->kept, session->options->snapshots.keep))
-		return fail_no_memory(err);
-	return MIN(session->snapshots->signal_fd, 0);
-}
-
-static int start_snapshots(struct session *session, struct error *err)
-{
-	(void)err;
-	if (signals_take_snapshot_request(session->snapshots->signal_fd))
-		log_status("no snapshot: SIGUSR1 came while nothing was being traced");
-	return 0;
-}
-
-static int descriptor(const struct session *session)
-{
-	return session->snapshots->signal_fd;
-}
-
 static bool is_full(const struct session *session)
 {
 	return session->snapshots->kept.count == session->options->snapshots.keep;
@@ -125,7 +95,7 @@ static void suppress(struct session *session, struct rate_limit *limit, const ch
 			   trigger);
 }
 
-void snapshots_note_slow_row(struct session *session, size_t function, const struct row *row)
+static void take_slow_row(struct session *session, size_t function, const struct row *row)
 {
 	struct snapshots *snapshots = session->snapshots;
 	bool is_soon;
@@ -178,6 +148,32 @@ static void note_signal(struct session *session, int64_t now_ns)
 	}
 	snapshots->signals = (struct rate_limit){ .fired_ns = now_ns };
 	snapshots->signal_is_waiting = true;
+}
+
+static int open_snapshots(struct session *session, struct error *err)
+{
+	session->snapshots = calloc(1, sizeof(*session->snapshots));
+	if (!session->snapshots)
+		return fail_no_memory(err);
+	session->hooks.take_slow_row = take_slow_row;
+	session->hooks.take_snapshot = snapshots_take;
+	session->snapshots->signal_fd = signals_open_snapshot_requests(err);
+	if (vec_reserve(&session->snapshots->kept, session->options->snapshots.keep))
+		return fail_no_memory(err);
+	return MIN(session->snapshots->signal_fd, 0);
+}
+
+static int start_snapshots(struct session *session, struct error *err)
+{
+	(void)err;
+	if (signals_take_snapshot_request(session->snapshots->signal_fd))
+		log_status("no snapshot: SIGUSR1 came while nothing was being traced");
+	return 0;
+}
+
+static int descriptor(const struct session *session)
+{
+	return session->snapshots->signal_fd;
 }
 
 static int run_snapshots(struct session *session, int64_t now_ns, struct error *err)
@@ -247,7 +243,6 @@ static void close_snapshots(struct session *session)
 }
 
 const struct recorder snapshots_recorder = {
-	.is_wanted = is_always_wanted,
 	.open = open_snapshots,
 	.start = start_snapshots,
 	.descriptor = descriptor,

@@ -172,7 +172,6 @@ int stack_store_save(struct stack_store *store, const struct stack_source *sourc
 	data->event = stack_data_intern(data, source->event);
 	data->unwind = stack_data_intern(data, source->unwind);
 	data->frequency_hz = source->frequency_hz;
-	data->excludes_kernel = source->excludes_kernel;
 	generated_code_settle(&store->generated);
 	if (stack_files_name(&store->files, data) || stack_data_write(data, recording))
 		return fail_no_memory(err);

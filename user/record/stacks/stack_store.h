@@ -44,7 +44,6 @@ struct stack_source {
 	const char *event;  /* "cycles" or "cpu-clock" */
 	const char *unwind; /* "auto", "fp" or "dwarf" */
 	uint64_t frequency_hz;
-	bool excludes_kernel; /* time in the kernel gets no samples */
 };
 
 /* NULL without memory. */

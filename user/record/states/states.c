@@ -7,8 +7,7 @@
 #include "base/clock.h"
 #include "capture/state_store.h"
 #include "kernel/tracepoints.h"
-#include "record/budget/budget.h"
-#include "record/processes/processes.h"
+#include "record/governor/budget_pauses.h"
 #include "record/rows/consumer.h"
 #include "record/rows/open_spans.h"
 #include "record/states/state_text.h"
@@ -72,25 +71,6 @@ static void add_source(struct session *session, size_t index)
 	source->mark = source->tracepoint->compiled.sampling.marks.items;
 }
 
-static int open_states(struct session *session, struct error *err)
-{
-	size_t count = session->options->request_count + session->options->tracepoint_count;
-	struct states *states = calloc(1, sizeof(*states));
-	int status;
-
-	session->states = states;
-	if (!states || open_spans_init(&states->open) ||
-	    !(states->sources = calloc(count, sizeof(*states->sources))) ||
-	    !(states->stores = calloc(count, sizeof(*states->stores))) ||
-	    !(states->tracepoints = calloc(count, sizeof(*states->tracepoints))))
-		return fail_no_memory(err);
-	status = tracepoint_sources_open(session, states->tracepoints, &states->links, err);
-	for (size_t i = 0; i < count && !status; i++)
-		if (request_is_state(&session->options->requests[i]))
-			add_source(session, i);
-	return status;
-}
-
 static size_t source_of(const struct session *session, size_t request)
 {
 	size_t index = 0;
@@ -134,7 +114,7 @@ static void ask_for_passed_over(struct session *session)
 static bool was_unseen(const struct session *session, const struct source *source, pid_t pid,
 		       int64_t since_ns, int64_t until_ns)
 {
-	const struct traced_process *process = processes_find(session, pid);
+	const struct traced_process *process = session_find_process(session, pid);
 
 	vec_for_each(function, &source->functions)
 		if (session->functions.items[*function].trouble ||
@@ -240,7 +220,7 @@ static bool move_object(struct session *session, const struct span_key *key, int
 	return open;
 }
 
-void states_add_mark(struct session *session, const struct call_record *mark,
+static void add_mark(struct session *session, const struct call_record *mark,
 		     const struct values *values)
 {
 	size_t index = source_of(session, mark->head.function);
@@ -284,6 +264,26 @@ void states_end_process(struct session *session, pid_t pid, int64_t end_ns)
 		if ((pid_t)open->key.pid == pid && open->start_ns <= end_ns)
 			abandon(session, open, end_ns, STATE_STAYS_ENDED_WITH_PROCESS);
 	}
+}
+
+static int open_states(struct session *session, struct error *err)
+{
+	size_t count = session->options->request_count + session->options->tracepoint_count;
+	struct states *states = calloc(1, sizeof(*states));
+	int status;
+
+	session->states = states;
+	if (!states || open_spans_init(&states->open) ||
+	    !(states->sources = calloc(count, sizeof(*states->sources))) ||
+	    !(states->stores = calloc(count, sizeof(*states->stores))) ||
+	    !(states->tracepoints = calloc(count, sizeof(*states->tracepoints))))
+		return fail_no_memory(err);
+	session->hooks.take_state_mark = add_mark;
+	status = tracepoint_sources_open(session, states->tracepoints, &states->links, err);
+	for (size_t i = 0; i < count && !status; i++)
+		if (request_is_state(&session->options->requests[i]))
+			add_source(session, i);
+	return status;
 }
 
 static int run_states(struct session *session, int64_t now_ns, struct error *err)

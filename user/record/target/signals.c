@@ -49,7 +49,7 @@ bool signals_take_snapshot_request(int fd)
 	return read(fd, &info, sizeof(info)) == sizeof(info);
 }
 
-int signals_hold(struct signals *signals, struct error *err)
+sigset_t signals_that_stop(void)
 {
 	struct sigaction hangup;
 	sigset_t stopping;
@@ -57,12 +57,19 @@ int signals_hold(struct signals *signals, struct error *err)
 	sigemptyset(&stopping);
 	sigaddset(&stopping, SIGINT);
 	sigaddset(&stopping, SIGTERM);
-	/* It only wakes the reader, when a probed file has a writer. */
-	sigaddset(&stopping, SIGIO);
 	/* Under nohup, the user has asked to outlive the terminal. */
 	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
 		sigaddset(&stopping, SIGHUP);
-	sigprocmask(SIG_BLOCK, &stopping, &signals->original_mask);
+	return stopping;
+}
+
+int signals_hold_with(struct signals *signals, const int *others, size_t count, struct error *err)
+{
+	sigset_t held = signals_that_stop();
+
+	for (size_t i = 0; i < count; i++)
+		sigaddset(&held, others[i]);
+	sigprocmask(SIG_BLOCK, &held, &signals->original_mask);
 	if (has_blocked_requests)
 		sigdelset(&signals->original_mask, SIGUSR1);
 	/* A closed pipe or a file size limit must be an error to report, not the end of uprof. */
@@ -70,8 +77,16 @@ int signals_hold(struct signals *signals, struct error *err)
 	signals->original_file_size = signal(SIGXFSZ, SIG_IGN);
 	/* Ignored, it would take the command's status with it. */
 	signals->original_child = signal(SIGCHLD, SIG_DFL);
-	signals->fd = open_descriptor(&stopping, err);
+	signals->fd = open_descriptor(&held, err);
 	return signals->fd < 0 ? signals->fd : 0;
+}
+
+int signals_hold(struct signals *signals, struct error *err)
+{
+	/* It only wakes the reader, when a probed file has a writer. */
+	static const int waking = SIGIO;
+
+	return signals_hold_with(signals, &waking, 1, err);
 }
 
 int signals_take(struct signals *signals)

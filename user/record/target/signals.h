@@ -18,8 +18,14 @@ struct signals {
 	int to_pass_on;
 };
 
-/* Call it before starting threads. */
+/* SIGINT, SIGTERM and, unless it is ignored, SIGHUP. */
+sigset_t signals_that_stop(void);
+
+/* Call it before starting threads. The caller closes `fd`. */
 int signals_hold(struct signals *signals, struct error *err);
+
+/* The same for a caller that reads `fd` itself, and wants these `others` there too. */
+int signals_hold_with(struct signals *signals, const int *others, size_t count, struct error *err);
 
 /* Returns the signal that has come, or 0. */
 int signals_take(struct signals *signals);

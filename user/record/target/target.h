@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "kernel/tables.h"
+#include "base/procfs.h"
 
 /* Running processes, as /proc shows them. */
 

@@ -5,9 +5,11 @@
 
 /*
  * A job that a session does beside making rows. It keeps its state in a field of the session, and
- * only `is_wanted` must be set. Hooks that return int give 0 or a negative errno.
+ * is listed in record/recorders.c. Any hook may be NULL. Those that return int give 0 or a negative
+ * errno.
  */
 struct recorder {
+	/* If NULL, it is always wanted. */
 	bool (*is_wanted)(const struct record_options *options);
 	/* After the tracer is loaded, before any process is probed. */
 	int (*open)(struct session *session, struct error *err);
@@ -25,12 +27,3 @@ struct recorder {
 	/* Before the tracer is freed, even if `open` failed or was never reached. */
 	void (*close)(struct session *session);
 };
-
-/* Each calls that hook of every wanted recorder, and ends at the first failure. */
-int recorders_open(struct session *session, struct error *err);
-int recorders_start(struct session *session, struct error *err);
-int recorders_watch(const struct session *session, int epoll, uint32_t source);
-int recorders_run(struct session *session, int64_t now_ns, struct error *err);
-void recorders_stop(struct session *session);
-int recorders_save(struct session *session, struct error *err);
-void recorders_close(struct session *session);

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "record/recorder.h"
+#include "record/recorders.h"
 
 #include <sys/epoll.h>
 
 #include "record/branches/branches.h"
 #include "record/budget/budget.h"
+#include "record/budget/cost_warning.h"
 #include "record/mappings/address_spaces.h"
 #include "record/probes/overwrites.h"
 #include "record/snapshots/snapshots.h"
@@ -23,10 +24,15 @@ static const struct recorder *const recorders[] = {
 	NULL,
 };
 
+static bool is_wanted(const struct recorder *recorder, const struct session *session)
+{
+	return !recorder->is_wanted || recorder->is_wanted(session->options);
+}
+
 /* Visits the wanted recorders that have this hook. */
 #define for_each_hook(at, session, hook)                              \
 	for (const struct recorder *const *at = recorders; *at; at++) \
-		if ((*at)->hook && (*at)->is_wanted((session)->options))
+		if ((*at)->hook && is_wanted(*at, session))
 
 int recorders_open(struct session *session, struct error *err)
 {
