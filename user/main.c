@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/completion/complete.h"
 #include "cli/failure.h"
 #include "cli/help.h"
 
@@ -22,6 +23,7 @@ static const struct {
 } builtins[] = {
 	{ "help", help_run },		{ "--help", help_run },	 { "-h", help_run },
 	{ "--version", print_version }, { "-V", print_version }, { "__describe", help_describe },
+	{ "__complete", complete_run },
 };
 
 static int dispatch(int argc, char **argv)

@@ -58,7 +58,9 @@ def all_pages(tables: Json) -> list[Page]:
     taken = NOT_TOPICS | {page.source for page in pages}
     for path in sorted(DOCS.glob("*.md")):
         if path.name not in taken:
-            title = path.read_text("utf-8").partition("\n")[0].lstrip("# ").replace("`", "")
+            title = (
+                path.read_text("utf-8").partition("\n")[0].lstrip("# ").replace("`", "")
+            )
             pages.append(Page(f"uprof-{path.stem}", 7, path.name, lower_first(title)))
     for page in pages:
         page.blocks = read_blocks(DOCS / page.source)[1:]
@@ -172,7 +174,9 @@ class Layout:
     def cite(self, target: str) -> str:
         """Where a link leads, once in each section; or nothing."""
         path = target.partition("#")[0]
-        if path in ("", self.page.source, *self.cited_in_section) or path.startswith(".."):
+        if path in ("", self.page.source, *self.cited_in_section) or path.startswith(
+            ".."
+        ):
             return ""
         self.cited_in_section.add(path)
         for other in self.pages:
@@ -189,7 +193,9 @@ class Layout:
 
     def options(self, command: Json) -> None:
         self.section("OPTIONS", marked(command["note"] or ""))
-        for title, options in groupby(command["options"], lambda option: option["group"]):
+        for title, options in groupby(
+            command["options"], lambda option: option["group"]
+        ):
             if title != "Options":
                 self.parts.append(f"## {title}")
             for option in options:
@@ -222,7 +228,8 @@ class Layout:
         [table] = [
             block
             for block in self.pages[0].blocks
-            if isinstance(block, Table) and block.header[:2] == [first_column, "Commands"]
+            if isinstance(block, Table)
+            and block.header[:2] == [first_column, "Commands"]
         ]
         rows = [
             row

@@ -29,7 +29,10 @@ def read_blocks(path: Path) -> list[Block]:
 
 def parse_table(text: str) -> Table:
     header, _, *rows = (
-        [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", line)[1:-1]]
+        [
+            cell.strip().replace("\\|", "|")
+            for cell in re.split(r"(?<!\\)\|", line)[1:-1]
+        ]
         for line in text.splitlines()
     )
     return Table(header, rows)
@@ -92,5 +95,7 @@ def as_definitions(table: Table) -> str:
         ]
         entries.append(definition(term or "(none)", *lines) if lines else term)
     # Without its header, a row such as "it has no name / an address tells less" is a riddle.
-    caption = " / ".join(filter(None, [first, *others] if len(others) == 1 else [first]))
+    caption = " / ".join(
+        filter(None, [first, *others] if len(others) == 1 else [first])
+    )
     return "\n\n".join([f"*{caption}:*", *entries] if caption else entries)

@@ -31,5 +31,7 @@ def convert(markdown: str, **title: str) -> str:
     text = re.sub(r"\\fB.*?\\f[RI]|^\.EX$.*?^\.EE$", literal, text, flags=re.M | re.S)
     text = re.sub(r"^\.EX$.*?^\.EE$", ".RS 4\n\\g<0>\n.RE", text, flags=re.M | re.S)
     text = re.sub(r"^(\.S[HS])\n", r"\1 ", text, flags=re.M)
-    text = re.sub(r"^\.SH NAME\n\.LP\n(.*?) - ", RAGGED + r".SH NAME\n\1 \\- ", text, flags=re.M)
+    text = re.sub(
+        r"^\.SH NAME\n\.LP\n(.*?) - ", RAGGED + r".SH NAME\n\1 \\- ", text, flags=re.M
+    )
     return text

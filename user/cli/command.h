@@ -14,7 +14,7 @@ struct option_spec {
 	char letter;
 	/*
 	 * NULL for a switch, and "[=NAME]" if the value may be left out. It also says how the value
-	 * is completed: "a|b" offers those words, and cli/complete.c knows PID, FILE and the like.
+	 * is completed: "a|b" offers those words; completion/complete.c knows PID, FILE and such.
 	 */
 	const char *value_name;
 	const char *help;

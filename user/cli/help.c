@@ -10,8 +10,7 @@
 #define WIDTH 79
 #define HELP_COLUMN 28
 
-/* uprof as a whole, which has no options but these. */
-static const struct command overview = {
+const struct command help_overview = {
 	.name = "uprof",
 	.summary = "Time every call of chosen functions in a running, unmodified program",
 	.usage = "COMMAND [options]",
@@ -93,10 +92,11 @@ static void print_options_and_examples(FILE *to, const struct command *command)
 
 void help_print_overview(FILE *to)
 {
-	fprintf(to, "usage: uprof %s\n\n%s.\n\nCommands:\n", overview.usage, overview.summary);
+	fprintf(to, "usage: uprof %s\n\n%s.\n\nCommands:\n", help_overview.usage,
+		help_overview.summary);
 	for_each_command(command)
 		fprintf(to, "  %-8s %s\n", (*command)->name, (*command)->summary);
-	print_options_and_examples(to, &overview);
+	print_options_and_examples(to, &help_overview);
 	fputs("\n'man uprof' has more.\n", to);
 }
 
@@ -153,7 +153,7 @@ int help_describe(int argc, char **argv)
 	for_each_command(command)
 		json_array_append_new(each, command_json(*command));
 	root = json_pack("{s:s, s:o, s:o}", "version", UPROF_VERSION, "overview",
-			 command_json(&overview), "commands", each);
+			 command_json(&help_overview), "commands", each);
 	if (!root)
 		return report_no_memory();
 	json_dumpf(root, stdout, JSON_INDENT(2));

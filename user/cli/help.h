@@ -5,6 +5,9 @@
 
 #include "cli/command.h"
 
+/* uprof as a whole. It has no `run`. */
+extern const struct command help_overview;
+
 void help_print_overview(FILE *to);
 void help_print_command(const struct command *command);
 

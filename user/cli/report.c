@@ -60,8 +60,9 @@ static const struct option_spec ranking_options[] = {
 	  option_slowest, offsetof(struct report_settings, slowest) },
 	{ "edges", 0, NULL, "the branches taken, and those that set slow calls apart", option_bool,
 	  offsetof(struct report_settings, edges) },
-	{ "by", 0, "COLUMN", "group by a sample column, thread, process, iteration or returnValue",
-	  option_string, offsetof(struct report_settings, by) },
+	{ "by", 0, "COLUMN|thread|process|iteration|returnValue",
+	  "group the calls by a column of -a or --counter, or by one of these", option_string,
+	  offsetof(struct report_settings, by) },
 	{ 0 },
 };
 

@@ -36,7 +36,7 @@ static int set_method(void *field, const char *value, struct error *err)
 }
 
 const struct option_spec stack_options[] = {
-	{ "sample", 0, "[=HZ]",
+	{ "sample", 0, "[=HZ|max]",
 	  "sample stacks HZ times a second of CPU time (default 99); max is the fastest allowed",
 	  set_rate, IN_RECORD(sample_hz) },
 	{ "unwind", 0, "auto|fp|dwarf",

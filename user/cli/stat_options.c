@@ -177,8 +177,8 @@ static const struct option_spec command_options[] = {
 	  IN_REQUEST(prepares) },
 	{ "env", 0, "NAME=VALUE", "set a variable for the commands", add_setting,
 	  IN_REQUEST(settings) },
-	{ "cpu", 0, "LIST", "pin the runs, or none (default: the first isolated CPU)", set_cpus,
-	  0 },
+	{ "cpu", 0, "LIST|none", "pin the runs, as in 0-3,8 (default: the first isolated CPU)",
+	  set_cpus, 0 },
 	{ 0 },
 };
 

@@ -65,6 +65,11 @@ static const struct named_event known[] = {
 };
 /* clang-format on */
 
+const char *event_known_name(size_t index)
+{
+	return index < ARRAY_SIZE(known) ? known[index].name : NULL;
+}
+
 static bool look_up(const char *name, struct event *event)
 {
 	size_t digits = name[0] == 'r' ? strspn(name + 1, "0123456789abcdefABCDEF") : 0;

@@ -19,6 +19,9 @@ struct event {
 /* A generic or cache event's name, or rHEX, and perhaps :u or :k. Failure gives near names. */
 int event_parse(const char *name, struct event *event, struct error *err);
 
+/* Each name that it knows in turn, and then NULL. */
+const char *event_known_name(size_t index);
+
 static inline bool event_is_software(const struct event *event, enum perf_sw_ids which)
 {
 	return event->type == PERF_TYPE_SOFTWARE && event->config == which;
