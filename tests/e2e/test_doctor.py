@@ -2,6 +2,7 @@
 """`uprof doctor` says whether tracing will work, and what to do if not."""
 
 import json
+import signal
 
 import pytest
 from support.core import AS_NOBODY, public_uprof
@@ -52,6 +53,13 @@ def test_the_fallback_is_ready_but_needs_more_privilege(uprof):
     assert report["ready"] is True
     assert "multi" in failures(report)
     assert "CAP_SYS_ADMIN" in map(str.upper, report["capabilities"])
+
+
+def test_an_ignored_sigchld_hides_no_feature(uprof):
+    def ignore():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    assert uprof.json("doctor", preexec_fn=ignore) == uprof.json("doctor")
 
 
 def test_missing_btf_is_named(uprof):

@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/frames.h"
 #include "base/cleanup.h"
 #include "kernel/release.h"
 
-#define SYS_URETPROBE 335
 #define FILTER_ERRNO EDOM
 
 enum outcome {
@@ -32,7 +32,7 @@ static bool install_filter(void)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_URETPROBE, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ARCH_TRAMPOLINE_SYSCALL, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | FILTER_ERRNO),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
@@ -43,7 +43,7 @@ static bool install_filter(void)
 }
 
 /* Called from outside a trampoline, the system call answers with SIGILL or ENXIO. */
-static enum outcome call_in_child(bool filtered)
+static enum outcome fork_and_call(bool filtered)
 {
 	pid_t child = fork();
 	int status;
@@ -53,7 +53,7 @@ static enum outcome call_in_child(bool filtered)
 		signal(SIGILL, on_illegal_use);
 		if (filtered && !install_filter())
 			_exit(OUTCOME_REFUSED);
-		syscall(SYS_URETPROBE);
+		syscall(ARCH_TRAMPOLINE_SYSCALL);
 		if (errno == FILTER_ERRNO)
 			_exit(OUTCOME_FILTERED);
 		_exit(errno == ENXIO ? OUTCOME_REACHED : OUTCOME_REFUSED);
@@ -61,6 +61,16 @@ static enum outcome call_in_child(bool filtered)
 	if (child < 0 || waitpid(child, &status, 0) < 0 || !WIFEXITED(status))
 		return OUTCOME_REFUSED;
 	return WEXITSTATUS(status);
+}
+
+/* If uprof has inherited SIGCHLD ignored, the child's status would be thrown away. */
+static enum outcome call_in_child(bool filtered)
+{
+	sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
+	enum outcome outcome = fork_and_call(filtered);
+
+	signal(SIGCHLD, inherited);
+	return outcome;
 }
 
 bool uretprobe_uses_syscall(void)
