@@ -195,6 +195,12 @@ static int force_uretprobe(struct function *function, struct method_placement *b
 	return status ? status : set_reason(function, strdup("as --returns asks"));
 }
 
+static bool has_sites_elsewhere(const struct function *function, const struct other_tracers *others)
+{
+	return others->has_sites && others->has_sites(others->context, function->module->object->fd,
+						      function->planned.address);
+}
+
 static int choose_method(struct function *function, struct method_placement *by_uretprobe,
 			 const struct verdict *verdict, const struct function_options *options)
 {
@@ -205,6 +211,9 @@ static int choose_method(struct function *function, struct method_placement *by_
 	bool on_evidence = verdict->safety != SAFE_BY_PROOF || kernel->seccomp_blocks_uretprobe ||
 			   kernel->uretprobe_breaks_shadow_stack;
 
+	if (!against && on_evidence && has_sites_elsewhere(function, &options->plan->others))
+		against =
+			"another uprof has exit sites on it, and a uretprobe would reach its target";
 	if (against && no_sites)
 		return skip(function,
 			    text_format("a uretprobe is ruled out (%s), and so are sites (%s)",

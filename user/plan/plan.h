@@ -50,11 +50,18 @@ struct kernel_traits {
 	bool uretprobe_breaks_shadow_stack;
 };
 
+/* Asks whether another tracer has exit sites on a function, which a uretprobe would reach. */
+struct other_tracers {
+	bool (*has_sites)(const void *context, int fd, uint64_t address); /* or NULL */
+	const void *context;
+};
+
 struct plan_options {
 	const struct probe_request *requests; /* borrowed until plan_free() */
 	size_t request_count;
 	enum return_policy returns;
 	struct kernel_traits kernel;
+	struct other_tracers others;
 };
 
 struct planned_file {

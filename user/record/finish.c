@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "record/probes/overlaps.h"
 #include "record/probes/overwrites.h"
 #include "record/processes/following.h"
 #include "record/processes/processes.h"
@@ -112,6 +113,7 @@ static void release_kernel_side(struct session *session)
 	session->links_detaching = 0;
 	tracer_free(take_pointer(session->tracer));
 	closer_free(take_pointer(session->closer));
+	overlaps_release(session);
 	overwrites_free(session);
 }
 

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "record/probes/arming.h"
 #include "record/probes/functions.h"
+#include "record/probes/overlaps.h"
 #include "record/probes/overwrites.h"
 #include "record/processes/adoption.h"
 #include "record/processes/following.h"
@@ -46,6 +47,7 @@ static int make_plan(struct session *session, struct error *err)
 		.request_count = options->request_count,
 		.returns = options->returns,
 		.kernel = record_kernel_traits(&session->features),
+		.others = { overlaps_has_sites, session },
 	};
 	int status = plan_create(&plan_options, &session->plan, err);
 
@@ -224,8 +226,8 @@ static int prepare(struct session *session, int *pidfd, struct error *err)
 	const struct record_options *options = session->options;
 	int status = target_check_proc(err);
 
-	if (!status && options->pid) {
-		*pidfd = options->held_pidfd ?: target_open(options->pid, err);
+	if (!status && options->pid && *pidfd < 0) {
+		*pidfd = target_open(options->pid, err);
 		status = *pidfd < 0 ? *pidfd : 0;
 	}
 	if (!status && options->command && launch_copies_own_code(options->command))
@@ -256,7 +258,7 @@ static int prepare(struct session *session, int *pidfd, struct error *err)
 int record_start(const struct record_options *options, struct session **started, struct error *err)
 {
 	struct session *session = calloc(1, sizeof(*session));
-	auto_close int pidfd = -1;
+	auto_close int pidfd = options->held_pidfd ?: -1;
 	bool is_held = false;
 	int status;
 
@@ -264,6 +266,7 @@ int record_start(const struct record_options *options, struct session **started,
 	if (!session)
 		return fail_no_memory(err);
 	session->options = options;
+	session->overlaps.target = overlaps_name_target(options);
 	session->hooks.write_capture = saving_write_capture;
 	session->signals.fd = -1;
 	session->launch = (struct launch){ .channel = -1, .status = -1 };

@@ -7,10 +7,10 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/presence.h"
 #include "base/text.h"
 #include "base/writing.h"
 #include "capture/writer.h"
-#include "watch/presence.h"
 
 /* The captures in it are private. */
 #define FOLDER_MODE 0755
@@ -68,7 +68,7 @@ static int reopen(struct folder *folder)
 	fd = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_new ? O_NOFOLLOW : 0));
 	if (fd < 0)
 		return -errno;
-	presence_show(fd, folder->watcher);
+	presence_show(fd, presence_of_token(folder->watcher));
 	close_descriptor(&folder->fd);
 	folder->fd = fd;
 	if (!is_new)

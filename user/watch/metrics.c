@@ -7,9 +7,9 @@
 
 #include "base/cleanup.h"
 #include "base/hash.h"
+#include "base/presence.h"
 #include "base/text.h"
 #include "base/writing.h"
-#include "watch/presence.h"
 
 /* The node exporter runs as a user of its own, and reads only files with this suffix. */
 #define FILE_MODE 0644
@@ -78,8 +78,8 @@ static int claim_name(struct metrics *metrics)
 	if (is_same_folder(fd, metrics->folder))
 		return 0;
 	close_descriptor(&metrics->folder);
-	presence_show(fd, token);
-	if (presence_of(fd, token))
+	presence_show(fd, presence_of_token(token));
+	if (presence_is_seen(fd, presence_of_token(token)))
 		return -EBUSY;
 	metrics->folder = take_descriptor(&fd);
 	return 0;

@@ -7,8 +7,8 @@
 #include <sys/file.h>
 
 #include "base/cleanup.h"
+#include "base/presence.h"
 #include "base/text.h"
-#include "watch/presence.h"
 #include "watch/stored.h"
 
 static bool names_a_window(const struct folder *folder, const char *name)
@@ -62,7 +62,7 @@ static void identify(const struct folder *folder, struct stored_window *window)
 		return;
 	stored_measure(fd, window);
 	/* One that another watcher is still writing looks like one that was abandoned. */
-	if (window->is_finished || presence_of_anyone(folder->fd))
+	if (window->is_finished || presence_is_seen(folder->fd, PRESENCE_ANYWHERE))
 		return;
 	stored_remove_unfinished(fd);
 	unlinkat(folder->fd, window->name, AT_REMOVEDIR);
@@ -94,7 +94,8 @@ static int look(struct folder *folder, window_list *found)
 
 static bool is_ours_to_prune(const struct folder *folder, const struct stored_window *window)
 {
-	return window->watcher == folder->watcher || !presence_of(folder->fd, window->watcher);
+	return window->watcher == folder->watcher ||
+	       !presence_is_seen(folder->fd, presence_of_token(window->watcher));
 }
 
 static int remove_window(const struct folder *folder, const char *name)

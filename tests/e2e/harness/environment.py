@@ -12,6 +12,9 @@ BUILD = ROOT / os.environ.get("UPROF_TEST_BUILD", "build")
 UPROF = BUILD / "uprof"
 LONG = bool(os.environ.get("UPROF_TEST_LONG"))
 
+# Tests that run side by side share the system's files, and must not sway each other's plans.
+os.environ["UPROF_IGNORE_OVERLAPS"] = "1"
+
 NO_PRIVILEGES = "BPF tests need root"
 CAPABILITIES = {
     "CAP_SYS_PTRACE": 19,

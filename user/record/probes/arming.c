@@ -63,6 +63,16 @@ static int compare_functions(const void *left, const void *right, void *context)
 	return (int)functions[a].evidence_round - (int)functions[b].evidence_round;
 }
 
+static void drop_withheld(const struct session *session, function_list *functions)
+{
+	size_t kept = 0;
+
+	vec_for_each(function, functions)
+		if (!session->functions.items[*function].is_withheld)
+			functions->items[kept++] = *function;
+	functions->count = kept;
+}
+
 int arming_catch_up(struct session *session, struct traced_process *process, struct error *err)
 {
 	auto_vec function_list due = { 0 };
@@ -73,6 +83,7 @@ int arming_catch_up(struct session *session, struct traced_process *process, str
 		return fail_no_memory(err);
 	if (session_read_queue(session, &process->queue_position, &due))
 		return fail_no_memory(err);
+	drop_withheld(session, &due);
 	if (!due.count)
 		return 0;
 	status = anchor_choose(session, process, &anchor, err);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "record/probes/overlaps.h"
 #include "record/rows/programs.h"
 #include "record/rows/spans.h"
 #include "record/states/states.h"
@@ -64,7 +65,11 @@ static int queue_function(struct session *session, size_t index)
 	const struct planned_function *planned = plan_function(session->plan, index);
 	struct traced_function *function = &session->functions.items[index];
 	bool on_evidence = planned->method == METHOD_URETPROBE && planned->on_evidence;
+	const char *overlap = overlaps_claim(session, index);
 
+	function->is_withheld = overlap != NULL;
+	if (overlap)
+		functions_note_trouble(session, index, overlap);
 	function->method = planned->method;
 	function->evidence_round =
 		on_evidence ? tracer_controls(session->tracer)->revoked_rounds + 1 : 0;

@@ -2,15 +2,14 @@
 #include "record/probes/overwrites.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <pthread.h>
 #include <sys/inotify.h>
-#include <sys/vfs.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/procfs.h"
 #include "record/governor/budget_state.h"
+#include "record/probes/file_system.h"
 #include "symbols/file.h"
 
 struct guarded_file {
@@ -25,16 +24,6 @@ struct overwrites {
 	bool has_releaser;
 };
 
-/* These refuse a lease as if there were a writer whenever the server has granted them none. */
-static bool file_system_is_remote(int fd)
-{
-	struct statfs system;
-
-	return !fstatfs(fd, &system) &&
-	       (system.f_type == NFS_SUPER_MAGIC || system.f_type == CIFS_SUPER_MAGIC ||
-		system.f_type == SMB2_SUPER_MAGIC);
-}
-
 int overwrites_check_no_writer(const char *path, struct error *err)
 {
 	struct error ignored;
@@ -43,7 +32,10 @@ int overwrites_check_no_writer(const char *path, struct error *err)
 	/* SIGIO is not held yet and would end uprof; this signal is ignored. */
 	if (fd < 0 || fcntl(fd, F_SETSIG, SIGURG))
 		return 0;
-	/* Other refusals are for want of CAP_LEASE, or of support in the file system. */
+	/*
+	 * Other refusals are for want of CAP_LEASE, or of support in the file system. A remote one
+	 * refuses as if there were a writer whenever the server has granted it no lease.
+	 */
 	if (!fcntl(fd, F_SETLEASE, F_RDLCK) || errno != EAGAIN || file_system_is_remote(fd))
 		return 0;
 	return fail(err, -ETXTBSY,

@@ -27,6 +27,7 @@ struct traced_function {
 	uint32_t column_count;
 	uint32_t group; /* under a budget, of the functions that are paused together; else 0 */
 	bool has_group;
+	bool is_withheld; /* it gets no probes, as another uprof's would make them harmful */
 	uint64_t open_calls;
 	size_t queue_position; /* its latest */
 	const char *trouble;   /* why its probes do not work, or NULL */
@@ -86,6 +87,12 @@ struct traced_process {
 	bool has_seccomp_filter;
 };
 
+/* What the session shows other runs of uprof. */
+struct overlaps {
+	uint32_t target; /* stands for the one process that is traced, or 0 */
+	size_t claims;
+};
+
 /*
  * How the folders below reach the recorders above them. Each recorder sets its own as it opens, and
  * the rest stay NULL. `function` is numbered as in the recording.
@@ -130,6 +137,7 @@ struct session {
 	staged_strings staged_strings;
 	size_t skipped_announced;
 	size_t warnings_announced;
+	struct overlaps overlaps;
 
 	VEC(struct traced_process *) processes;
 	uint32_t link_tags; /* given out so far */
