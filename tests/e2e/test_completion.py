@@ -2,6 +2,7 @@
 """Tab, pressed in real interactive shells."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -105,7 +106,7 @@ def test_a_list_of_pids_names_their_programs(shell, spawn, program):
     shared = os.path.commonprefix([first, second])
     lines = shell.screen(f"uprof attach --pid {shared}\t\t")
     for pid in (first, second):
-        assert "shop" in lines[lines.index(pid) :][:20]
+        assert re.search(rf"\b{pid}[\d\s-]+shop", lines)
 
 
 def test_nothing_on_the_line_is_run(shell, tmp_path):

@@ -3,6 +3,7 @@
 #include "cli/capture_options.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/summary.h"
 #include "cli/unguided.h"
 
 static const struct option_spec target_options[] = {
@@ -37,21 +38,19 @@ static int attach(int argc, char **argv)
 			&attach_command,
 			"unexpected '%s' (--pid takes one process; add --follow for its children, or use --binary)",
 			operands.words[0]);
-	if ((record->pid && record->binary) || capture_settings_lack_target(&settings))
-		return usage_error(&attach_command, "give either --pid PID or --binary FILE");
+	status = capture_settings_settle_target(&attach_command, &settings);
+	if (status)
+		return status;
 	settings.chooses_functions =
 		record->pid && !settings.probes.requests.count && !record->sample_hz;
 	status = capture_settings_complete(&attach_command, &settings);
 	if (status)
 		return status;
-	/* Every user of a file is traced already, children included. */
-	record->follow &= !record->binary;
-	record->await_matches = record->follow;
 	record->show_progress = isatty(STDERR_FILENO);
 	if (settings.chooses_functions)
 		return attach_unguided(&settings);
 
-	status = capture_and_summarise(&settings, stdout, &session);
+	status = capture_and_summarise(record, stdout, &session);
 	record_free(session);
 	return status;
 }

@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "cli/summary.h"
 #include "plan/tracepoint.h"
 #include "record/target/signals.h"
 
@@ -127,7 +126,7 @@ void capture_settings_free(struct capture_settings *settings)
 	vec_free(&settings->counter_lists);
 }
 
-bool capture_settings_lack_target(const struct capture_settings *settings)
+static bool lacks_target(const struct capture_settings *settings)
 {
 	const struct probe_settings *probes = &settings->probes;
 	const struct record_options *record = &settings->record;
@@ -136,6 +135,18 @@ bool capture_settings_lack_target(const struct capture_settings *settings)
 		return false;
 	return !probes->tracepoint_count || probes->requests.count > probes->tracepoint_count ||
 	       record->sample_hz || record->follow;
+}
+
+int capture_settings_settle_target(const struct command *command, struct capture_settings *settings)
+{
+	struct record_options *record = &settings->record;
+
+	if ((record->pid && record->binary) || lacks_target(settings))
+		return usage_error(command, "give either --pid PID or --binary FILE");
+	/* Every user of a file is traced already, children included. */
+	record->follow &= !record->binary;
+	record->await_matches = record->follow;
+	return EXIT_DONE;
 }
 
 int capture_settings_complete(const struct command *command, struct capture_settings *settings)
@@ -178,26 +189,4 @@ int capture_settings_complete(const struct command *command, struct capture_sett
 		return report_usage_failure(command, &err);
 	plan_free(plan);
 	return EXIT_DONE;
-}
-
-int capture_and_summarise(const struct capture_settings *settings, FILE *summary,
-			  struct session **session)
-{
-	int status = EXIT_DONE;
-	struct error err;
-
-	if (record_start(&settings->record, session, &err))
-		return report_failure(&err);
-	/* What was recorded before a failure is still worth having. */
-	if (record_until_stopped(*session, &err))
-		status = report_failure(&err);
-	if (record_finish(*session, &err))
-		return report_failure(&err);
-	if (summary_print(record_output_path(*session), summary, &err))
-		status = report_failure(&err);
-	fflush(summary);
-	log_status("wrote %s", record_output_path(*session));
-	if (record_check_patterns(*session, &err))
-		status = report_failure(&err);
-	return status;
 }

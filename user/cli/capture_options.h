@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <stdio.h>
-
 #include "cli/branch_options.h"
 #include "cli/counter_options.h"
 #include "cli/options.h"
@@ -11,7 +9,7 @@
 #include "cli/stack_options.h"
 #include "record/record.h"
 
-/* What `attach` and `run` share. */
+/* What `attach`, `run` and `watch` share. */
 
 struct capture_settings {
 	struct probe_settings probes; /* first, as its options expect */
@@ -30,7 +28,7 @@ extern const struct option_spec capture_options[];
 /* clang-format off */
 #define CAPTURE_OPTION_GROUPS \
 	{ "Probes", probe_options }, \
-	{ "For the probe before them", sample_options }, \
+	{ "For the probe before them", per_probe_options }, \
 	{ "Counters", counter_options }, \
 	{ "Branches", branch_options }, \
 	{ "Snapshots", snapshot_options }, \
@@ -42,12 +40,9 @@ extern const struct option_spec capture_options[];
 int capture_settings_init(struct capture_settings *settings, int argc, char **argv);
 void capture_settings_free(struct capture_settings *settings);
 
-/* Whether --pid or --binary is missing. Tracepoints alone need neither. */
-bool capture_settings_lack_target(const struct capture_settings *settings);
+/* Wants --pid or --binary, though tracepoints alone need neither. Returns an exit status. */
+int capture_settings_settle_target(const struct command *command,
+				   struct capture_settings *settings);
 
 /* Checks what no one option can. Returns an exit status. */
 int capture_settings_complete(const struct command *command, struct capture_settings *settings);
-
-/* Traces, writes the capture and prints its table to `summary`. Returns an exit status. */
-int capture_and_summarise(const struct capture_settings *settings, FILE *summary,
-			  struct session **session);

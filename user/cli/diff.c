@@ -20,16 +20,6 @@ struct diff_settings {
 	bool json;
 };
 
-static int option_path(void *field, const char *value, struct error *err)
-{
-	const char *path;
-	int status = option_string(&path, value, err);
-
-	if (status)
-		return status;
-	return vec_push((text_list *)field, path) ? fail_no_memory(err) : 0;
-}
-
 static int option_fail_over(void *field, const char *value, struct error *err)
 {
 	return parse_percent(value, field, err);
@@ -37,8 +27,8 @@ static int option_fail_over(void *field, const char *value, struct error *err)
 
 static const struct option_spec input_options[] = {
 	{ "base", 0, "CAPTURE...", "runs from before the change; 3 or more show the noise",
-	  option_path, offsetof(struct diff_settings, paths[SIDE_BASE]) },
-	{ "new", 0, "CAPTURE...", "runs from after it", option_path,
+	  option_string_list, offsetof(struct diff_settings, paths[SIDE_BASE]) },
+	{ "new", 0, "CAPTURE...", "runs from after it", option_string_list,
 	  offsetof(struct diff_settings, paths[SIDE_NEW]) },
 	{ 0 },
 };

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "base/units.h"
+#include "base/vec.h"
 
 int option_bool(void *field, const char *value, struct error *err)
 {
@@ -20,6 +21,15 @@ int option_string(void *field, const char *value, struct error *err)
 		return fail(err, -EINVAL, "the value is empty");
 	*(const char **)field = value;
 	return 0;
+}
+
+int option_string_list(void *field, const char *value, struct error *err)
+{
+	VEC(const char *) *list = field;
+
+	if (option_string(&value, value, err))
+		return -EINVAL;
+	return vec_push(list, value) ? fail_no_memory(err) : 0;
 }
 
 int option_pid(void *field, const char *value, struct error *err)

@@ -169,7 +169,7 @@ const struct option_spec probe_options[] = {
 	{ 0 },
 };
 
-const struct option_spec sample_options[] = {
+const struct option_spec per_probe_options[] = {
 	{ "arg", 'a', "NAME=EXPR", "a column, such as size=arg0 or 'sql=str(arg1)'; up to 12",
 	  add_argument, 0 },
 	{ "where", 0, "EXPR", "keep rows only for calls where this holds; count the rest",

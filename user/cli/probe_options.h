@@ -21,7 +21,7 @@ struct probe_settings {
 
 /* For settings that start with a `struct probe_settings`. */
 extern const struct option_spec probe_options[];
-extern const struct option_spec sample_options[];
+extern const struct option_spec per_probe_options[];
 
 /* Checks that each span and state is whole, gives both ends of a span the key if only one has it,
  * and moves the tracepoints to the end. */

@@ -18,7 +18,7 @@ struct chosen_iteration {
 	uint64_t number;
 };
 
-#define MOST_SLOWEST 1000000
+#define MOST_ROWS 1000000
 
 struct report_settings {
 	bool json;
@@ -43,21 +43,14 @@ struct view {
 	bool needs_calls;
 };
 
-static int option_pattern(void *field, const char *value, struct error *err)
+static int option_row_count(void *field, const char *value, struct error *err)
 {
-	struct name_patterns *names = field;
-
-	return vec_push(&names->patterns, value) ? fail_no_memory(err) : 0;
-}
-
-static int option_slowest(void *field, const char *value, struct error *err)
-{
-	return parse_count(value, 1, MOST_SLOWEST, field, err);
+	return parse_count(value, 1, MOST_ROWS, field, err);
 }
 
 static const struct option_spec ranking_options[] = {
 	{ "slowest", 0, "N", "the N slowest calls, with their arguments and where the time went",
-	  option_slowest, offsetof(struct report_settings, slowest) },
+	  option_row_count, offsetof(struct report_settings, slowest) },
 	{ "edges", 0, NULL, "the branches taken, and those that set slow calls apart", option_bool,
 	  offsetof(struct report_settings, edges) },
 	{ "by", 0, "COLUMN|thread|process|iteration|returnValue",
@@ -68,7 +61,7 @@ static const struct option_spec ranking_options[] = {
 
 static const struct option_spec output_options[] = {
 	{ "function", 'f', "PATTERN", "only these functions: a name or a glob; may be repeated",
-	  option_pattern, offsetof(struct report_settings, functions) },
+	  option_string_list, offsetof(struct report_settings, functions.patterns) },
 	{ "json", 0, NULL, "print JSON, with nothing left out", option_bool,
 	  offsetof(struct report_settings, json) },
 	{ 0 },
@@ -98,8 +91,8 @@ static const struct option_spec stack_options[] = {
 	{ "stacks", 0, NULL, "the sampled functions, by self and by total time", option_bool,
 	  offsetof(struct report_settings, stacks.is_asked) },
 	STACK_QUERY_OPTIONS(offsetof(struct report_settings, stacks.query)),
-	{ "top", 0, "N", "how many sampled functions or edges to list (default 20)", option_slowest,
-	  offsetof(struct report_settings, stacks.top) },
+	{ "top", 0, "N", "how many sampled functions or edges to list (default 20)",
+	  option_row_count, offsetof(struct report_settings, stacks.top) },
 	{ 0 },
 };
 

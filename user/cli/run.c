@@ -3,6 +3,7 @@
 #include "cli/capture_options.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/summary.h"
 #include "record/target/launch.h"
 
 static const struct option_spec command_options[] = {
@@ -49,7 +50,7 @@ static int run(int argc, char **argv)
 	/* A live line would be mixed up with the command's own output. */
 	record->show_progress = isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO);
 
-	status = capture_and_summarise(&settings, stderr, &session);
+	status = capture_and_summarise(record, stderr, &session);
 	command_status = record_wait_for_command(session);
 	record_free(session);
 	if (command_status < 0 || (status && !command_status))

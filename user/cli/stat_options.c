@@ -75,17 +75,12 @@ static int add_param(void *field, const char *value, struct error *err)
 	return 0;
 }
 
-static int add_text(void *field, const char *value, struct error *err)
-{
-	return vec_push((text_list *)field, value) ? fail_no_memory(err) : 0;
-}
-
 static int add_setting(void *field, const char *value, struct error *err)
 {
 	if (*value == '=' || !strchr(value, '='))
 		return fail(err, -EINVAL, "'%s' is not NAME=VALUE; write it as PYTHONHASHSEED=0",
 			    value);
-	return add_text(field, value, err);
+	return option_string_list(field, value, err);
 }
 
 static int add_tools(void *field, const char *value, struct error *err)
@@ -173,7 +168,7 @@ static const struct option_spec command_options[] = {
 	{ "shell", 0, NULL, "run -c and --prepare with /bin/sh", option_bool,
 	  IN_REQUEST(use_shell) },
 	{ "param", 0, "NAME=A,B", "measure with each value in place of {NAME}", add_param, 0 },
-	{ "prepare", 0, "COMMAND", "run this, untimed, before each run", add_text,
+	{ "prepare", 0, "COMMAND", "run this, untimed, before each run", option_string_list,
 	  IN_REQUEST(prepares) },
 	{ "env", 0, "NAME=VALUE", "set a variable for the commands", add_setting,
 	  IN_REQUEST(settings) },

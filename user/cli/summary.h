@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-#include "base/error.h"
+#include "record/record.h"
 
-/* Prints the latency table of the capture at `path`, as `attach` and `run` do when they stop. */
-int summary_print(const char *path, FILE *to, struct error *err);
+/* Traces, writes the capture and prints its table to `summary`. Returns an exit status. */
+int capture_and_summarise(const struct record_options *options, FILE *summary,
+			  struct session **session);

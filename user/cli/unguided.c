@@ -9,6 +9,7 @@
 #include "base/words.h"
 #include "choice/choice.h"
 #include "cli/commands.h"
+#include "cli/summary.h"
 
 #define DEFAULT_BUDGET_PERCENT 2
 #define DEFAULT_DURATION_NS (5 * NS_PER_SECOND)
@@ -77,7 +78,7 @@ int attach_unguided(struct capture_settings *settings)
 	log_status("timing those that do for %s",
 		   format_duration((double)settings->record.duration_ns).text);
 	settings->record.held_pidfd = take_descriptor(&choice.pidfd);
-	status = capture_and_summarise(settings, stdout, &session);
+	status = capture_and_summarise(&settings->record, stdout, &session);
 	if (!status)
 		print_repeating_command(&settings->record);
 	record_free(session);

@@ -151,9 +151,6 @@ static void apply_defaults(struct watch_settings *settings)
 		record->returns = RETURNS_PROVEN;
 	if (!settings->capture.budget_given)
 		record->budget_percent = DEFAULT_BUDGET_PERCENT;
-	/* Every user of a file is traced already, children included. */
-	record->follow &= !record->binary;
-	record->await_matches = record->follow;
 	if (!watch->keep && !watch->keep_bytes) {
 		watch->keep = DEFAULT_KEEP;
 		watch->keep_bytes = DEFAULT_KEEP_BYTES;
@@ -181,8 +178,9 @@ static int watch(int argc, char **argv)
 		return usage_error(&watch_command,
 				   "unexpected '%s' (the command of --exec goes in quotes)",
 				   operands.words[0]);
-	if ((record->pid && record->binary) || capture_settings_lack_target(&settings.capture))
-		return usage_error(&watch_command, "give either --pid PID or --binary FILE");
+	status = capture_settings_settle_target(&watch_command, &settings.capture);
+	if (status)
+		return status;
 	if (check_schedule(&settings.watch, record->duration_ns, &err) ||
 	    split_command(&settings, &err))
 		return report_usage_failure(&watch_command, &err);

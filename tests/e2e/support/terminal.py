@@ -23,12 +23,15 @@ show() {{ {sys.executable} -ISc {shlex.quote(SHOW)} "$@"; }}
 """
 BASHRC = f"""
 set +o history
+bind "set completion-query-items 0"
+bind "set page-completions off"
 source /usr/share/bash-completion/bash_completion
 source {shlex.quote(str(SCRIPTS / "uprof.bash"))}
 """
 ZSHRC = f"""
 bindkey -e
 unsetopt automenu
+LISTMAX=1000000
 fpath=({shlex.quote(str(SCRIPTS))} $fpath)
 autoload compinit && compinit -u -D
 """
