@@ -9,10 +9,12 @@ import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
+from typing import Callable
 from xml.etree import ElementTree
 
-from harness import BUILD, NO_PRIVILEGES, ROOT, scaled
+from harness import BUILD, NO_PRIVILEGES, ROOT, SANITIZED, scaled
 from harness.environment import sudo_user_keeps
+from harness.sanitizers import SanitizerLog
 from kernels.suite import NO_TESTS_COLLECTED, run_kernels
 
 UNIT_SECONDS = 300
@@ -80,6 +82,16 @@ def outcome(case: ElementTree.Element, require_bpf: bool) -> str:
     return "skipped"
 
 
+def run_sanitized(run: Callable[[], Counter[str]]) -> Counter[str]:
+    """Each report is a failure, whatever its test made of it."""
+    log = SanitizerLog()
+    os.environ.update(log.environment)
+    counts = run()
+    if reports := log.reports():
+        print(f"{log.text()}\nThe sanitizers made {reports} reports")
+    return counts + Counter(failed=reports)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--require-bpf", action="store_true")
@@ -90,12 +102,17 @@ def main() -> int:
     programs = [program.resolve() for program in options.unit]
     os.chdir(ROOT)
 
-    with sudo_user_keeps(BUILD):
+    def run_here() -> Counter[str]:
         counts: Counter[str] = sum(map(run_unit_test, programs), Counter())
-        counts += run_end_to_end(options.pytest_flags, options.require_bpf)
-        counts += run_kernels(
-            options.pytest_flags, partial(outcome, require_bpf=True), options.deal_out
-        )
+        return counts + run_end_to_end(options.pytest_flags, options.require_bpf)
+
+    with sudo_user_keeps(BUILD):
+        if SANITIZED:
+            counts = run_sanitized(run_here)
+        else:
+            judge = partial(outcome, require_bpf=True)
+            counts = run_here()
+            counts += run_kernels(options.pytest_flags, judge, options.deal_out)
         summary = ", ".join(f"{counts[k]} {k}" for k in ("passed", "failed", "skipped"))
         (BUILD / "test-summary").write_text(summary + "\n")
     print(summary)

@@ -15,6 +15,8 @@ import harness  # noqa: E402
 
 TEST_SECONDS = 120
 
+collect_ignore = [] if harness.SANITIZED else ["test_sanitizers.py"]
+
 
 def pytest_configure():
     """Under nohup or `&` these are ignored. Children inherit that, but not a handler."""
@@ -28,6 +30,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if missing and item.get_closest_marker("bpf"):
             item.add_marker(pytest.mark.skip(f"{harness.NO_PRIVILEGES}: no {missing}"))
+        if harness.SANITIZED and (mark := item.get_closest_marker("unsanitized")):
+            item.add_marker(pytest.mark.skip(f"under sanitizers, {mark.args[0]}"))
         limit = item.get_closest_marker("timeout")
         seconds = limit.args[0] if limit else TEST_SECONDS
         item.add_marker(pytest.mark.timeout(harness.scaled(seconds)), append=False)

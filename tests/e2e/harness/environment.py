@@ -11,6 +11,7 @@ TARGETS = ROOT / "tests" / "targets"
 BUILD = ROOT / os.environ.get("UPROF_TEST_BUILD", "build")
 UPROF = BUILD / "uprof"
 LONG = bool(os.environ.get("UPROF_TEST_LONG"))
+SANITIZED = bool(os.environ.get("UPROF_TEST_SANITIZED"))
 
 # Tests that run side by side share the system's files, and must not sway each other's plans.
 os.environ["UPROF_IGNORE_OVERLAPS"] = "1"
