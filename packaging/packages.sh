@@ -38,6 +38,7 @@ test  e2fsprogs              has_command mke2fs
 test  g++                    has_command g++
 test  golang-go              has_command go
 test  hyperfine              has_command hyperfine
+test  jq                     has_command jq
 test  libcap2-bin            has_command capsh
 test  libcmocka-dev          has_header cmocka.h
 test  libdebuginfod1         has_package libdebuginfod1

@@ -181,6 +181,12 @@ static bool share_a_start(const struct capture *a, const struct capture *b)
 	       !strcmp(a->started_at ?: "", b->started_at ?: "");
 }
 
+/* A copy's manifest may have been edited, but no other trace starts at its very moment. */
+static bool are_copies(const struct capture *a, const struct capture *b)
+{
+	return (a->started_at && share_a_start(a, b)) || json_equal(a->manifest, b->manifest);
+}
+
 static int check_not_repeated(const struct capture_set *set, const char *const *paths,
 			      struct error *err)
 {
@@ -195,7 +201,7 @@ static int check_not_repeated(const struct capture_set *set, const char *const *
 				"%s and %s are of one trace, and a snapshot holds all calls before it, so they would count twice; give only one",
 				paths[earlier], paths[last]);
 	for (size_t earlier = 0; earlier < last; earlier++)
-		if (json_equal(set->captures[earlier].manifest, set->captures[last].manifest))
+		if (are_copies(&set->captures[earlier], &set->captures[last]))
 			return fail(
 				err, -EINVAL,
 				"%s and %s are the same capture, whose calls would count twice; give it once",

@@ -8,6 +8,15 @@
 #include "capture/fields.h"
 #include "capture/json_file.h"
 
+/* A later version may have nothing but its kind in common with this one. */
+static bool looks_like_result(const json_t *document)
+{
+	const char *kind = json_string_value(json_object_get(document, "kind"));
+
+	return json_is_array(json_object_get(document, "commands")) ||
+	       (kind && !strcmp(kind, "uprof stat"));
+}
+
 static int load_document(const char *path, struct saved_result *result, struct error *err)
 {
 	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -21,7 +30,7 @@ static int load_document(const char *path, struct saved_result *result, struct e
 	if (status == -EBADMSG)
 		return fail(err, status, "%s is cut short or not JSON; run 'uprof stat -o' again",
 			    path);
-	if (!status && !json_is_array(json_object_get(result->document, "commands")))
+	if (!status && !looks_like_result(result->document))
 		return fail(
 			err, -EINVAL,
 			"%s is not a result of 'uprof stat'; compare captures with captures, and results with results",
@@ -143,6 +152,9 @@ int saved_result_load(const char *path, struct saved_result *result, struct erro
 	if (field_count(&top, "formatVersion", REQUIRED) > STAT_FORMAT_VERSION)
 		return fail(err, -ENOTSUP, "%s comes from a newer uprof; read it with that one",
 			    path);
+	field_array(&top, "commands", REQUIRED);
+	if (count > MOST_COMMANDS)
+		fields_reject(&top, "commands", "has more than %d items", MOST_COMMANDS);
 	result->host = field_text(&top, "host", OPTIONAL);
 	result->cpus = field_text(&top, "cpus", OPTIONAL);
 	for (size_t i = 0; i < count && !fields_failed(&top); i++) {
