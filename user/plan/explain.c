@@ -134,11 +134,11 @@ static int fail_for_pattern(const struct plan *plan, const struct pattern *patte
 		return fail(
 			err, -ENOENT,
 			"%s; %s is stripped, so install its debug symbols or give an address. If it "
-			"is in a library that is not loaded yet, name that too, as in libx.so:%s",
+			"is in a library that is not loaded yet, name that too, as in libx.so:%.200s",
 			err->message, module_name(failure.stripped), reading->name);
 	return fail(err, -ENOENT,
 		    "%s; 'uprof list' shows the names, and a library that is loaded later can be "
-		    "named by path, as in /path/to/library.so:%s",
+		    "named by path, as in /path/to/library.so:%.200s",
 		    err->message, reading->name);
 }
 

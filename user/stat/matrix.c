@@ -2,12 +2,14 @@
 #include "stat/matrix.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "base/words.h"
 
-#define MOST_COMBINATIONS 4096
+#define MOST_FILLED_BYTES (16 << 20)
 
 static bool starts_with_param(const char *text, const char *name)
 {
@@ -141,6 +143,17 @@ static bool name_is_taken(const benchmark_list *list, const char *name)
 	return false;
 }
 
+/* Where numbering goes on, so that thousands of namesakes need not each try every number. */
+static size_t count_copies(const benchmark_list *list, const char *name)
+{
+	size_t count = 0;
+
+	vec_for_each(other, list)
+		count += name && other->name && text_starts_with(other->name, name) &&
+			 text_starts_with(other->name + strlen(name), " #");
+	return count;
+}
+
 /* `diff` matches by name, so a name shows every parameter, and no two are the same. */
 static char *choose_name(const struct stat_request *request, const benchmark_list *list,
 			 const struct benchmark *benchmark)
@@ -161,9 +174,10 @@ static char *choose_name(const struct stat_request *request, const benchmark_lis
 		}
 	}
 	unique = name ? strdup(name) : NULL;
-	for (int copy = 2; unique && name_is_taken(list, unique); copy++) {
+	for (size_t copy = 2 + count_copies(list, name); unique && name_is_taken(list, unique);
+	     copy++) {
 		free(unique);
-		unique = text_format("%s #%d", name, copy);
+		unique = text_format("%s #%zu", name, copy);
 	}
 	return unique;
 }
@@ -214,9 +228,45 @@ static int add_benchmark(const struct stat_request *request, size_t template, si
 		else if (choice)
 			return 0;
 	}
+	if (list->count == MOST_COMMANDS)
+		return fail(err, -EINVAL,
+			    "there are over %d commands once parameters are filled in; give fewer",
+			    MOST_COMMANDS);
 	if (vec_push(list, benchmark))
 		return fail_no_memory(err);
 	return complete(request, list, &list->items[list->count - 1], err);
+}
+
+/* No filling in makes `text`, which may be NULL, longer than this. */
+static double most_bytes(const char *text, size_t longest_value)
+{
+	double bytes = 0;
+
+	for (; text && *text; text++)
+		bytes += *text == '{' ? (double)longest_value + 1 : 1;
+	return bytes;
+}
+
+/* The most text that one combination of values can make. */
+static double bytes_per_combination(const struct stat_request *request)
+{
+	double shared = 0, bytes = 0;
+	size_t longest = 0;
+
+	vec_for_each(param, &request->params)
+		vec_for_each(value, &param->values)
+			longest = MAX(longest, strlen(*value));
+	vec_for_each(prepare, &request->prepares)
+		shared += most_bytes(*prepare, longest);
+	vec_for_each(setting, &request->settings)
+		shared += most_bytes(*setting, longest);
+	vec_for_each(template, &request->templates) {
+		bytes += shared + most_bytes(template->text, longest) +
+			 most_bytes(template->name, longest);
+		for (char *const *word = template->words; word && *word; word++)
+			bytes += most_bytes(*word, longest);
+	}
+	return bytes;
 }
 
 int matrix_expand(const struct stat_request *request, benchmark_list *list, struct error *err)
@@ -233,11 +283,16 @@ int matrix_expand(const struct stat_request *request, benchmark_list *list, stru
 			return fail(err, -EINVAL, "--param %s is never used; put {%s} in a command",
 				    param->name, param->name);
 		combinations *= param->values.count;
-		if (combinations > MOST_COMBINATIONS)
+		if (combinations > MOST_COMMANDS)
 			return fail(err, -EINVAL,
 				    "the parameters have over %d combinations; give fewer values",
-				    MOST_COMBINATIONS);
+				    MOST_COMMANDS);
 	}
+	if (bytes_per_combination(request) * (double)combinations > MOST_FILLED_BYTES)
+		return fail(
+			err, -EINVAL,
+			"the commands could take over %s once parameters are filled in; shorten them",
+			format_size(MOST_FILLED_BYTES).text);
 	for (size_t combination = 0; combination < combinations; combination++)
 		for (size_t i = 0; !status && i < request->templates.count; i++)
 			status = add_benchmark(request, i, combination, list, err);
