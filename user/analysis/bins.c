@@ -32,3 +32,8 @@ struct bins bins_of(const struct distribution *distribution)
 	}
 	return bins;
 }
+
+double bucket_middle(unsigned int bucket)
+{
+	return ((double)bucket_start(bucket) + (double)bucket_start(bucket + 1) - 1) / 2;
+}

@@ -19,3 +19,6 @@ struct bins {
 };
 
 struct bins bins_of(const struct distribution *distribution);
+
+/* What stands for the values in one of a distribution's buckets. */
+double bucket_middle(unsigned int bucket);

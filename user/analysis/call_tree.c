@@ -33,18 +33,12 @@ static void add_to(int64_t *sum, int64_t value)
 
 static int identify(struct call_tree *tree, const struct captured_function *function, uint32_t *id)
 {
-	uint64_t key = 0xcbf29ce484222325;
-	uint64_t found;
+	ssize_t number = numbering_add(&tree->labels, function->label);
 
-	for (const char *at = function->label; *at; at++)
-		key = (key ^ (unsigned char)*at) * 0x100000001b3;
-	for (; intmap_get(&tree->by_label, key, &found); key++) {
-		*id = found;
-		if (!strcmp(tree->functions.items[found]->label, function->label))
-			return 0;
-	}
-	*id = tree->functions.count;
-	return vec_push(&tree->functions, function) ?: intmap_put(&tree->by_label, key, *id);
+	if (number < 0)
+		return -ENOMEM;
+	*id = UNKNOWN_FUNCTION + 1 + number;
+	return *id < tree->functions.count ? 0 : vec_push(&tree->functions, function);
 }
 
 /* Moves `at` down to its child for a function. */
@@ -275,7 +269,7 @@ void call_tree_free(struct call_tree *tree)
 {
 	vec_free(&tree->nodes);
 	vec_free(&tree->functions);
-	intmap_free(&tree->by_label);
+	numbering_free(&tree->labels);
 	intmap_free(&tree->by_thread_key);
 	intmap_free(&tree->children);
 }

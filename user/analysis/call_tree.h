@@ -3,6 +3,7 @@
 
 #include "analysis/nesting.h"
 #include "base/intmap.h"
+#include "base/numbering.h"
 
 /*
  * Time by call path. Of each capture it covers the window in which no ring has wrapped, and calls
@@ -69,7 +70,7 @@ struct call_tree {
 	/* One for each label. The first is NULL, for unknown callers. */
 	VEC(const struct captured_function *) functions;
 	struct tree_coverage coverage;
-	struct intmap by_label;
+	struct numbering labels;
 	struct intmap by_thread_key;
 	struct intmap children;
 };

@@ -9,6 +9,7 @@
 #include "analysis/merge.h"
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "base/numbering.h"
 #include "base/text.h"
 #include "capture/format.h"
 #include "capture/snapshot.h"
@@ -103,19 +104,18 @@ static char *loosest_identity(const struct captured_function *function, const js
 	}
 }
 
-/* `places` maps an identity to its index in `merged`. */
+/* `places` numbers each identity with its index in `merged`. */
 static int place_function(struct capture_set *set, struct captured_function *function,
-			  const json_t *twins, json_t *places)
+			  const json_t *twins, struct numbering *places)
 {
 	auto_free char *identity = loosest_identity(function, twins);
-	const json_t *place = json_object_get(places, identity);
+	ssize_t place = numbering_add(places, identity);
 
-	function->merged_index =
-		place ? (size_t)json_integer_value(place) : set->merged.functions.count;
-	if (place)
-		return 0;
-	if (json_object_set_new(places, identity, json_integer((json_int_t)function->merged_index)))
+	if (place < 0)
 		return -ENOMEM;
+	function->merged_index = place;
+	if (function->merged_index < set->merged.functions.count)
+		return 0;
 	return vec_push(&set->merged.functions, merge_empty_like(&set->merged, function));
 }
 
@@ -145,7 +145,7 @@ static int separate_labels(struct capture_set *set)
 static int merge_all(struct capture_set *set, const struct name_patterns *selection)
 {
 	json_auto_t *twins = json_object();
-	json_auto_t *places = json_object();
+	auto_cleanup(numbering_free) struct numbering places = { 0 };
 
 	if (merge_headers(&set->merged, set->captures, set->count))
 		return -ENOMEM;
@@ -157,7 +157,7 @@ static int merge_all(struct capture_set *set, const struct name_patterns *select
 		vec_for_each(function, &set->captures[i].functions) {
 			function->merged_index = NOT_SELECTED;
 			if (is_selected(selection, function) &&
-			    (place_function(set, function, twins, places) ||
+			    (place_function(set, function, twins, &places) ||
 			     merge_function(&set->merged, &set->captures[i], function)))
 				return -ENOMEM;
 		}
@@ -178,7 +178,7 @@ static bool is_window_without_capture(const char *path)
 static bool share_a_start(const struct capture *a, const struct capture *b)
 {
 	return a->started_ns == b->started_ns && a->pid == b->pid &&
-	       !strcmp(a->started_at ?: "", b->started_at ?: "");
+	       text_same(a->started_at, b->started_at);
 }
 
 /* A copy's manifest may have been edited, but no other trace starts at its very moment. */

@@ -40,6 +40,17 @@ double student_critical(double chance, uint64_t degrees)
 	return sqrt(used) * tan(high);
 }
 
+struct run run_of_logs(double sum, double squares, uint64_t values)
+{
+	double count = (double)values;
+
+	return (struct run){
+		.log_value = sum / count,
+		.log_variance = fmax(squares - sum * sum / count, 0) / fmax(count - 1, 1) / count,
+		.values = values,
+	};
+}
+
 struct side {
 	double count;
 	double mean;

@@ -24,6 +24,9 @@ struct run {
 	uint64_t values;     /* how many it summarises */
 };
 
+/* From the sum of its values' logarithms, and that of their squares. */
+struct run run_of_logs(double sum, double squares, uint64_t values);
+
 struct runs {
 	const struct run *items;
 	size_t count; /* at least 1 */

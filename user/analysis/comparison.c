@@ -4,8 +4,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/bins.h"
 #include "analysis/profile.h"
 #include "base/cleanup.h"
+#include "base/sorted.h"
+#include "base/text.h"
 #include "capture/arming.h"
 
 /* The typical call and the mean share the chance of a false alarm. */
@@ -27,21 +30,15 @@ struct evidence {
 	double dearest_probe_ns;
 };
 
-static bool same_text(const char *a, const char *b)
-{
-	return !strcmp(a ?: "", b ?: "");
-}
-
 static double log_of_bucket(const struct distribution *wall, unsigned int bucket)
 {
-	double middle = ((double)bucket_start(bucket) + (double)bucket_start(bucket + 1) - 1) / 2;
+	double middle = bucket_middle(bucket);
 
 	return log(fmax(fmin(fmax(middle, (double)wall->min), (double)wall->max), 1));
 }
 
 static struct run typical_run(const struct distribution *wall)
 {
-	double calls = (double)wall->count;
 	double sum = 0;
 	double squares = 0;
 	uint64_t count;
@@ -52,11 +49,7 @@ static struct run typical_run(const struct distribution *wall)
 		sum += (double)count * value;
 		squares += (double)count * value * value;
 	}
-	return (struct run){
-		.log_value = sum / calls,
-		.log_variance = fmax(squares - sum * sum / calls, 0) / fmax(calls - 1, 1) / calls,
-		.values = wall->count,
-	};
+	return run_of_logs(sum, squares, wall->count);
 }
 
 static struct run mean_run(const struct distribution *wall)
@@ -80,7 +73,7 @@ static void note_conditions(const struct captured_function *function, struct evi
 
 	evidence->timed += timed;
 	evidence->untimed += (double)statistics->calls - timed + (double)function->facts.calls_lost;
-	evidence->cost_in_rows_ns += timed * (double)(cost->in_row_ns ?: cost->per_call_ns);
+	evidence->cost_in_rows_ns += timed * own_cost_ns(function);
 	evidence->dearest_probe_ns = fmax(evidence->dearest_probe_ns, (double)cost->per_call_ns);
 	caveats[CAVEAT_RETAINED_ONLY] |= !function_covers_all_calls(function);
 	caveats[CAVEAT_PAUSED] |= function_was_paused(function);
@@ -96,7 +89,7 @@ static void note_filters(struct group group, bool *caveats)
 
 	for (const struct sighting *at = group.items; at < group.items + group.count; at++) {
 		filtered |= at->function->calls_filtered > 0;
-		alike &= same_text(at->function->where, where) && !at->capture->slower_than_ns;
+		alike &= text_same(at->function->where, where) && !at->capture->slower_than_ns;
 	}
 	caveats[CAVEAT_FILTERED] = filtered && !alike;
 	caveats[CAVEAT_SAME_FILTER] = filtered && alike;
@@ -115,7 +108,7 @@ static int gather(struct group group, struct evidence sides[SIDE_COUNT], bool *c
 			const struct captured_function *function = group.items[next].function;
 
 			caveats[CAVEAT_POOLED] |= function != first->function;
-			caveats[CAVEAT_METHODS_DIFFER] |= !same_text(
+			caveats[CAVEAT_METHODS_DIFFER] |= !text_same(
 				function->facts.returns, group.items[0].function->facts.returns);
 			note_conditions(function, evidence, caveats);
 			if (distribution_merge(&wall, &function->statistics.wall))
@@ -224,13 +217,9 @@ static bool is_on_both_sides(struct group group)
 
 static bool was_called(struct group group)
 {
-	for (size_t i = 0; i < group.count; i++) {
-		const struct captured_function *function = group.items[i].function;
-
-		if (function->calls_seen || function->calls_filtered || function->calls_open ||
-		    function->facts.calls_lost)
+	for (size_t i = 0; i < group.count; i++)
+		if (function_was_entered(group.items[i].function))
 			return true;
-	}
 	return false;
 }
 
@@ -242,7 +231,7 @@ static int compare_rank(const void *left, const void *right)
 
 	if (a->verdict != b->verdict)
 		return (int)a->verdict - (int)b->verdict;
-	return size_a != size_b ? (size_a < size_b) - (size_a > size_b) : strcmp(a->name, b->name);
+	return size_a != size_b ? THREE_WAY(size_b, size_a) : strcmp(a->name, b->name);
 }
 
 static void note_captures(const struct side_captures sides[SIDE_COUNT],
@@ -255,7 +244,7 @@ static void note_captures(const struct side_captures sides[SIDE_COUNT],
 
 			comparison->has_blind_intervals |= capture->blind_interval_count > 0;
 			comparison->has_pauses |= capture_paused_count(capture) > 0;
-			comparison->hosts_differ |= !same_text(capture->host, sides->items->host);
+			comparison->hosts_differ |= !text_same(capture->host, sides->items->host);
 		}
 	}
 }
@@ -286,9 +275,7 @@ int comparison_build(const struct side_captures sides[SIDE_COUNT], struct compar
 	for (size_t i = 0; !status && i < called.count; i++)
 		status = compare_group(comparison, called.items[i],
 				       TESTS_PER_FUNCTION * called.count);
-	if (comparison->functions.count)
-		qsort(comparison->functions.items, comparison->functions.count,
-		      sizeof(struct compared_function), compare_rank);
+	vec_sort(&comparison->functions, compare_rank);
 	return status;
 }
 

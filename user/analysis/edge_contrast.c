@@ -9,8 +9,10 @@
 
 #include <math.h>
 
+#include "analysis/kept_rows.h"
 #include "base/cleanup.h"
-#include "capture/rows.h"
+#include "base/hash.h"
+#include "base/sorted.h"
 
 #define LEAST_RATIO 1.5
 #define FALSE_ALARM_SHARE 0.05
@@ -54,20 +56,15 @@ static int gather(const struct capture *capture, const struct captured_function 
 		  const struct edges_of_capture *part, call_list *calls,
 		  struct function_contrasts *result, struct error *err)
 {
-	auto_cleanup(row_stream_close) struct row_stream stream = { 0 };
-	int status = row_stream_open(&stream, capture, function, err);
+	auto_cleanup(kept_rows_close) struct kept_rows rows = { 0 };
+	int status = kept_rows_open(&rows, capture, function, err);
 	struct stored_row row;
 
 	if (status)
 		return status;
-	while ((status = row_stream_next(&stream, &row, err)) > 0)
+	while ((status = kept_rows_next(&rows, &row, err)) > 0)
 		if (keep(part, &row.base, calls, result))
 			return fail_no_memory(err);
-	for (size_t i = 0; i < function->slowest_rows && !status; i++) {
-		row = slowest_row(capture, function, i);
-		if (keep(part, &row.base, calls, result))
-			return fail_no_memory(err);
-	}
 	return status;
 }
 
@@ -75,7 +72,7 @@ static int compare_walls(const void *left, const void *right)
 {
 	const struct kept_call *a = left, *b = right;
 
-	return (a->wall_ns > b->wall_ns) - (a->wall_ns < b->wall_ns);
+	return THREE_WAY(a->wall_ns, b->wall_ns);
 }
 
 static struct tally *tally_of(struct tally *tallies, const struct kept_call *call, size_t index)
@@ -92,7 +89,7 @@ static void count_ranks(const call_list *calls, struct tally *tallies)
 
 			tally->calls++;
 			tally->rank_sum += rank;
-			tally->members = (tally->members + rank + 1) * 0x9e3779b97f4a7c15;
+			tally->members = (tally->members + rank + 1) * HASH_MULTIPLIER;
 			tally->members ^= tally->members >> 29;
 		}
 	}
@@ -163,7 +160,7 @@ static int compare_members(const void *left, const void *right)
 		return a->members < b->members ? -1 : 1;
 	if (a->is_decision != b->is_decision)
 		return b->is_decision - a->is_decision;
-	return (a->id > b->id) - (a->id < b->id);
+	return THREE_WAY(a->id, b->id);
 }
 
 /* Divisions that are clean to the nearest few percent go by how much slower they are. */
@@ -177,7 +174,7 @@ static int compare_contrasts(const void *left, const void *right)
 		return clean_a > clean_b ? -1 : 1;
 	if (ratio_of(a) != ratio_of(b))
 		return ratio_of(a) > ratio_of(b) ? -1 : 1;
-	return (a->id > b->id) - (a->id < b->id);
+	return THREE_WAY(a->id, b->id);
 }
 
 static void drop_doubtful(struct function_contrasts *result)
@@ -189,8 +186,7 @@ static void drop_doubtful(struct function_contrasts *result)
 		if (ratio_of(edge) >= LEAST_RATIO && chance_of(edge) * tests <= FALSE_ALARM_SHARE)
 			result->edges.items[kept++] = *edge;
 	result->edges.count = kept;
-	if (kept)
-		qsort(result->edges.items, kept, sizeof(*result->edges.items), compare_contrasts);
+	vec_sort(&result->edges, compare_contrasts);
 }
 
 static int judge(const struct edge_set *set, call_list *calls, struct function_contrasts *result)
@@ -210,7 +206,7 @@ static int judge(const struct edge_set *set, call_list *calls, struct function_c
 			.median_without = NO_RANK,
 		};
 	}
-	qsort(calls->items, calls->count, sizeof(*calls->items), compare_walls);
+	vec_sort(calls, compare_walls);
 	count_ranks(calls, tallies);
 	find_medians(calls, tallies);
 	for (size_t id = 0; id < set->edges.count; id++)

@@ -5,14 +5,15 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/numbering.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
 #define GENERATED_FILE "[generated]"
 
-/* From a key to an index. */
 struct indexes {
-	json_t *sites;
-	json_t *edges;
+	struct numbering sites;
+	struct numbering edges;
 };
 
 bool place_is_generated(const struct code_place *place)
@@ -39,18 +40,6 @@ static char *key_of(const struct code_place *place, size_t capture)
 			   place_is_generated(place) ? capture : 0, place_build(place));
 }
 
-/* The index that `key` has, which is `next` if it is new; or -ENOMEM. */
-static ssize_t index_for(json_t *indexes, const char *key, size_t next)
-{
-	const json_t *known = key ? json_object_get(indexes, key) : NULL;
-
-	if (known)
-		return (ssize_t)json_integer_value(known);
-	if (!key || json_object_set_new_nocheck(indexes, key, json_integer((json_int_t)next)))
-		return -ENOMEM;
-	return (ssize_t)next;
-}
-
 static int add_site(struct edge_set *set, struct indexes *indexes, size_t capture,
 		    const struct stored_site *stored)
 {
@@ -59,7 +48,7 @@ static int add_site(struct edge_set *set, struct indexes *indexes, size_t captur
 					   .target = place_of(edges, &stored->target),
 					   .kind = stored->kind };
 	auto_free char *key = key_of(&fresh.at, capture);
-	ssize_t index = index_for(indexes->sites, key, set->sites.count);
+	ssize_t index = numbering_add(&indexes->sites, key);
 	struct merged_site *site;
 
 	if (index < 0 || ((size_t)index == set->sites.count && vec_push(&set->sites, fresh)))
@@ -81,11 +70,11 @@ static int add_edge(struct edge_set *set, struct indexes *indexes, size_t captur
 	auto_free char *from = key_of(&fresh.from, capture);
 	auto_free char *to = key_of(&fresh.to, capture);
 	auto_free char *key = from && to ? text_format("%s\n%s", from, to) : NULL;
-	ssize_t index = index_for(indexes->edges, key, set->edges.count);
-	const json_t *site = key ? json_object_get(indexes->sites, from) : NULL;
+	ssize_t index = numbering_add(&indexes->edges, key);
+	ssize_t site = numbering_find(&indexes->sites, from);
 
-	if (site)
-		fresh.site = &set->sites.items[json_integer_value(site)];
+	if (site >= 0)
+		fresh.site = &set->sites.items[site];
 	if (index < 0 || ((size_t)index == set->edges.count && vec_push(&set->edges, fresh)))
 		return -ENOMEM;
 	set->edges.items[index].count += stored->count;
@@ -112,8 +101,7 @@ static void add_totals(struct edge_set *set, const struct captured_edges *edges)
 /* Every site comes first, so that edges can point at them. */
 static int merge(struct edge_set *set)
 {
-	json_auto_t *sites = json_object(), *edges = json_object();
-	struct indexes indexes = { sites, edges };
+	struct indexes indexes = { 0 };
 	int status = 0;
 
 	for (size_t i = 0; i < set->count; i++) {
@@ -131,6 +119,8 @@ static int merge(struct edge_set *set)
 		for (size_t id = 0; id < part->stored.edge_count && !status; id++)
 			status = add_edge(set, &indexes, i, id);
 	}
+	numbering_free(&indexes.sites);
+	numbering_free(&indexes.edges);
 	return status;
 }
 
@@ -167,7 +157,7 @@ static int compare_ids(const void *left, const void *right)
 {
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 
-	return (a > b) - (a < b);
+	return THREE_WAY(a, b);
 }
 
 int edge_set_of_call(const struct edge_set *set, const struct capture *capture,

@@ -6,13 +6,14 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/hash.h"
 #include "base/intmap.h"
+#include "base/sorted.h"
 #include "capture/string_pool.h"
 
 /* A distribution takes a kilobyte or more, so a group's first calls are only listed. */
 #define CALLS_LISTED 64
 #define NO_COLUMN SIZE_MAX
-#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 static const char *const source_names[] = {
 	[GROUP_BY_THREAD] = "thread",
@@ -246,8 +247,7 @@ static int compare_groups(const void *left_pointer, const void *right_pointer)
 
 	if (left->total_ns != right->total_ns)
 		return left->total_ns > right->total_ns ? -1 : 1;
-	return (left->latest_timing < right->latest_timing) -
-	       (left->latest_timing > right->latest_timing);
+	return THREE_WAY(right->latest_timing, left->latest_timing);
 }
 
 static void rank_groups(struct grouping *grouping, const struct cost_ledger *ledger)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
 #define DIGITS "0123456789"
@@ -132,15 +133,8 @@ static int compare_sightings(const void *left, const void *right)
 	const struct sighting *a = left, *b = right;
 
 	return strcmp(a->file_key, b->file_key) ?: strcmp(a->key, b->key) ?:
-	       (int)a->side - (int)b->side ?: (a->capture > b->capture) - (a->capture < b->capture) ?:
+	       (int)a->side - (int)b->side ?: THREE_WAY(a->capture, b->capture) ?:
 					       strcmp(a->function->label, b->function->label);
-}
-
-static void sort_sightings(struct matching *matching, int (*compare)(const void *, const void *))
-{
-	if (matching->sightings.count)
-		qsort(matching->sightings.items, matching->sightings.count, sizeof(struct sighting),
-		      compare);
 }
 
 /* A file that only one side has, and that may be the other side's under another name. */
@@ -167,7 +161,7 @@ static void pair_stray_files(struct matching *matching)
 	struct sighting *all = matching->sightings.items;
 	size_t count;
 
-	sort_sightings(matching, compare_files);
+	vec_sort(&matching->sightings, compare_files);
 	for (size_t first = 0; first < matching->sightings.count; first += count) {
 		struct stray_file *stray = &strays[all[first].side];
 		int rank = rank_as_program(&all[first]);
@@ -211,7 +205,7 @@ static int retry_by_symbol(struct matching *matching)
 			strip_clone_suffixes(group[i].key);
 		}
 	}
-	sort_sightings(matching, compare_sightings);
+	vec_sort(&matching->sightings, compare_sightings);
 	return 0;
 }
 
@@ -233,7 +227,7 @@ int matching_build(const struct side_captures sides[SIDE_COUNT], struct matching
 			if (add_sightings(matching, &sides[side].items[i], side))
 				return -ENOMEM;
 	pair_stray_files(matching);
-	sort_sightings(matching, compare_sightings);
+	vec_sort(&matching->sightings, compare_sightings);
 	if (retry_by_symbol(matching))
 		return -ENOMEM;
 	if (!renamed_files_match(matching))

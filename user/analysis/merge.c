@@ -5,18 +5,14 @@
 #include <sys/param.h>
 
 #include "analysis/profile.h"
+#include "base/text.h"
 #include "capture/arming.h"
 
 #define MIXED_FILTERS "(not the same in every capture)"
 
-static bool same_text(const char *left, const char *right)
-{
-	return left && right ? !strcmp(left, right) : left == right;
-}
-
 static const char *text_if_same(const char *left, const char *right)
 {
-	return same_text(left, right) ? left : NULL;
+	return text_same(left, right) ? left : NULL;
 }
 
 static int merge_error(struct capture *merged, const struct captured_error *added)
@@ -140,7 +136,7 @@ int merge_function(struct capture *merged, const struct capture *capture,
 		MAX(into->arming.absent_ns - function_window_ns(capture, function), 0);
 	arming_merge_function(&into->arming, &function->arming);
 	merge_cost(into, function);
-	if (!same_text(into->where, function->where))
+	if (!text_same(into->where, function->where))
 		into->where = MIXED_FILTERS;
 	/* Why one capture had no calls is no news once another has some. */
 	if (function->calls_seen && !into->calls_seen)

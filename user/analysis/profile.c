@@ -8,54 +8,6 @@
 #include "base/clock.h"
 #include "capture/arming.h"
 
-double figure_of(const struct distribution *distribution, enum figure figure)
-{
-	static const unsigned int per_mille[FIGURE_COUNT] = {
-		[FIGURE_MIN] = 0,   [FIGURE_P50] = 500,	 [FIGURE_P90] = 900,
-		[FIGURE_P99] = 990, [FIGURE_P999] = 999, [FIGURE_MAX] = 1000,
-	};
-
-	if (!distribution->count)
-		return NAN;
-	if (figure == FIGURE_TOTAL)
-		return (double)distribution->total;
-	if (figure == FIGURE_MEAN)
-		return distribution_mean(distribution);
-	if (figure == FIGURE_STDEV)
-		return distribution_stdev(distribution);
-	return (double)distribution_quantile(distribution, per_mille[figure]);
-}
-
-struct time_split time_split_of(const struct call_statistics *statistics)
-{
-	struct time_split split = {
-		.cpu = (double)statistics->cpu.total,
-		.runqueue = (double)statistics->runqueue,
-		.blocked = (double)statistics->blocked,
-	};
-	double parts = split.cpu + split.runqueue + split.blocked;
-
-	/* The parts come from other clocks than the wall time, and can pass it slightly. */
-	split.whole = fmax((double)statistics->split_wall, parts);
-	split.other = split.whole - parts;
-	return split;
-}
-
-struct time_split time_split_of_call(const struct capture *capture, const struct row *row)
-{
-	struct time_split split = { (double)row_wall_ns(row), NAN, NAN, NAN, NAN };
-
-	if (!row_knows_cpu(row))
-		return split;
-	split.cpu = (double)(row->end_cpu_ns - row->start_cpu_ns);
-	if (!capture_splits_waits(capture))
-		return split;
-	split.runqueue = fmax((double)row->runqueue_ns, 0);
-	split.blocked = fmax((double)row->blocked_ns, 0);
-	split.other = fmax(split.whole - split.cpu - split.runqueue - split.blocked, 0);
-	return split;
-}
-
 bool is_near_probe_cost(const struct captured_function *function)
 {
 	return figure_of(&function->statistics.wall, FIGURE_P50) <
@@ -70,12 +22,6 @@ double call_rate(const struct capture *capture, const struct captured_function *
 	return window_ns ? calls * NS_PER_SECOND / (double)window_ns : NAN;
 }
 
-static bool was_entered(const struct captured_function *function)
-{
-	return function->calls_seen || function->calls_filtered || function->calls_open ||
-	       function->facts.calls_lost;
-}
-
 static double estimated_total(const struct captured_function *function)
 {
 	return (double)function->statistics.wall.total * function_scale(function);
@@ -88,8 +34,8 @@ static int compare_rank(const void *left_pointer, const void *right_pointer)
 	const struct captured_function *right =
 		*(const struct captured_function *const *)right_pointer;
 
-	if (was_entered(left) != was_entered(right))
-		return was_entered(left) ? -1 : 1;
+	if (function_was_entered(left) != function_was_entered(right))
+		return function_was_entered(left) ? -1 : 1;
 	if (estimated_total(left) != estimated_total(right))
 		return estimated_total(left) > estimated_total(right) ? -1 : 1;
 	if (left->statistics.wall.total != right->statistics.wall.total)
@@ -110,7 +56,7 @@ int profile_build(const struct capture *capture, struct profile *profile)
 		const struct captured_function *function = &capture->functions.items[i];
 
 		profile->functions[profile->count++] = function;
-		profile->entered += was_entered(function);
+		profile->entered += function_was_entered(function);
 	}
 	qsort(profile->functions, profile->count, item_size, compare_rank);
 	return 0;

@@ -1,42 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "analysis/figures.h"
 #include "analysis/included_cost.h"
 
 /* A median under this many times the probe's share of it is off by a tenth or more. */
 #define TRUSTED_COST_MULTIPLE 10
 
-enum figure {
-	FIGURE_TOTAL,
-	FIGURE_MEAN,
-	FIGURE_STDEV,
-	FIGURE_MIN,
-	FIGURE_P50,
-	FIGURE_P90,
-	FIGURE_P99,
-	FIGURE_P999,
-	FIGURE_MAX,
-	FIGURE_COUNT,
-};
-
-/* In nanoseconds; NAN if the distribution is empty. */
-double figure_of(const struct distribution *distribution, enum figure figure);
-
-/* Where the time of the calls with a known CPU time went, in nanoseconds. */
-struct time_split {
-	double whole;
-	double cpu;
-	double runqueue;
-	double blocked;
-	double other;
-};
-
-struct time_split time_split_of(const struct call_statistics *statistics);
-
-/* Parts that the row does not know are NAN. */
-struct time_split time_split_of_call(const struct capture *capture, const struct row *row);
-
 bool is_near_probe_cost(const struct captured_function *function);
+
+static inline bool function_was_entered(const struct captured_function *function)
+{
+	return function->calls_seen || function->calls_filtered || function->calls_open ||
+	       function->facts.calls_lost;
+}
 
 /* Calls that ended and paid for their probes: those seen, filtered and lost. */
 static inline double probed_calls(const struct captured_function *function)

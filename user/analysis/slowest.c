@@ -4,8 +4,10 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "analysis/kept_rows.h"
 #include "base/cleanup.h"
 #include "base/intmap.h"
+#include "base/sorted.h"
 
 #define LEAST_SURPLUS 256
 #define NO_CALL_MISSING (-1)
@@ -34,8 +36,7 @@ static int compare_calls(const void *left_pointer, const void *right_pointer)
 		return left->capture < right->capture ? -1 : 1;
 	if (left->function != right->function)
 		return left->function < right->function ? -1 : 1;
-	return (left->row.sequence > right->row.sequence) -
-	       (left->row.sequence < right->row.sequence);
+	return THREE_WAY(left->row.sequence, right->row.sequence);
 }
 
 static void keep_first(struct slowest *slowest, size_t count)
@@ -50,7 +51,7 @@ static void sort_and_trim(struct ranking *ranking)
 
 	if (!slowest->calls.count)
 		return;
-	qsort(slowest->calls.items, slowest->calls.count, sizeof(struct slow_call), compare_calls);
+	vec_sort(&slowest->calls, compare_calls);
 	keep_first(slowest, ranking->wanted);
 	if (slowest->calls.count == ranking->wanted)
 		ranking->floor_ns = row_wall_ns(&slowest->calls.items[ranking->wanted - 1].row);
@@ -82,21 +83,14 @@ static int offer(struct ranking *ranking, const struct capture *capture,
 static int rank_function(struct ranking *ranking, const struct capture *capture,
 			 const struct captured_function *function, struct error *err)
 {
-	auto_cleanup(row_stream_close) struct row_stream stream = { 0 };
-	int status = row_stream_open(&stream, capture, function, err);
-	uint64_t timed = function->slowest_rows;
-	int64_t least_kept_ns = INT64_MAX;
+	auto_cleanup(kept_rows_close) struct kept_rows rows = { 0 };
+	int status = kept_rows_open(&rows, capture, function, err);
+	uint64_t timed = 0;
 	struct stored_row row;
 
 	if (status)
 		return status;
-	for (size_t i = 0; i < function->slowest_rows; i++) {
-		row = slowest_row(capture, function, i);
-		least_kept_ns = MIN(least_kept_ns, row_wall_ns(&row.base));
-		if (offer(ranking, capture, function, &row))
-			return fail_no_memory(err);
-	}
-	while ((status = row_stream_next(&stream, &row, err)) > 0) {
+	while ((status = kept_rows_next(&rows, &row, err)) > 0) {
 		timed += row_knows_wall(&row.base);
 		if (offer(ranking, capture, function, &row))
 			return fail_no_memory(err);
@@ -104,7 +98,8 @@ static int rank_function(struct ranking *ranking, const struct capture *capture,
 	if (function_covers_all_calls(function)
 		    ? timed < function->statistics.wall.count
 		    : function->rows_retained + function->slowest_rows < function->calls_seen)
-		ranking->slowest_missing_ns = MAX(ranking->slowest_missing_ns, least_kept_ns);
+		ranking->slowest_missing_ns =
+			MAX(ranking->slowest_missing_ns, rows.least_slowest_ns);
 	return status;
 }
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/stack_profile.h"
 
-#include <jansson.h>
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
 #define MOST_PATHS 8000000
@@ -47,16 +47,13 @@ static int find_function(struct translation *from, uint32_t index, uint32_t *fou
 		text_format("%d/%s/%s/%s", function.kind,
 			    function.kind == CODE_KIND_UNNAMED ? function.build_id : "",
 			    text_base_name(function.file), function.name);
-	const json_t *known = json_object_get(profile->function_by_identity, identity);
+	ssize_t number = numbering_add(&profile->function_identities, identity);
 
-	*found = known ? (size_t)json_integer_value(known) : profile->functions.count;
-	from->functions[index] = *found + 1;
-	if (known)
-		return 0;
-	if (json_object_set_new_nocheck(profile->function_by_identity, identity,
-					json_integer(*found)))
+	if (number < 0)
 		return -ENOMEM;
-	return vec_push(&profile->functions, function);
+	*found = number;
+	from->functions[index] = *found + 1;
+	return *found < profile->functions.count ? 0 : vec_push(&profile->functions, function);
 }
 
 static int extend_path(struct stack_profile *profile, uint32_t *at, uint32_t function)
@@ -151,7 +148,7 @@ static int add_facts(struct stack_profile *profile, const struct stack_data *dat
 	bool is_first = profile->captures.count == 1;
 	int status = 0;
 
-	profile->event = is_first || !strcmp(profile->event ?: "", event) ? event : NULL;
+	profile->event = is_first || text_same(profile->event, event) ? event : NULL;
 	profile->frequency_hz =
 		is_first || profile->frequency_hz == data->frequency_hz ? data->frequency_hz : 0;
 	profile->excludes_kernel |= data->excludes_kernel;
@@ -237,7 +234,7 @@ int stack_profile_build(struct stack_profile *profile, const struct capture *cap
 {
 	int status = 0;
 
-	*profile = (struct stack_profile){ *query, .function_by_identity = json_object() };
+	*profile = (struct stack_profile){ .query = *query };
 	if (!any_capture_has_stacks(captures, count))
 		return fail(err, -ENOENT, "%s no stack samples; record with --sample%s",
 			    count == 1 ? "this capture has" : "these captures have",
@@ -262,13 +259,8 @@ void stack_profile_free(struct stack_profile *profile)
 	vec_free(&profile->paths);
 	vec_free(&profile->losses);
 	vec_free(&profile->warnings);
-	json_decref(take_pointer(profile->function_by_identity));
+	numbering_free(&profile->function_identities);
 	intmap_free(&profile->path_by_parent_and_function);
-}
-
-static int falling(double left, double right)
-{
-	return (left < right) - (left > right);
 }
 
 /* Functions are numbered as they are met from the root, so among equals a caller comes first. */
@@ -276,11 +268,11 @@ static int compare_functions(const void *a, const void *b, void *order)
 {
 	const struct sampled_function *left = *(const struct sampled_function *const *)a;
 	const struct sampled_function *right = *(const struct sampled_function *const *)b;
-	int by_self = falling(left->self.ns, right->self.ns);
+	int by_self = THREE_WAY(right->self.ns, left->self.ns);
 
 	if (by_self && *(const enum stack_order *)order == BY_SELF)
 		return by_self;
-	return falling(left->total.ns, right->total.ns) ?: (left > right) - (left < right);
+	return THREE_WAY(right->total.ns, left->total.ns) ?: THREE_WAY(left, right);
 }
 
 const struct sampled_function **stack_profile_rank(const struct stack_profile *profile,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/stack_within.h"
+#include "base/numbering.h"
 
 /* Stack samples by function and by call path, added up over captures. */
 
@@ -69,7 +70,7 @@ struct stack_profile {
 	bool excludes_kernel;
 	bool includes_probes;
 
-	struct json_t *function_by_identity;
+	struct numbering function_identities;
 	struct intmap path_by_parent_and_function;
 };
 

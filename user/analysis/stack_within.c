@@ -3,9 +3,10 @@
 
 #include <sys/param.h>
 
+#include "analysis/kept_rows.h"
 #include "base/cleanup.h"
+#include "base/sorted.h"
 #include "capture/arming.h"
-#include "capture/rows.h"
 
 struct chosen_call {
 	struct thread_interval interval;
@@ -54,24 +55,17 @@ static uint64_t count_without_row(const struct choice *choice, const struct capt
 static int choose_calls(struct choice *choice, const struct capture *capture,
 			const struct captured_function *function, struct error *err)
 {
-	auto_cleanup(row_stream_close) struct row_stream stream = { 0 };
-	int status = row_stream_open(&stream, capture, function, err);
-	int64_t least_kept_ns = INT64_MAX;
+	auto_cleanup(kept_rows_close) struct kept_rows rows = { 0 };
+	int status = kept_rows_open(&rows, capture, function, err);
 	struct stored_row row;
 
 	if (status)
 		return status;
-	for (size_t i = 0; i < function->slowest_rows; i++) {
-		row = slowest_row(capture, function, i);
-		least_kept_ns = MIN(least_kept_ns, row_wall_ns(&row.base));
-		if (offer(choice, &row.base))
-			return fail_no_memory(err);
-	}
-	while ((status = row_stream_next(&stream, &row, err)) > 0)
+	while ((status = kept_rows_next(&rows, &row, err)) > 0)
 		if (offer(choice, &row.base))
 			return fail_no_memory(err);
 	choice->coverage->calls_without_row +=
-		count_without_row(choice, capture, function, least_kept_ns);
+		count_without_row(choice, capture, function, rows.least_slowest_ns);
 	choice->coverage->has_unseen_calls |=
 		capture->blind_interval_count ||
 		function_armed_ns(capture, function) < capture->finished_ns - capture->started_ns;
@@ -86,16 +80,14 @@ static int compare_calls(const void *a, const void *b)
 		return left->tid < right->tid ? -1 : 1;
 	if (left->start_ns != right->start_ns)
 		return left->start_ns < right->start_ns ? -1 : 1;
-	return (left->end_ns < right->end_ns) - (left->end_ns > right->end_ns);
+	return THREE_WAY(right->end_ns, left->end_ns);
 }
 
 static int list_intervals(struct choice *choice, thread_interval_list *intervals)
 {
 	struct thread_interval outer = { .tid = -1 };
 
-	if (choice->calls.count)
-		qsort(choice->calls.items, choice->calls.count, sizeof(struct chosen_call),
-		      compare_calls);
+	vec_sort(&choice->calls, compare_calls);
 	vec_for_each(call, &choice->calls) {
 		if (call->interval.tid == outer.tid && call->interval.end_ns <= outer.end_ns)
 			continue;

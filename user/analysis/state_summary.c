@@ -5,25 +5,20 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/sorted.h"
 #include "base/text.h"
-
-static bool same_text(const char *a, const char *b)
-{
-	return !strcmp(a ?: "", b ?: "");
-}
 
 /* NULL without memory. It moves when another is added. */
 static struct source_summary *find_source(struct state_summary *summary,
 					  const struct state_source *source)
 {
 	vec_for_each(known, &summary->sources)
-		if (same_text(known->first->name, source->name) &&
-		    same_text(known->first->key, source->key) &&
-		    same_text(known->first->value, source->value) &&
-		    same_text(known->first->where, source->where))
+		if (text_same(known->first->name, source->name) &&
+		    text_same(known->first->key, source->key) &&
+		    text_same(known->first->value, source->value) &&
+		    text_same(known->first->where, source->where))
 			return known;
-	if (vec_push(&summary->sources,
-		     (struct source_summary){ .first = source, .places = json_object() }))
+	if (vec_push(&summary->sources, (struct source_summary){ .first = source }))
 		return NULL;
 	return &summary->sources.items[summary->sources.count - 1];
 }
@@ -35,15 +30,14 @@ static struct state_tally *find_tally(struct source_summary *source, const char 
 	state_tallies *tallies = key ? &source->by_key : &source->overall;
 	auto_free char *identity =
 		text_format("%d %s%s", key ? (int)strlen(key) : -1, key ?: "", state->value);
-	const json_t *place = identity ? json_object_get(source->places, identity) : NULL;
+	ssize_t place =
+		numbering_add(key ? &source->keyed_places : &source->overall_places, identity);
 
-	if (place)
-		return &tallies->items[json_integer_value(place)];
-	if (json_object_set_new_nocheck(source->places, identity,
-					json_integer((json_int_t)tallies->count)) ||
-	    vec_push(tallies, (struct state_tally){ key, state, .longest_open_ns = -1 }))
+	if (place < 0 ||
+	    ((size_t)place == tallies->count &&
+	     vec_push(tallies, (struct state_tally){ key, state, .longest_open_ns = -1 })))
 		return NULL;
-	return &tallies->items[tallies->count - 1];
+	return &tallies->items[place];
 }
 
 static int add_durations(struct source_summary *source, const char *key,
@@ -108,12 +102,6 @@ static int compare_tallies(const void *a, const void *b)
 	return strverscmp(left->state->value, right->state->value);
 }
 
-static void sort_tallies(state_tallies *tallies)
-{
-	if (tallies->count)
-		qsort(tallies->items, tallies->count, sizeof(tallies->items[0]), compare_tallies);
-}
-
 int state_summary_build(struct state_summary *summary, const struct capture *captures, size_t count,
 			struct error *err)
 {
@@ -131,8 +119,8 @@ int state_summary_build(struct state_summary *summary, const struct capture *cap
 				return fail_no_memory(err);
 	}
 	vec_for_each(source, &summary->sources) {
-		sort_tallies(&source->overall);
-		sort_tallies(&source->by_key);
+		vec_sort(&source->overall, compare_tallies);
+		vec_sort(&source->by_key, compare_tallies);
 	}
 	return 0;
 }
@@ -149,7 +137,8 @@ void state_summary_free(struct state_summary *summary)
 	vec_for_each(source, &summary->sources) {
 		free_tallies(&source->overall);
 		free_tallies(&source->by_key);
-		json_decref(source->places);
+		numbering_free(&source->overall_places);
+		numbering_free(&source->keyed_places);
 	}
 	vec_free(&summary->sources);
 	for (size_t i = 0; i < summary->opened_count; i++)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "base/numbering.h"
 #include "capture/states.h"
 
 /* The states of several captures, added up where source, expressions, key and state are the same.
@@ -21,7 +22,9 @@ struct source_summary {
 	uint64_t counts[STATE_COUNTS];
 	state_tallies overall; /* the most time first */
 	state_tallies by_key;  /* by key, in natural order, and then likewise */
-	json_t *places;	       /* of the tallies, while they are added up */
+			       /* Of the tallies, while they are added up. */
+	struct numbering overall_places;
+	struct numbering keyed_places;
 };
 
 struct state_summary {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/sorted.h"
 
 /* Open calls and nested turns lack the turn's number, and are found by their time. */
 static bool belongs(const struct turn *turn, const struct row *row)
@@ -59,7 +60,7 @@ static int compare_starts(const void *one, const void *other)
 		return a->start_ns < b->start_ns ? -1 : 1;
 	if (a->depth != b->depth)
 		return a->depth < b->depth ? -1 : 1;
-	return (a->end_ns < b->end_ns) - (a->end_ns > b->end_ns);
+	return THREE_WAY(b->end_ns, a->end_ns);
 }
 
 static int find_levels(struct turn_calls *calls)
@@ -110,7 +111,7 @@ int turn_calls_find(struct turn_calls *calls, const struct turns *turns, const s
 			return fail_no_memory(err);
 	if (!calls->all.count)
 		return 0;
-	qsort(calls->all.items, calls->all.count, sizeof(*calls->all.items), compare_starts);
+	vec_sort(&calls->all, compare_starts);
 	return find_levels(calls) ? fail_no_memory(err) : 0;
 }
 

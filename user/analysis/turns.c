@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/intmap.h"
+#include "base/sorted.h"
 #include "capture/arming.h"
 
 #define DEPTH_BITS 10
@@ -57,15 +58,14 @@ static int compare_turns(const void *one, const void *other)
 		return a->number < b->number ? -1 : 1;
 	if (a->start_ns != b->start_ns)
 		return a->start_ns < b->start_ns ? -1 : 1;
-	return (a->duration_ns < b->duration_ns) - (a->duration_ns > b->duration_ns);
+	return THREE_WAY(b->duration_ns, a->duration_ns);
 }
 
 static void sort_turns(struct turns *turns)
 {
 	for (size_t i = 1; i < turns->all.count; i++) {
 		if (compare_turns(&turns->all.items[i - 1], &turns->all.items[i]) > 0) {
-			qsort(turns->all.items, turns->all.count, sizeof(struct turn),
-			      compare_turns);
+			vec_sort(&turns->all, compare_turns);
 			return;
 		}
 	}
@@ -174,7 +174,7 @@ static int compare_number(const void *number, const void *turn)
 	int64_t wanted = *(const int64_t *)number;
 	int64_t found = ((const struct turn *)turn)->number;
 
-	return (wanted > found) - (wanted < found);
+	return THREE_WAY(wanted, found);
 }
 
 struct turn *turn_numbered(const struct turns *turns, int64_t number)

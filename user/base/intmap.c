@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
+
 struct intmap_slot {
 	uint64_t key;
 	uint64_t value;
@@ -13,7 +15,7 @@ struct intmap_slot {
 static struct intmap_slot *slot_for(const struct intmap *map, uint64_t key)
 {
 	size_t mask = map->capacity - 1;
-	size_t at = ((key ^ (key >> 32)) * 0x9e3779b97f4a7c15ULL >> 32) & mask;
+	size_t at = ((key ^ (key >> 32)) * HASH_MULTIPLIER >> 32) & mask;
 
 	while (map->slots[at].used && map->slots[at].key != key)
 		at = (at + 1) & mask;

@@ -49,6 +49,13 @@ static bool is_control(uint32_t point)
 	return point < 0x20 || (point >= 0x7f && point < 0xa0) || reorders_text;
 }
 
+size_t text_control_at(const char *text, uint32_t *point)
+{
+	size_t length = decode_utf8((const unsigned char *)text, point);
+
+	return is_control(*point) ? length : 0;
+}
+
 static char *escape(const char *text, bool escape_controls)
 {
 	const unsigned char *from = (const unsigned char *)text;
@@ -100,4 +107,9 @@ const char *text_base_name(const char *path)
 	const char *slash = strrchr(path, '/');
 
 	return slash ? slash + 1 : path;
+}
+
+bool text_same(const char *a, const char *b)
+{
+	return strcmp(a ?: "", b ?: "") == 0;
 }

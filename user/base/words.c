@@ -153,3 +153,12 @@ char *words_join(char *const *words)
 	}
 	return text;
 }
+
+size_t words_count(char *const *words)
+{
+	size_t count = 0;
+
+	while (words[count])
+		count++;
+	return count;
+}

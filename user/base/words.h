@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <stddef.h>
+
 #include "base/error.h"
 
 /*
@@ -17,3 +19,6 @@ int words_for_shell(const char *text, char ***words, struct error *err);
 
 /* The text that splits into `words`, for the caller to free; NULL when memory runs out. */
 char *words_join(char *const *words);
+
+/* Of any list that ends in NULL. */
+size_t words_count(char *const *words);

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "analysis/latency_map.h"
+#include "analysis/outliers.h"
 #include "base/text.h"
 #include "capture/json_values.h"
 #include "capture/snapshot.h"
@@ -273,19 +274,19 @@ static int append_function(json_t *array, const struct subject *subject, struct 
 
 static int64_t ranking_floor_ns(const struct outliers *all, size_t count)
 {
-	int64_t slowest[MAP_SLOWEST + 1] = { 0 };
+	int64_t slowest[MOST_OUTLIERS + 1] = { 0 };
 
 	for (const struct outliers *outliers = all; outliers < all + count; outliers++) {
 		for (size_t i = 0; i < outliers->count; i++) {
 			int64_t wall_ns = row_wall_ns(&outliers->items[i].row);
-			size_t place = MAP_SLOWEST;
+			size_t place = MOST_OUTLIERS;
 
 			for (; place && slowest[place - 1] < wall_ns; place--)
 				slowest[place] = slowest[place - 1];
 			slowest[place] = wall_ns;
 		}
 	}
-	return slowest[MAP_SLOWEST - 1];
+	return slowest[MOST_OUTLIERS - 1];
 }
 
 static int append_functions(json_t *array, const struct profile *profile, struct error *err)
@@ -344,7 +345,7 @@ static json_t *data_json(const struct profile *profile, json_t *functions, json_
 		{ "comment", json_text(capture->comment ?: "") },
 		{ "windowNs", since_start(capture, capture->finished_ns) },
 		{ "splitsWaits", json_boolean(capture_splits_waits(capture)) },
-		{ "slowestShown", json_integer(MAP_SLOWEST) },
+		{ "slowestShown", json_integer(MOST_OUTLIERS) },
 		{ "notes", notes_json(profile) },
 		{ "functions", json_incref(functions) },
 		{ "flame", json_incref(flame) },

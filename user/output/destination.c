@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/procfs.h"
 #include "base/text.h"
 #include "base/writing.h"
 
@@ -50,18 +51,6 @@ static char *temporary_name(const char *final_path)
 			   (long long)monotonic_ns());
 }
 
-struct short_path {
-	char text[32];
-};
-
-static struct short_path descriptor_path(int fd)
-{
-	struct short_path path;
-
-	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
-	return path;
-}
-
 /* A file without a name leaves nothing behind even after SIGKILL. Naming it later needs /proc. */
 static int create_temporary(struct destination *destination, mode_t mode)
 {
@@ -69,7 +58,7 @@ static int create_temporary(struct destination *destination, mode_t mode)
 	auto_close int fd = copy ? open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode) : -1;
 	auto_free char *path = temporary_name(destination->final_path);
 
-	if (fd >= 0 && !access(descriptor_path(fd).text, F_OK))
+	if (fd >= 0 && !access(procfs_descriptor_path(fd).text, F_OK))
 		return take_descriptor(&fd);
 	if (!path)
 		return -ENOMEM;
@@ -138,8 +127,8 @@ static int name_temporary(struct destination *destination)
 
 	if (!path)
 		return -ENOMEM;
-	if (linkat(AT_FDCWD, descriptor_path(fileno(destination->stream)).text, AT_FDCWD, path,
-		   AT_SYMLINK_FOLLOW))
+	if (linkat(AT_FDCWD, procfs_descriptor_path(fileno(destination->stream)).text, AT_FDCWD,
+		   path, AT_SYMLINK_FOLLOW))
 		return -errno;
 	destination->temporary_path = take_pointer(path);
 	return 0;

@@ -11,8 +11,7 @@
 #include "output/page.h"
 #include "report/edges.h"
 
-#define QUOTED(token) #token
-#define PERCENT(macro) QUOTED(macro) "%"
+#define PERCENT(macro) TEXT_OF(macro) "%"
 #define MOST_NAMES 8
 #define NOTE_NAME_WIDTH 48
 #define FIGURES_WIDTH 66

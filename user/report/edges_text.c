@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/sorted.h"
 #include "report/context.h"
 #include "report/edges_spelling.h"
 
@@ -98,8 +99,7 @@ static int compare_counts(const void *left, const void *right)
 	const struct merged_edge *a = *(const struct merged_edge *const *)left;
 	const struct merged_edge *b = *(const struct merged_edge *const *)right;
 
-	return a->count != b->count ? (a->count < b->count) - (a->count > b->count)
-				    : (a > b) - (a < b);
+	return a->count != b->count ? THREE_WAY(b->count, a->count) : THREE_WAY(a, b);
 }
 
 static int print_busiest(const struct page *page, const struct edge_set *set, size_t top)

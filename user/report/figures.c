@@ -3,6 +3,10 @@
 
 #include "output/json_document.h"
 
+const char *const figure_titles[FIGURE_COUNT] = {
+	"total", "mean", "stdev", "min", "p50", "p90", "p99", "p99.9", "max",
+};
+
 json_t *distribution_figures_json(const struct distribution *distribution)
 {
 	static const char *const keys[FIGURE_COUNT] = {

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "analysis/profile.h"
+#include "analysis/figures.h"
 
 /* How a distribution's figures are named, in text and in JSON. */
 extern const char *const figure_titles[FIGURE_COUNT];

@@ -21,10 +21,6 @@
 #define GAP 2
 #define MARKS_WIDTH 4
 
-const char *const figure_titles[FIGURE_COUNT] = {
-	"total", "mean", "stdev", "min", "p50", "p90", "p99", "p99.9", "max",
-};
-
 enum column {
 	COLUMN_CALLS,
 	COLUMN_RATE,

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "analysis/profile.h"
+#include "analysis/figures.h"
 #include "base/cleanup.h"
 #include "report/context.h"
 #include "report/cost.h"

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "capture/stack_data.h"
 #include "capture/state_store.h"
 #include "report/context.h"
@@ -124,9 +125,6 @@ struct phrase states_heading(const struct source_summary *source)
 	return heading;
 }
 
-#define TEXT_OF(number) #number
-#define LIMIT(number) TEXT_OF(number)
-
 void states_print_notes(const struct page *page, const struct source_summary *source)
 {
 	static const struct {
@@ -146,10 +144,10 @@ void states_print_notes(const struct page *page, const struct source_summary *so
 		{ STATE_HITS_UNUSABLE, true, "hit",
 		  "not used, as the key could not be read or the hit came out of order." },
 		{ STATE_STAYS_IN_OTHER, true, "hit",
-		  "put under (other), as only the first " LIMIT(
+		  "put under (other), as only the first " TEXT_OF(
 			  MOST_STATES) " states are kept apart." },
 		{ STATE_STAYS_ONLY_OVERALL, true, "stay",
-		  "in the overall figures only, as just the first " LIMIT(
+		  "in the overall figures only, as just the first " TEXT_OF(
 			  MOST_KEYED_STATES) " pairs of key and state are kept." },
 	};
 	uint64_t timed = 0;

@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "base/sorted.h"
 #include "output/json_document.h"
 #include "output/json_stream.h"
 #include "report/context.h"
@@ -87,7 +88,7 @@ static int compare_falling(const void *one, const void *other, void *all)
 
 	if (a->wall.total_ns != b->wall.total_ns)
 		return a->wall.total_ns > b->wall.total_ns ? -1 : 1;
-	return (a > b) - (a < b);
+	return THREE_WAY(a, b);
 }
 
 static int print_paths(const struct page *page, const struct tree_report *report)

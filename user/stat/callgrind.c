@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "stat/tools.h"
 
 #define FILE_PREFIX "callgrind.out."
@@ -88,10 +89,8 @@ static int start(struct callgrind *callgrind, size_t index, struct job *job, str
 	const struct benchmark *benchmark = &runner->result->benchmarks.items[index];
 	auto_free char *output = output_option(callgrind->folder, index);
 	auto_free char **words = NULL;
-	size_t count = 0, at = 0;
+	size_t count = words_count(benchmark->words), at = 0;
 
-	while (benchmark->words[count])
-		count++;
 	words = calloc(ARRAY_SIZE(valgrind_options) + count + 4, sizeof(*words));
 	if (!words || !output)
 		return fail_no_memory(err);
@@ -164,7 +163,7 @@ static bool has_other_command(const struct callgrind *callgrind, size_t benchmar
 static void add_up(const struct callgrind *callgrind, size_t benchmark)
 {
 	struct findings *findings = &callgrind->runner->result->findings[benchmark];
-	DIR *folder = opendir(callgrind->folder);
+	auto_closedir DIR *folder = opendir(callgrind->folder);
 	const struct dirent *entry;
 	char prefix[64];
 
@@ -181,14 +180,12 @@ static void add_up(const struct callgrind *callgrind, size_t benchmark)
 			findings->uncounted_processes++;
 		}
 	}
-	if (folder)
-		closedir(folder);
 }
 
 /* Files to be kept move up a level, unless they were cut short. */
 static void free_callgrind(struct callgrind *callgrind)
 {
-	DIR *folder = callgrind->folder ? opendir(callgrind->folder) : NULL;
+	auto_closedir DIR *folder = callgrind->folder ? opendir(callgrind->folder) : NULL;
 	const struct dirent *entry;
 
 	while (folder && (entry = readdir(folder))) {
@@ -200,10 +197,8 @@ static void free_callgrind(struct callgrind *callgrind)
 		    !read_total(fd, entry->d_name, &total) || renameat(fd, entry->d_name, fd, kept))
 			unlinkat(fd, entry->d_name, 0);
 	}
-	if (folder) {
-		closedir(folder);
+	if (folder)
 		rmdir(callgrind->folder);
-	}
 	free(callgrind->folder);
 	free(callgrind->valgrind);
 	free(callgrind->benchmarks);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 
 /* What one side says of one measure of one command. */
 struct evidence {
@@ -60,7 +61,6 @@ static bool is_exact(const struct saved_measure *measure)
 
 static int add_values(const struct saved_measure *measure, bool as_one, struct evidence *evidence)
 {
-	double count = (double)measure->values.count;
 	double sum = 0, squares = 0;
 
 	vec_for_each(value, &measure->values) {
@@ -74,10 +74,7 @@ static int add_values(const struct saved_measure *measure, bool as_one, struct e
 	}
 	if (!as_one)
 		return 0;
-	return vec_push(&evidence->runs, (struct run){ sum / count,
-						       fmax(squares - sum * sum / count, 0) /
-							       fmax(count - 1, 1) / count,
-						       measure->values.count });
+	return vec_push(&evidence->runs, run_of_logs(sum, squares, measure->values.count));
 }
 
 static int gather(const struct difference *difference, enum diff_side side, const char *command,
@@ -231,8 +228,8 @@ static bool conditions_differ(const struct difference *difference)
 
 	for (int side = 0; side < SIDE_COUNT; side++)
 		vec_for_each(result, &difference->results[side])
-			if (strcmp(result->host ?: "", first->host ?: "") != 0 ||
-			    strcmp(result->cpus ?: "", first->cpus ?: "") != 0)
+			if (!text_same(result->host, first->host) ||
+			    !text_same(result->cpus, first->cpus))
 				return true;
 	return false;
 }

@@ -10,6 +10,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/words.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define READ_BYTES 16384
@@ -53,20 +54,11 @@ char *find_program(const char *word, char *const *settings)
 	return NULL;
 }
 
-static size_t count_texts(char *const *texts)
-{
-	size_t count = 0;
-
-	while (texts[count])
-		count++;
-	return count;
-}
-
 /* The list is new, and its texts are borrowed. */
 static char **environment_with(char *const *settings)
 {
-	size_t count = count_texts(environ);
-	char **list = calloc(count + count_texts(settings) + 1, sizeof(*list));
+	size_t count = words_count(environ);
+	char **list = calloc(count + words_count(settings) + 1, sizeof(*list));
 
 	if (!list)
 		return NULL;

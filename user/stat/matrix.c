@@ -86,10 +86,8 @@ static char *fill_in_words(const struct stat_request *request, const struct benc
 			   char *const *words)
 {
 	auto_cleanup(free_texts) char **filled = NULL;
-	size_t count = 0;
+	size_t count = words_count(words);
 
-	while (words[count])
-		count++;
 	filled = calloc(count + 1, sizeof(*filled));
 	for (size_t i = 0; filled && i < count; i++) {
 		filled[i] = fill_in(request, benchmark, words[i]);

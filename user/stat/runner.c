@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -14,9 +15,6 @@
 #define LIVE_INTERVAL_NS (TICK_MS * NS_PER_MS)
 #define FIRST_LINE_NS (2 * NS_PER_SECOND)
 #define LINE_INTERVAL_NS (10 * NS_PER_SECOND)
-#define STATUS_CANNOT_RUN 126
-#define STATUS_NOT_FOUND 127
-#define STATUS_SIGNALLED 128
 
 int runner_open(struct runner *runner, struct stat_result *result, size_t most_jobs,
 		struct error *err)

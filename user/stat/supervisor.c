@@ -7,13 +7,15 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/procfs.h"
 #include "kernel/perf_events.h"
 
 #define STACK_BYTES 65536
-#define STATUS_NOT_STARTED 127
 #define BYTES_PER_KIB 1024
+#define STAT_PARENT_FIELD 4
 #define GRACE_NS NS_PER_SECOND
 #define SWEEP_INTERVAL_US 5000
 
@@ -38,36 +40,19 @@ static int become_command(void *argument)
 	return STATUS_NOT_STARTED;
 }
 
-static pid_t parent_of(pid_t pid)
-{
-	auto_fclose FILE *file = NULL;
-	char text[512];
-	const char *after_name;
-
-	snprintf(text, sizeof(text), "/proc/%d/stat", pid);
-	file = fopen(text, "re");
-	text[file ? fread(text, 1, sizeof(text) - 1, file) : 0] = '\0';
-	after_name = strrchr(text, ')');
-	return after_name ? (pid_t)strtol(after_name + strlen(") S"), NULL, 10) : 0;
-}
-
 /* A child's id is safe to use, as only we can free it. Returns how many took the signal. */
 static int signal_children(int signal_number)
 {
-	DIR *processes = opendir("/proc");
-	const struct dirent *entry;
+	auto_closedir DIR *processes = opendir("/proc");
 	int count = 0;
 
-	while (processes && (entry = readdir(processes))) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+	for (pid_t pid; (pid = procfs_next_id(processes));) {
 		siginfo_t info;
 
-		if (pid > 0 && parent_of(pid) == getpid() &&
+		if ((pid_t)procfs_stat_field(pid, STAT_PARENT_FIELD) == getpid() &&
 		    !waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT))
 			count += !kill(pid, signal_number);
 	}
-	if (processes)
-		closedir(processes);
 	return count;
 }
 

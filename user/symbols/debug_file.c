@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "base/cleanup.h"
+#include "base/procfs.h"
 #include "base/text.h"
 #include "symbols/debuginfod.h"
 #include "symbols/image.h"
@@ -108,11 +109,11 @@ static void try_in_root(struct search *search, int root, const char *path)
 /* The kernel gives us the paths of a process in a chroot with that folder's path in front. */
 static const char *path_within(int root, const char *path)
 {
-	char link[32], prefix[PATH_MAX];
+	char prefix[PATH_MAX];
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", root);
-
-	ssize_t length = root == OUR_ROOT ? 0 : readlink(link, prefix, sizeof(prefix));
+	ssize_t length = root == OUR_ROOT ? 0
+					  : readlink(procfs_descriptor_path(root).text, prefix,
+						     sizeof(prefix));
 
 	if (length > 1 && !strncmp(path, prefix, length) && path[length] == '/')
 		return path + length;

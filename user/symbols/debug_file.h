@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "base/string_list.h"
 #include "symbols/object.h"
-#include "symbols/string_list.h"
 
 /* Either may be NULL. */
 struct debug_files {

@@ -3,8 +3,8 @@
 
 #include <dwarf.h>
 
+#include "base/sorted.h"
 #include "symbols/frame_entry.h"
-#include "symbols/sorted.h"
 #include "symbols/tables.h"
 
 struct eh_frame {

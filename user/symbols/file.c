@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
+#include "base/procfs.h"
 
 #define RESOLVE_ATTEMPTS 8
 
@@ -81,7 +82,6 @@ int file_open(int root, const char *path, struct error *err)
 {
 	auto_close int located = file_locate(root, path);
 	struct stat status;
-	char link[32];
 
 	if (located < 0 || fstat(located, &status))
 		return fail_open(err, -errno, path);
@@ -90,10 +90,9 @@ int file_open(int root, const char *path, struct error *err)
 
 	if (kind)
 		return fail(err, -ENOEXEC, "%s is %s, not a regular ELF file", path, kind);
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", located);
 
 	/* Without O_NONBLOCK, the owner could stall us by holding a lease. */
-	int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = open(procfs_descriptor_path(located).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (fd < 0 && errno == ENOENT)
 		return fail(err, -ENOENT, "cannot open %s: mount /proc for this pid namespace",

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "symbols/sorted.h"
+#include "base/sorted.h"
 #include "symbols/tables.h"
 
 #define WORD_BYTES 8

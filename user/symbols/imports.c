@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/sorted.h"
 #include "symbols/elf_symbols.h"
-#include "symbols/sorted.h"
 
 /* <elf.h> has these only from glibc 2.36. */
 #ifndef DT_RELR

@@ -8,10 +8,10 @@
 #include "base/cleanup.h"
 #include "base/intmap.h"
 #include "base/vec.h"
+#include "base/writing.h"
 #include "symbols/demangle.h"
+#include "symbols/die.h"
 #include "symbols/names.h"
-
-#define MAX_NESTING 1024
 
 struct origin {
 	Dwarf_Die die;
@@ -46,26 +46,11 @@ static int note_inlined_call(struct scan *scan, Dwarf_Die *call)
 	return intmap_put(&scan->index_by_die, (uintptr_t)origin.die.addr, scan->origins.count - 1);
 }
 
-static int scan_unit(struct scan *scan, Dwarf_Die *unit)
+static int visit_die(void *scan, Dwarf_Die *die)
 {
-	Dwarf_Die path[MAX_NESTING] = { *unit };
-	size_t depth = 0;
+	int status = dwarf_tag(die) == DW_TAG_inlined_subroutine ? note_inlined_call(scan, die) : 0;
 
-	for (;;) {
-		bool inlined = dwarf_tag(&path[depth]) == DW_TAG_inlined_subroutine;
-		int status = inlined ? note_inlined_call(scan, &path[depth]) : 0;
-
-		if (status || depth + 1 == MAX_NESTING)
-			return status ?: -EBADMSG;
-		status = dwarf_child(&path[depth], &path[depth + 1]);
-		depth += !status;
-		while (status > 0 && depth) {
-			status = dwarf_siblingof(&path[depth], &path[depth]);
-			depth -= status > 0;
-		}
-		if (status)
-			return status < 0 ? -EBADMSG : 0;
-	}
+	return status ?: true;
 }
 
 static int scan_units(struct scan *scan, Dwarf *dwarf)
@@ -80,18 +65,11 @@ static int scan_units(struct scan *scan, Dwarf *dwarf)
 			return -ENODATA;
 		if (type != DW_UT_compile && type != DW_UT_partial)
 			continue;
-		status = scan_unit(scan, &die);
+		status = die_walk(&die, visit_die, scan);
 		if (status)
 			return status;
 	}
 	return status < 0 ? -EBADMSG : 0;
-}
-
-static const char *string_attribute(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 static bool emit(int output, const char *name, bool has_linkage_name, uint64_t count)
@@ -101,22 +79,19 @@ static bool emit(int output, const char *name, bool has_linkage_name, uint64_t c
 
 	struct inline_record record = { inline_key(name, has_linkage_name), count };
 
-	return write(output, &record, sizeof(record)) == sizeof(record);
+	return !write_all(output, &record, sizeof(record));
 }
 
 static bool emit_origin(int output, struct origin *origin)
 {
-	const char *linkage_name =
-		string_attribute(&origin->die, DW_AT_linkage_name)
-			?: string_attribute(&origin->die, DW_AT_MIPS_linkage_name);
+	const char *linkage_name = die_linkage_name(&origin->die);
 
 	if (!linkage_name)
-		return emit(output, string_attribute(&origin->die, DW_AT_name), false,
-			    origin->count);
+		return emit(output, die_text(&origin->die, DW_AT_name), false, origin->count);
 
 	auto_free char *readable = demangle(linkage_name, DEMANGLE_NAME);
 	/* A C function has a linkage name only if an asm label renames it, as inside glibc. */
-	const char *plain = readable ?: string_attribute(&origin->die, DW_AT_name);
+	const char *plain = readable ?: die_text(&origin->die, DW_AT_name);
 
 	if (plain && !strcmp(plain, linkage_name))
 		plain = NULL;

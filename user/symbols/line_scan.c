@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-
-#define MAX_NESTING 256
+#include "base/sorted.h"
+#include "symbols/die.h"
 
 /* The functions that hold an address, outermost first. */
 struct chain {
@@ -24,21 +24,6 @@ struct scan {
 	FILE *output;
 };
 
-static size_t first_query_from(const struct line_queries *queries, uint64_t address)
-{
-	size_t low = 0, high = queries->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (queries->items[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 typedef int query_visitor(struct scan *scan, Dwarf_Die *die, size_t query);
 
 /* Returns how many queries are in the code of `die`, or a negative errno. */
@@ -52,7 +37,7 @@ static int visit_queries(struct scan *scan, Dwarf_Die *die, query_visitor *visit
 		/* Linkers move the functions that they discard to 0. */
 		if (!start)
 			continue;
-		for (size_t i = first_query_from(queries, start);
+		for (size_t i = sorted_lower_bound(queries->items, queries->count, address, start);
 		     i < queries->count && queries->items[i].address < end; i++, found++)
 			if (visit(scan, die, i))
 				return -ENOMEM;
@@ -90,7 +75,7 @@ static int extend_chain(struct scan *scan, Dwarf_Die *function, size_t query)
 }
 
 /* Returns whether its children may hold a query. One walk of a unit serves all its queries. */
-static int visit_die(struct scan *scan, Dwarf_Die *die)
+static int visit_die(void *scan, Dwarf_Die *die)
 {
 	int found;
 
@@ -114,55 +99,15 @@ static int visit_die(struct scan *scan, Dwarf_Die *die)
 	}
 }
 
-static int walk_unit(struct scan *scan, Dwarf_Die *unit)
-{
-	Dwarf_Die path[MAX_NESTING] = { *unit };
-	size_t depth = 0;
-
-	for (;;) {
-		int descends = depth ? visit_die(scan, &path[depth]) : true;
-		int status = 1;
-
-		if (descends < 0)
-			return descends;
-		if (descends && depth + 1 < MAX_NESTING)
-			status = dwarf_child(&path[depth], &path[depth + 1]);
-		depth += !status;
-		while (status > 0 && depth) {
-			status = dwarf_siblingof(&path[depth], &path[depth]);
-			depth -= status > 0;
-		}
-		if (status)
-			return status < 0 ? -EBADMSG : 0;
-	}
-}
-
-static const char *string_attribute(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number;
-
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? 0 : number;
-}
-
 static const char *function_name(Dwarf_Die *function)
 {
-	return string_attribute(function, DW_AT_linkage_name) ?:
-		       string_attribute(function, DW_AT_MIPS_linkage_name) ?:
-			       string_attribute(function, DW_AT_name);
+	return die_linkage_name(function) ?: die_text(function, DW_AT_name);
 }
 
 static void emit_place(FILE *output, const struct line_record *record, Dwarf_Die *unit,
 		       const char *function, const char *file)
 {
-	const char *folder = string_attribute(unit, DW_AT_comp_dir);
+	const char *folder = die_text(unit, DW_AT_comp_dir);
 
 	fwrite(record, sizeof(*record), 1, output);
 	fprintf(output, "%s%c", function ?: "", 0);
@@ -190,11 +135,10 @@ static void emit_query(struct scan *scan, Dwarf_Die *unit, size_t query)
 		Dwarf_Die *function = &chain->functions[i];
 
 		record.places_left = i;
-		record.function_line = number_attribute(function, DW_AT_decl_line);
+		record.function_line = die_number(function, DW_AT_decl_line, 0);
 		emit_place(scan->output, &record, unit, function_name(function), file);
-		record.line = number_attribute(function, DW_AT_call_line);
-		file = dwarf_filesrc(files, number_attribute(function, DW_AT_call_file), NULL,
-				     NULL);
+		record.line = die_number(function, DW_AT_call_line, 0);
+		file = dwarf_filesrc(files, die_number(function, DW_AT_call_file, 0), NULL, NULL);
 	}
 	chain->is_done = row || chain->count;
 	chain->is_in_unit = false;
@@ -210,7 +154,7 @@ static int scan_unit(struct scan *scan, Dwarf_Die *unit)
 
 	if (status < 0 || !scan->in_unit.count)
 		return status < 0 ? status : 0;
-	status = walk_unit(scan, unit);
+	status = die_walk(unit, visit_die, scan);
 	vec_for_each(query, &scan->in_unit)
 		emit_query(scan, unit, *query);
 	/* What is written by now counts even if time runs out. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/sorted.h"
 #include "symbols/line_scan.h"
 #include "symbols/store.h"
 
@@ -16,7 +17,7 @@ static int compare_queries(const void *a, const void *b)
 {
 	const struct line_query *left = a, *right = b;
 
-	return (left->address > right->address) - (left->address < right->address);
+	return THREE_WAY(left->address, right->address);
 }
 
 static bool take_string(const byte_list *text, size_t *at, const char **string)

@@ -14,21 +14,6 @@ struct reading {
 	bool frame_is_cfa;
 };
 
-bool die_constant(Dwarf_Die *die, int64_t *value)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word bits;
-
-	if (!dwarf_attr(die, DW_AT_const_value, &attribute))
-		return false;
-	if (attribute.form == DW_FORM_sdata || attribute.form == DW_FORM_implicit_const)
-		return !dwarf_formsdata(&attribute, value);
-	if (dwarf_formudata(&attribute, &bits))
-		return false;
-	*value = (int64_t)bits;
-	return true;
-}
-
 /* Go writes expressions as blocks, which libdw refuses in DWARF 4. Short ones are encoded alike. */
 static bool find_expression(Dwarf_Die *die, unsigned int name, Dwarf_Attribute *attribute)
 {

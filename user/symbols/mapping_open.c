@@ -6,6 +6,7 @@
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
+#include "base/procfs.h"
 #include "symbols/file.h"
 #include "symbols/mappings.h"
 #include "symbols/maps_line.h"
@@ -57,11 +58,10 @@ static int open_if_mapped(int root, const char *path, const struct mapping *mapp
 static int open_by_name(pid_t tid, const struct mapping *mapping, bool *denied)
 {
 	struct error ignored;
-	char program[64];
+	const struct procfs_path program = procfs_path(tid, "exe");
 
-	snprintf(program, sizeof(program), "/proc/%d/exe", tid);
-
-	int fd = mapping->is_program ? open_if_mapped(OUR_ROOT, program, mapping, denied) : -ENOENT;
+	int fd = mapping->is_program ? open_if_mapped(OUR_ROOT, program.text, mapping, denied)
+				     : -ENOENT;
 
 	if (fd >= 0)
 		return fd;

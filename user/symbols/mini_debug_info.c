@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/writing.h"
 #include "symbols/tables.h"
 
 /* Enough for the dictionary of xz -9. */
@@ -28,7 +29,7 @@ static int unpack(struct cursor packed, int fd)
 
 		size_t size = sizeof(block) - stream.avail_out;
 
-		if (write(fd, block, size) != (ssize_t)size)
+		if (write_all(fd, block, size))
 			return -ENOMEM;
 	}
 	return result == LZMA_STREAM_END ? 0 : -EBADMSG;

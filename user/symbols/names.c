@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/hash.h"
 
 static const char *const clone_suffixes[] = {
 	"cold", "__part", "isra",	"constprop",   "part",	  "lto_priv",
@@ -51,7 +52,7 @@ uint64_t name_hash(const char *name, size_t length)
 			memcpy(&word, name + at, 8);
 		else
 			memcpy(&word, name + at, length - at);
-		hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+		hash = (hash ^ word) * HASH_MULTIPLIER;
 		hash ^= hash >> 29;
 	}
 	return hash;

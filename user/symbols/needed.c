@@ -6,33 +6,17 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "symbols/tables.h"
 
 #define USUAL_FOLDERS                                                                            \
 	"/usr/local/lib:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:" \
 	"/usr/lib:$ORIGIN"
 
-static const Elf64_Dyn *find_tag(const struct object *object, int64_t tag)
-{
-	for (size_t i = 0; i < object->dynamic_count; i++)
-		if (object->dynamic[i].d_tag == tag)
-			return &object->dynamic[i];
-	return NULL;
-}
-
 static const char *run_path(const struct object *object)
 {
-	const Elf64_Dyn *strings = find_tag(object, DT_STRTAB), *size = find_tag(object, DT_STRSZ);
-	const Elf64_Dyn *entry = find_tag(object, DT_RUNPATH) ?: find_tag(object, DT_RPATH);
-	const uint8_t *text;
-	uint64_t room;
+	uint64_t offset = dynamic_value(object, DT_RUNPATH) ?: dynamic_value(object, DT_RPATH);
 
-	if (!strings || !size || !entry || entry->d_un.d_val >= size->d_un.d_val)
-		return NULL;
-	room = size->d_un.d_val - entry->d_un.d_val;
-	if (room > PATH_MAX)
-		room = PATH_MAX;
-	text = object_bytes(object, strings->d_un.d_ptr + entry->d_un.d_val, room);
-	return text && memchr(text, '\0', room) ? (const char *)text : NULL;
+	return offset ? dynamic_path(object, offset) : NULL;
 }
 
 static char *path_in(const struct object *user, const char *folder, int length, const char *name)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "symbols/object.h"
 
+#include "base/sorted.h"
 #include "symbols/image.h"
-#include "symbols/sorted.h"
 #include "symbols/tables.h"
 
 const struct segment *object_segment_at(const struct object *object, uint64_t address)

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/sorted.h"
 #include "symbols/elf_header.h"
 #include "symbols/image.h"
-#include "symbols/sorted.h"
 #include "symbols/tables.h"
 
 /* Far above any real address, and low enough that sums of addresses and sizes cannot wrap. */
@@ -152,15 +152,6 @@ static int read_interpreter(struct object *object, struct error *err)
 	return object->interpreter ? 0 : fail_damaged(err, object, "interpreter path");
 }
 
-/* Not through dynamic_strings(), which would read megabytes of symbol names. */
-static const char *library_name(const struct object *object, uint64_t offset)
-{
-	struct cursor text =
-		cursor_at_address(object, dynamic_value(object, DT_STRTAB) + offset, PATH_MAX);
-
-	return offset < dynamic_value(object, DT_STRSZ) ? cursor_string(&text, PATH_MAX) : NULL;
-}
-
 static int read_dynamic(struct object *object, struct error *err)
 {
 	const Elf64_Phdr *header = program_header_of_type(object, PT_DYNAMIC);
@@ -180,7 +171,7 @@ static int read_dynamic(struct object *object, struct error *err)
 		if (entry->d_tag != DT_NEEDED && entry->d_tag != DT_SONAME)
 			continue;
 
-		const char *name = library_name(object, entry->d_un.d_val);
+		const char *name = dynamic_path(object, entry->d_un.d_val);
 
 		if (!name)
 			return fail_damaged(err, object, "dynamic section");

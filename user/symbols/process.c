@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "base/cleanup.h"
+#include "base/procfs.h"
 #include "base/text.h"
 
 int process_fail(struct error *err, int code, pid_t pid, const char *entry)
@@ -19,28 +20,6 @@ int process_fail(struct error *err, int code, pid_t pid, const char *entry)
 			    "run as root or with CAP_SYS_PTRACE",
 			    pid, entry);
 	return fail(err, code, "cannot read /proc/%d/%s: %s", pid, entry, strerror(-code));
-}
-
-static void close_directory(DIR **directory)
-{
-	if (*directory)
-		closedir(*directory);
-}
-
-static DIR *open_threads(pid_t pid)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	return opendir(path);
-}
-
-static pid_t next_thread(DIR *threads)
-{
-	for (struct dirent *entry; (entry = readdir(threads));)
-		if (entry->d_name[0] != '.')
-			return (pid_t)strtol(entry->d_name, NULL, 10);
-	return 0;
 }
 
 static FILE *open_thread_entry(pid_t pid, pid_t tid, const char *entry)
@@ -64,11 +43,11 @@ pid_t process_live_thread(pid_t pid, struct error *err)
 	if (has_memory(pid, pid))
 		return pid;
 
-	auto_cleanup(close_directory) DIR *threads = open_threads(pid);
+	auto_closedir DIR *threads = opendir(procfs_path(pid, "task").text);
 
 	if (!threads)
 		return process_fail(err, -errno, pid, "task");
-	for (pid_t tid; (tid = next_thread(threads));)
+	for (pid_t tid; (tid = procfs_next_id(threads));)
 		if (has_memory(pid, tid))
 			return tid;
 	return fail(err, -ESRCH, "process %d has exited or is a kernel thread; check the pid", pid);
@@ -93,24 +72,20 @@ static bool add_thread_traits(pid_t pid, pid_t tid, struct process_traits *trait
 
 int process_read_traits(pid_t pid, struct process_traits *traits, struct error *err)
 {
-	auto_cleanup(close_directory) DIR *threads = open_threads(pid);
+	auto_closedir DIR *threads = opendir(procfs_path(pid, "task").text);
 	bool any = false;
 
 	*traits = (struct process_traits){ 0 };
 	if (!threads)
 		return process_fail(err, -errno, pid, "task");
-	for (pid_t tid; (tid = next_thread(threads));)
+	for (pid_t tid; (tid = procfs_next_id(threads));)
 		any |= add_thread_traits(pid, tid, traits);
 	return any ? 0 : process_fail(err, -ESRCH, pid, "status");
 }
 
 static ssize_t read_thread_memory(pid_t tid, uint64_t address, void *buffer, size_t size)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/mem", tid);
-
-	auto_close int memory = open(path, O_RDONLY | O_CLOEXEC);
+	auto_close int memory = open(procfs_path(tid, "mem").text, O_RDONLY | O_CLOEXEC);
 
 	if (memory >= 0)
 		return pread(memory, buffer, size, (off_t)address);
@@ -143,13 +118,10 @@ int process_read_memory(pid_t pid, uint64_t address, void *buffer, size_t size, 
 int process_open_root(pid_t pid, struct error *err)
 {
 	pid_t tid = process_live_thread(pid, err);
-	char path[64];
 
 	if (tid < 0)
 		return tid;
-	snprintf(path, sizeof(path), "/proc/%d/root", tid);
-
-	int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int root = open(procfs_path(tid, "root").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	return root < 0 ? process_fail(err, -errno, pid, "root") : root;
 }

@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/writing.h"
 
 #define MAX_SCOPE_NESTING 64
 #define MAX_ORIGIN_STEPS 8
@@ -208,22 +209,9 @@ static int search_units(struct search *search)
 	return scan->status;
 }
 
-static bool send_bytes(int output, const void *bytes, size_t size)
-{
-	while (size) {
-		ssize_t sent = write(output, bytes, size);
-
-		if (sent <= 0)
-			return false;
-		bytes = (const char *)bytes + sent;
-		size -= sent;
-	}
-	return true;
-}
-
 #define SEND(table, output, all)                                    \
-	(send_bytes(output, &(all)->table.count, sizeof(size_t)) && \
-	 send_bytes(output, (all)->table.items, (all)->table.count * sizeof(*(all)->table.items)))
+	(!write_all(output, &(all)->table.count, sizeof(size_t)) && \
+	 !write_all(output, (all)->table.items, (all)->table.count * sizeof(*(all)->table.items)))
 
 int signature_scan(Dwarf *dwarf, const void *wishes, int output)
 {

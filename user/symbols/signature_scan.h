@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intmap.h"
+#include "symbols/die.h"
 #include "symbols/dwarf_job.h"
 #include "symbols/signatures.h"
 
@@ -39,35 +40,3 @@ void scan_location(Dwarf_Die *function, Dwarf_Die *die, uint64_t entry, uint64_t
 enum copying scan_copying(Dwarf_Die *class);
 /* Replaces a declaration with its definition, if those in the file agree. */
 bool scan_definition(Dwarf *dwarf, Dwarf_Die *die);
-
-#define die_for_each_child(child, parent)                                                \
-	for (Dwarf_Die child, *more = dwarf_child(parent, &child) ? NULL : &child; more; \
-	     more = dwarf_siblingof(&child, &child) ? NULL : &child)
-
-static inline uint64_t die_number(Dwarf_Die *die, unsigned int name, uint64_t otherwise)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) ? otherwise
-										    : value;
-}
-
-static inline bool die_flag(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-	bool value;
-
-	return !dwarf_formflag(dwarf_attr_integrate(die, name, &attribute), &value) && value;
-}
-
-/* `target` may be `die`. */
-static inline bool die_follow(Dwarf_Die *die, unsigned int name, Dwarf_Die *target)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), target);
-}
-
-/* A negative constant comes in a signed form; the others are not to be extended. */
-bool die_constant(Dwarf_Die *die, int64_t *value);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "symbols/go_table.h"
 #include "symbols/language.h"
 #include "symbols/mini_debug_info.h"
 #include "symbols/names.h"
-#include "symbols/sorted.h"
 #include "symbols/store.h"
 
 static enum symbol_binding binding_of(const Elf64_Sym *entry)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
+#include "base/sorted.h"
 #include "symbols/names.h"
-#include "symbols/sorted.h"
 #include "symbols/store.h"
 
 /*

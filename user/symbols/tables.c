@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "symbols/tables.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -105,6 +106,14 @@ struct string_table dynamic_strings(const struct object *object)
 
 	return terminated_strings(
 		table_at_address(object, dynamic_value(object, DT_STRTAB), size, 1), size);
+}
+
+const char *dynamic_path(const struct object *object, uint64_t offset)
+{
+	struct cursor text =
+		cursor_at_address(object, dynamic_value(object, DT_STRTAB) + offset, PATH_MAX);
+
+	return offset < dynamic_value(object, DT_STRSZ) ? cursor_string(&text, PATH_MAX) : NULL;
 }
 
 const char *string_at(struct string_table strings, uint64_t offset)

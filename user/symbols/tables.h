@@ -49,6 +49,8 @@ uint64_t dynamic_value(const struct object *object, int64_t tag);
 struct string_table section_strings(const struct object *object, const Elf64_Shdr *section);
 struct string_table dynamic_strings(const struct object *object);
 
+/* One path among the dynamic strings, or NULL. It spares reading megabytes of symbol names. */
+const char *dynamic_path(const struct object *object, uint64_t offset);
 /* NULL if it is outside the table. */
 const char *string_at(struct string_table strings, uint64_t offset);
 

@@ -14,7 +14,7 @@ from harness.environment import ROOT, scaled
 from harness.toolchain import build
 
 SANITIZERS = ["-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-LIBRARIES = ["-ldw", "-lelf", "-liberty", "-llzma", "-lz", "-lm"]
+LIBRARIES = ["-ldw", "-lelf", "-liberty", "-ljansson", "-llzma", "-lz", "-lm"]
 Section = collections.namedtuple("Section", "header offset size")
 
 
@@ -28,9 +28,7 @@ def tool(*command):
 @functools.cache
 def dumper():
     user = ROOT / "user"
-    sources = sorted(user.glob("symbols/*.c"))
-    base = ("error", "procfs", "intmap", "text", "units", "vec")
-    sources += [user / f"base/{name}.c" for name in base]
+    sources = sorted([*user.glob("symbols/*.c"), *user.glob("base/*.c")])
     headers = sorted([*user.glob("symbols/*.h"), *user.glob("base/*.h")])
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in headers))
     flags = [f"-I{user}", f"-DHEADERS_{digest.hexdigest()}", *SANITIZERS, *LIBRARIES]

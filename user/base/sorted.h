@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Arrays of structures in order of one uint64_t member. */
+/* Sorting, and searching arrays of structures that are in order of one uint64_t member. */
 
 #define THREE_WAY(a, b) (((a) > (b)) - ((a) < (b)))
 
