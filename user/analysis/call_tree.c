@@ -107,8 +107,7 @@ static void count_call(struct growth *growth, const struct nested_call *call,
 	mark->notes[WALL_HOLDER] = mark->path;
 	if (is_cut || !row_knows_cpu(row))
 		return;
-	move_time(&node->cpu, &nodes[mark->notes[CPU_HOLDER]].cpu,
-		  row->end_cpu_ns - row->start_cpu_ns, cost);
+	move_time(&node->cpu, &nodes[mark->notes[CPU_HOLDER]].cpu, row_cpu_ns(row), cost);
 	mark->notes[CPU_HOLDER] = mark->path;
 }
 

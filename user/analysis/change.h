@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -48,6 +49,8 @@ struct change {
 	double high_percent;
 	bool noise_is_measured; /* if not, the interval has no known confidence */
 };
+
+#define CHANGE_UNKNOWN ((struct change){ NAN, NAN, NAN, NAN, NAN, false })
 
 /* The intervals of all `tests` changes hold together, but for FALSE_ALARM_PERCENT of the time. */
 struct change change_between(struct runs before, struct runs after, size_t tests);

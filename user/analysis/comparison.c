@@ -175,14 +175,13 @@ static void judge(struct compared_function *function)
 
 static int compare_group(struct comparison *comparison, struct group group, size_t tests)
 {
-	const struct change unknown = { NAN, NAN, NAN, NAN, NAN, false };
 	const struct sighting *newest = &group.items[group.count - 1];
 	struct evidence sides[SIDE_COUNT] = { 0 };
 	struct compared_function function = {
 		.name = newest->name,
 		.file = newest->function->facts.file,
-		.typical = unknown,
-		.mean = unknown,
+		.typical = CHANGE_UNKNOWN,
+		.mean = CHANGE_UNKNOWN,
 		.verdict = VERDICT_CANNOT_TELL,
 	};
 	int status = gather(group, sides, function.caveats);

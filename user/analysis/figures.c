@@ -42,7 +42,7 @@ struct time_split time_split_of_call(const struct capture *capture, const struct
 
 	if (!row_knows_cpu(row))
 		return split;
-	split.cpu = (double)(row->end_cpu_ns - row->start_cpu_ns);
+	split.cpu = (double)row_cpu_ns(row);
 	if (!capture_splits_waits(capture))
 		return split;
 	split.runqueue = fmax((double)row->runqueue_ns, 0);

@@ -180,7 +180,7 @@ static int time_call(struct grouping *grouping, struct group *group, const struc
 {
 	struct group_timing timing = {
 		.wall_ns = row_wall_ns(row),
-		.cpu_ns = row_knows_cpu(row) ? row->end_cpu_ns - row->start_cpu_ns : -1,
+		.cpu_ns = row_knows_cpu(row) ? row_cpu_ns(row) : -1,
 		.previous = group->latest_timing,
 	};
 

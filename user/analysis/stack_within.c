@@ -32,9 +32,7 @@ static int offer(struct choice *choice, const struct row *row)
 	else if (!stack_timeline_covers(choice->data, interval))
 		choice->coverage->calls_before_timeline++;
 	else
-		return vec_push(
-			&choice->calls,
-			(struct chosen_call){ interval, row->end_cpu_ns - row->start_cpu_ns });
+		return vec_push(&choice->calls, (struct chosen_call){ interval, row_cpu_ns(row) });
 	return 0;
 }
 

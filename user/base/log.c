@@ -77,6 +77,7 @@ void log_debug(const char *format, ...)
 
 void log_live(const char *format, ...)
 {
+	auto_free char *printable = NULL;
 	struct winsize window = { 0 };
 	va_list arguments;
 	char text[256];
@@ -84,7 +85,8 @@ void log_live(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
+	printable = text_printable(text);
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-	fprintf(stderr, ERASE_LINE "%.*s", window.ws_col ? window.ws_col - 1 : 79, text);
+	fprintf(stderr, ERASE_LINE "%.*s", window.ws_col ? window.ws_col - 1 : 79, printable ?: "");
 	live_line_shown = true;
 }

@@ -13,7 +13,8 @@ PRINTF_LIKE(1, 2) void log_status(const char *format, ...);
 PRINTF_LIKE(1, 2) void log_warning(const char *format, ...);
 PRINTF_LIKE(1, 2) void log_debug(const char *format, ...);
 
-/* Draws a line that the next one overwrites, cut to the terminal's width. Only for terminals. */
+/* Draws a line that the next one overwrites, escaped and cut to the terminal's width. Only for
+ * terminals. */
 PRINTF_LIKE(1, 2) void log_live(const char *format, ...);
 void log_clear_live(void);
 

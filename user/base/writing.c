@@ -18,6 +18,11 @@ int write_all(int fd, const void *data, size_t size)
 	return 0;
 }
 
+int stream_status(FILE *stream)
+{
+	return ferror_unlocked(stream) ? -(errno ?: EIO) : 0;
+}
+
 const char *write_remedy(int error_number)
 {
 	switch (error_number) {

@@ -3,9 +3,13 @@
 
 #include <signal.h>
 #include <stddef.h>
+#include <stdio.h>
 
 /* Returns 0 or a negative errno. */
 int write_all(int fd, const void *data, size_t size);
+
+/* 0, or the negative errno of a write to `stream` that has just failed. */
+int stream_status(FILE *stream);
 
 /* What a user can do when an output named by -o fails with this (positive) errno. */
 const char *write_remedy(int error_number);

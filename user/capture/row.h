@@ -52,6 +52,11 @@ static inline int64_t row_wall_ns(const struct row *row)
 	return (int64_t)((uint64_t)row->end_ns - (uint64_t)row->start_ns);
 }
 
+static inline int64_t row_cpu_ns(const struct row *row)
+{
+	return (int64_t)((uint64_t)row->end_cpu_ns - (uint64_t)row->start_cpu_ns);
+}
+
 static inline bool row_knows_wall(const struct row *row)
 {
 	const int64_t doubts =

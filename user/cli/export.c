@@ -16,7 +16,6 @@
 #include "export/folded.h"
 #include "export/html.h"
 #include "export/pprof.h"
-#include "export/states_exports.h"
 #include "export/trace.h"
 #include "output/destination.h"
 #include "report/edges_spelling.h"
@@ -26,16 +25,16 @@
 #define FORMAT_NAMES "csv|html|trace|pprof|folded|callgrind|states-csv"
 #define BUFFER_BYTES (64 * 1024)
 
-/* Each has one of the first three writers. One that has `write_tree` has `write_stacks` too. */
+/* Each has `write`, or `write_stacks` alone, which takes NULL too, or both that and `write_tree`.
+ */
 struct format {
 	const char *name;
 	int (*write)(FILE *to, const struct capture *capture, struct error *err);
-	int (*write_both)(FILE *to, const struct capture *capture,
-			  const struct stack_profile *stacks, struct error *err);
 	int (*write_tree)(FILE *to, const struct capture *capture, const struct call_tree *tree,
 			  struct error *err);
 	int (*write_stacks)(FILE *to, const struct capture *capture,
-			    const struct stack_profile *stacks);
+			    const struct stack_profile *stacks, struct error *err);
+	bool holds_everything;
 	bool lists_rows;
 	bool lists_open_calls;
 	bool lists_stays;
@@ -46,7 +45,7 @@ struct format {
 
 static const struct format formats[] = {
 	{ "csv", .write = csv_export, .lists_rows = true },
-	{ "html", .write_both = html_export },
+	{ "html", .write_stacks = html_export, .holds_everything = true },
 	{ "trace", .write = trace_export, .lists_rows = true, .lists_open_calls = true,
 	  .lists_stays = true },
 	{ "states-csv", .write = csv_export_states, .lists_stays = true },
@@ -144,6 +143,22 @@ static void say_what_is_missing(const struct capture *capture, bool with_open_ca
 			format_count(listed + listed_open).text, format_count(all).text);
 }
 
+static void say_which_stays_are_missing(const struct capture *capture)
+{
+	auto_cleanup(states_close) struct captured_states states = { 0 };
+	struct error ignored;
+	uint64_t dropped = 0;
+
+	if (states_open(capture, &states, &ignored))
+		return;
+	vec_for_each(source, &states.sources)
+		dropped += source->counts[STATE_ROWS_DROPPED];
+	if (dropped)
+		log_status("exported the newest %s of %s stays in states; --rows keeps more",
+			   format_count(states.stay_count).text,
+			   format_count(states.stay_count + dropped).text);
+}
+
 static void say_what_tree_covers(const struct call_tree *tree)
 {
 	struct tree_notes notes;
@@ -178,18 +193,13 @@ static int write_format(FILE *to, const struct format *format, struct material *
 	const struct stack_profile *stacks = material->has_stacks ? &material->stacks : NULL;
 	const struct capture *capture = material->capture;
 	struct call_tree *tree = &material->tree;
-	int status;
 
 	if (format->write)
 		return format->write(to, capture, err);
-	if (format->write_both)
-		return format->write_both(to, capture, stacks, err);
-	status = stacks ? 0 : build_tree(tree, capture, format->by_thread, err);
-	if (status)
-		return status;
-	status = stacks ? format->write_stacks(to, capture, stacks)
-			: format->write_tree(to, capture, tree, err);
-	return status == -ENOMEM ? fail_no_memory(err) : status;
+	if (stacks || !format->write_tree)
+		return format->write_stacks(to, capture, stacks, err);
+	return build_tree(tree, capture, format->by_thread, err)
+		       ?: format->write_tree(to, capture, tree, err);
 }
 
 static int write_export(struct material *material, const struct export_settings *settings,
@@ -251,8 +261,8 @@ static void say_what_was_written(const struct format *format, const struct mater
 	if (format->lists_rows)
 		say_what_is_missing(capture, format->lists_open_calls);
 	if (format->lists_stays)
-		states_say_what_is_missing(capture);
-	else if (!format->write_both && capture_has_section(capture, STATES_SECTION))
+		say_which_stays_are_missing(capture);
+	else if (!format->holds_everything && capture_has_section(capture, STATES_SECTION))
 		log_status("%s holds no states; states-csv, trace and html do", format->name);
 	if (format->write && capture_has_stacks(capture))
 		log_status("%s holds no stack samples; pprof, folded, callgrind and html do",

@@ -6,7 +6,7 @@
 #include "cli/options.h"
 #include "cli/stat_options.h"
 #include "output/destination.h"
-#include "stat/output.h"
+#include "stat/result_report.h"
 #include "stat/tools.h"
 
 static int save(struct destination *destination, const struct stat_result *result,

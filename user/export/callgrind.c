@@ -82,18 +82,18 @@ static void print_header(struct callgrind *out, const struct capture *capture, b
 int callgrind_export(FILE *to, const struct capture *capture, const struct call_tree *tree,
 		     struct error *err)
 {
-	auto_free bool *is_named = calloc(2 + 2 * tree->functions.count, sizeof(*is_named));
 	auto_cleanup(edge_set_close) struct edge_set edges = { 0 };
-	struct callgrind out = { .writer = { .to = to, .is_named = is_named }, .tree = tree };
+	struct callgrind out = { .tree = tree };
+	int status = edge_set_open(&edges, capture, 1, err)
+			     ?: callgrind_open(&out.writer, to, 2 + 2 * tree->functions.count, err);
 
-	out.writer.status = is_named ? edge_set_open(&edges, capture, 1, err) : -ENOMEM;
-	if (out.writer.status)
-		return out.writer.status;
+	if (status)
+		return status;
 	out.nowhere = edges.with_edges ? "0 0" : "0";
 	print_header(&out, capture, edges.with_edges);
 	for (size_t i = 0; i < tree->nodes.count && !ferror(to); i++)
 		print_node(&out, &tree->nodes.items[i]);
-	out.writer.status = out.writer.status ?: callgrind_print_jumps(to, &edges);
+	callgrind_print_jumps(&out.writer, &edges);
 	print_inclusive(&out, "\ntotals:", &tree->nodes.items[CALL_TREE_ROOT]);
-	return ferror(to) ? -errno : out.writer.status;
+	return callgrind_finish(&out.writer, err);
 }

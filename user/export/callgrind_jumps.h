@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <stdio.h>
-
 #include "analysis/edge_set.h"
+#include "export/callgrind_writer.h"
 
-/*
- * Adds to a profile whose positions are `instr line` and whose functions are in the file `???`.
- * Returns 0 or -ENOMEM.
- */
-int callgrind_print_jumps(FILE *to, const struct edge_set *set);
+/* Adds to a profile whose positions are `instr line` and whose functions are in the file `???`. */
+void callgrind_print_jumps(struct callgrind_writer *out, const struct edge_set *set);

@@ -55,16 +55,16 @@ static void print_header(struct output *out, const struct capture *capture)
 }
 
 int callgrind_export_stacks(FILE *to, const struct capture *capture,
-			    const struct stack_profile *profile)
+			    const struct stack_profile *profile, struct error *err)
 {
-	auto_free bool *is_named = calloc(1 + 2 * profile->functions.count, sizeof(*is_named));
-	struct output out = { .writer = { .to = to, .is_named = is_named }, .profile = profile };
+	struct output out = { .profile = profile };
+	int status = callgrind_open(&out.writer, to, 1 + 2 * profile->functions.count, err);
 
-	if (!is_named)
-		return -ENOMEM;
+	if (status)
+		return status;
 	print_header(&out, capture);
 	for (size_t i = 1; i < profile->paths.count && !ferror(to); i++)
 		print_path(&out, &profile->paths.items[i]);
 	fprintf(to, "\ntotals: %" PRIu64 "\n", stack_profile_time(profile).samples);
-	return ferror(to) ? -errno : out.writer.status;
+	return callgrind_finish(&out.writer, err);
 }

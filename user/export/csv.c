@@ -6,7 +6,9 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/numbering.h"
 #include "base/text.h"
+#include "base/writing.h"
 #include "capture/format.h"
 #include "capture/rows.h"
 #include "report/edges_spelling.h"
@@ -23,8 +25,8 @@ struct csv {
 	size_t base_count;
 	VEC(char *) string_cells; /* one for each of the capture's strings */
 	size_t longest_string_cell;
-	/* Each sample column's name to its place among them, in that order. */
-	json_t *sample_places;
+	struct numbering sample_places; /* by name */
+	VEC(const char *) sample_names; /* by place */
 	struct edge_set edges;
 };
 
@@ -59,6 +61,8 @@ static void csv_free(struct csv *csv)
 	vec_for_each(cell, &csv->string_cells)
 		free(*cell);
 	vec_free(&csv->string_cells);
+	numbering_free(&csv->sample_places);
+	vec_free(&csv->sample_names);
 	edge_set_close(&csv->edges);
 }
 
@@ -85,10 +89,10 @@ static int place_samples(struct csv *csv)
 
 		for (size_t sample = 0; sample < function->samples.count; sample++) {
 			const char *name = function->samples.items[sample].name;
-			json_int_t place = (json_int_t)json_object_size(csv->sample_places);
+			ssize_t place = numbering_add(&csv->sample_places, name);
 
-			if (!json_object_get(csv->sample_places, name) &&
-			    json_object_set_new(csv->sample_places, name, json_integer(place)))
+			if (place < 0 || ((size_t)place == csv->sample_names.count &&
+					  vec_push(&csv->sample_names, name)))
 				return -ENOMEM;
 		}
 	}
@@ -110,7 +114,8 @@ static int print_title(FILE *to, json_t *taken, const char *name)
 	cell = title ? csv_text_cell(title) : NULL;
 	if (!cell || json_object_set_new(taken, title, json_true()))
 		return -ENOMEM;
-	return fprintf(to, "%s%s", json_object_size(taken) > 1 ? "," : "", cell) < 0 ? -errno : 0;
+	fprintf(to, "%s%s", json_object_size(taken) > 1 ? "," : "", cell);
+	return 0;
 }
 
 static int print_header(const struct csv *csv)
@@ -118,7 +123,6 @@ static int print_header(const struct csv *csv)
 	json_auto_t *taken = json_object();
 	int status = print_title(csv->to, taken, "function");
 	const char *name;
-	json_t *place;
 
 	for (size_t i = 0; i < csv->base_count; i++) {
 		name = i < ROW_COLUMNS ? base_column_names[i] : csv->capture->base_columns.items[i];
@@ -126,13 +130,12 @@ static int print_header(const struct csv *csv)
 	}
 	status = status ?: print_title(csv->to, taken, "wallNs");
 	status = status ?: print_title(csv->to, taken, "cpuNs");
-	json_object_foreach(csv->sample_places, name, place)
-		status = status ?: print_title(csv->to, taken, name);
+	vec_for_each(sample, &csv->sample_names)
+		status = status ?: print_title(csv->to, taken, *sample);
 	if (!status && csv->edges.with_edges)
 		status = print_title(csv->to, taken, "edges")
 				 ?: print_title(csv->to, taken, "edgeFlags");
-	if (!status && fputc('\n', csv->to) < 0)
-		return -errno;
+	fputc('\n', csv->to);
 	return status;
 }
 
@@ -186,10 +189,10 @@ static char *put_base_cells(char *to, const struct csv *csv, const struct stored
 	}
 	*to++ = ',';
 	if (row_knows_wall(&row->base))
-		to = put_signed(to, row->base.end_ns - row->base.start_ns);
+		to = put_signed(to, row_wall_ns(&row->base));
 	*to++ = ',';
 	if (row_knows_cpu(&row->base))
-		to = put_signed(to, row->base.end_cpu_ns - row->base.start_cpu_ns);
+		to = put_signed(to, row_cpu_ns(&row->base));
 	return to;
 }
 
@@ -214,7 +217,7 @@ static char *put_sample_cell(char *to, const struct csv *csv, const struct row_s
 /* For each sample column of the export, which of this function's samples it is. */
 static size_t *map_samples(const struct csv *csv, const struct captured_function *function)
 {
-	size_t places = json_object_size(csv->sample_places);
+	size_t places = csv->sample_names.count;
 	size_t *samples = calloc(places + 1, sizeof(*samples));
 
 	if (!samples)
@@ -224,7 +227,7 @@ static size_t *map_samples(const struct csv *csv, const struct captured_function
 	for (size_t i = 0; i < function->samples.count; i++) {
 		const char *name = function->samples.items[i].name;
 
-		samples[json_integer_value(json_object_get(csv->sample_places, name))] = i;
+		samples[numbering_find(&csv->sample_places, name)] = i;
 	}
 	return samples;
 }
@@ -247,7 +250,7 @@ static int print_rows(const struct csv *csv, const struct captured_function *fun
 		      struct error *err)
 {
 	auto_cleanup(row_stream_close) struct row_stream stream = { 0 };
-	size_t places = json_object_size(csv->sample_places);
+	size_t places = csv->sample_names.count;
 	auto_free size_t *samples = map_samples(csv, function);
 	auto_free char *name = csv_text_cell(function->label);
 	/* Room for wallNs, cpuNs, and what put_unsigned() writes past its digits. */
@@ -271,7 +274,7 @@ static int print_rows(const struct csv *csv, const struct captured_function *fun
 			end = put_sample_cell(end, csv, &stream, &row, samples[place]);
 		*end++ = csv->edges.with_edges ? ',' : '\n';
 		if (fwrite_unlocked(line, end - line, 1, csv->to) != 1)
-			return fail(err, -errno, "cannot write the CSV: %s", strerror(errno));
+			return stream_status(csv->to);
 		if (csv->edges.with_edges && print_edge_cells(csv, &row.base))
 			return fail_no_memory(err);
 	}
@@ -280,20 +283,17 @@ static int print_rows(const struct csv *csv, const struct captured_function *fun
 
 int csv_export(FILE *to, const struct capture *capture, struct error *err)
 {
-	json_auto_t *sample_places = json_object();
 	auto_cleanup(csv_free) struct csv csv = {
 		.to = to,
 		.capture = capture,
 		.base_count = capture->from_observer ? ROW_COLUMNS : capture->base_columns.count,
-		.sample_places = sample_places,
 	};
 	int status = edge_set_open(&csv.edges, capture, 1, err);
 
 	if (status)
 		return status;
-	status = make_string_cells(&csv) ?: place_samples(&csv) ?: print_header(&csv);
-	if (status)
-		return fail(err, status, "cannot write the CSV: %s", strerror(-status));
+	if (make_string_cells(&csv) || place_samples(&csv) || print_header(&csv))
+		return fail_no_memory(err);
 	for (size_t i = 0; i < capture->functions.count && !status; i++)
 		status = print_rows(&csv, &capture->functions.items[i], err);
 	return status;

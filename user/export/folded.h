@@ -6,11 +6,11 @@
 #include "analysis/call_tree.h"
 #include "analysis/stack_profile.h"
 
-/* Both return 0 or a negative errno, and may leave a failed write to ferror(). */
+/* A failed write sets the stream's error indicator, and not `err`. */
 
 /* Self time by call path, less the probe's cost. */
 int folded_export(FILE *to, const struct capture *capture, const struct call_tree *tree,
 		  struct error *err);
 /* `profile` was built from `capture` alone. */
 int folded_export_stacks(FILE *to, const struct capture *capture,
-			 const struct stack_profile *profile);
+			 const struct stack_profile *profile, struct error *err);

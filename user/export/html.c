@@ -6,10 +6,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "export/html_data.h"
-#include "export/html_stacks.h"
+#include "base/writing.h"
+#include "export/html_parts.h"
 #include "output/json_document.h"
-#include "report/states.h"
 
 /* Defines `name` as the files' contents, joined and terminated. The Makefile tracks them. */
 #define EMBED(name, files)                                                          \
@@ -55,13 +54,13 @@ int html_export(FILE *to, const struct capture *capture, const struct stack_prof
 		struct error *err)
 {
 	const char *rest = html_template;
-	json_auto_t *data = NULL;
-	int status =
-		html_data_build(capture, &data, err) ?: states_add_html_data(capture, data, err);
+	json_auto_t *data = NULL, *flame = NULL, *states = NULL;
+	int status = html_functions_build(capture, &data, err) ?: html_flame_build(capture, &flame, err) ?: html_states_build(capture, &states, err);
 
 	if (status)
 		return status;
-	if (stacks && json_object_set_new(data, "stacks", html_stacks_json(stacks)))
+	if (json_object_set(data, "flame", flame) || json_object_set(data, "states", states) ||
+	    (stacks && json_object_set_new(data, "stacks", html_stacks_json(stacks))))
 		return fail_no_memory(err);
 	for (const char *slot; (slot = strstr(rest, "{{")); rest = strchr(slot, '}') + 2) {
 		fwrite(rest, 1, slot - rest, to);
@@ -69,5 +68,5 @@ int html_export(FILE *to, const struct capture *capture, const struct stack_prof
 			return fail_no_memory(err);
 	}
 	fputs(rest, to);
-	return ferror(to) ? -(errno ?: EIO) : 0;
+	return stream_status(to);
 }

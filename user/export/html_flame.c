@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "base/text.h"
 #include "capture/json_values.h"
-#include "export/html_data.h"
+#include "export/html_parts.h"
+#include "export/html_text.h"
 #include "report/tree_notes.h"
 
 #define MOST_FRAMES 10000
@@ -59,10 +60,9 @@ static json_t *names_json(const struct call_tree *tree)
 
 	for (size_t i = 0; i < tree->functions.count; i++) {
 		const struct captured_function *function = tree->functions.items[i];
-		auto_free char *name =
-			text_printable(function ? function->label : UNKNOWN_CALLER_NAME);
 
-		failed |= json_array_append_new(names, json_string(name));
+		failed |= json_array_append_new(
+			names, html_text(function ? function->label : UNKNOWN_CALLER_NAME));
 	}
 	return json_unless_failed(names, failed);
 }

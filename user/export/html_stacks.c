@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include "export/html_stacks.h"
+#include "export/html_parts.h"
 
 #include "base/text.h"
 #include "capture/json_values.h"
+#include "export/html_text.h"
 #include "report/stacks_notes.h"
 
 #define MOST_FRAMES 20000
 #define LISTED_FUNCTIONS 100
 #define NO_FRAME (-1)
-
-static json_t *printable(const char *text)
-{
-	auto_free char *safe = text_printable(text);
-
-	return json_string(safe);
-}
 
 static uint64_t fewest_drawn(const struct stack_profile *profile)
 {
@@ -46,7 +40,7 @@ static json_t *frames_json(const struct stack_profile *profile, uint64_t fewest,
 			continue;
 		if (!name_after[path->function]) {
 			failed |= json_array_append_new(
-				names, printable(profile->functions.items[path->function].name));
+				names, html_text(profile->functions.items[path->function].name));
 			name_after[path->function] = (int)json_array_size(names);
 		}
 		frame_of[i] = (int)json_array_size(frames);
@@ -88,8 +82,8 @@ static json_t *functions_json(const struct stack_profile *profile)
 	for (size_t i = 0; rows && i < LISTED_FUNCTIONS && ranked[i] && ranked[i]->self.samples;
 	     i++)
 		failed |= json_array_append_new(
-			rows, json_pack("[oossI]", printable(ranked[i]->name),
-					printable(text_base_name(ranked[i]->file)),
+			rows, json_pack("[oossI]", html_text(ranked[i]->name),
+					html_text(text_base_name(ranked[i]->file)),
 					format_fine_share(ranked[i]->self.ns, all_ns).text,
 					format_fine_share(ranked[i]->total.ns, all_ns).text,
 					(json_int_t)ranked[i]->self.samples));

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "export/pprof.h"
 #include "export/pprof_writer.h"
-#include "report/edges_spelling.h"
 #include "report/tree_notes.h"
 
 static void describe(struct pprof_writer *writer, const struct capture *capture,
@@ -18,11 +17,7 @@ static void describe(struct pprof_writer *writer, const struct capture *capture,
 	pprof_sample_type(writer, "probe_cost", "nanoseconds");
 	pprof_sample_type(writer, "cpu", "nanoseconds");
 	pprof_sample_type(writer, "wall", "nanoseconds");
-	pprof_times(writer, capture->started_at, tree->coverage.window_ns);
-	if (capture->comment && *capture->comment)
-		pprof_comment(writer, capture->comment);
-	if (capture->has_branches)
-		pprof_comment(writer, DISTURBED_NOTE);
+	pprof_describe(writer, capture, tree->coverage.window_ns);
 	tree_notes_of(tree, &notes);
 	for (size_t i = 0; i < notes.count; i++)
 		pprof_comment(writer, notes.items[i].text);
@@ -95,9 +90,8 @@ int pprof_export(FILE *to, const struct capture *capture, const struct call_tree
 	json_auto_t *mappings = json_object();
 	struct pprof_writer writer;
 
-	(void)err;
 	if (!locations)
-		return -ENOMEM;
+		return fail_no_memory(err);
 	pprof_open(&writer, to);
 	describe(&writer, capture, tree);
 	for (size_t i = 0; i < tree->functions.count; i++)
@@ -110,5 +104,5 @@ int pprof_export(FILE *to, const struct capture *capture, const struct call_tree
 		if (node->calls)
 			add_sample(&writer, capture, tree, node, locations);
 	}
-	return pprof_finish(&writer);
+	return pprof_finish(&writer, err);
 }

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "export/pprof.h"
 #include "export/pprof_writer.h"
-#include "report/edges_spelling.h"
 #include "report/stacks_notes.h"
 
 struct file_ids {
@@ -104,11 +103,7 @@ static void describe(struct output *out, const struct capture *capture,
 	pprof_sample_type(writer, "samples", "count");
 	pprof_sample_type(writer, "cpu", "nanoseconds");
 	pprof_period(writer, "cpu", "nanoseconds", stack_period_ns(out->data));
-	pprof_times(writer, capture->started_at, capture->finished_ns - capture->started_ns);
-	if (capture->comment && *capture->comment)
-		pprof_comment(writer, capture->comment);
-	if (capture->has_branches)
-		pprof_comment(writer, DISTURBED_NOTE);
+	pprof_describe(writer, capture, capture->finished_ns - capture->started_ns);
 	stack_notes_of(profile, &notes);
 	for (size_t i = 0; i < notes.count; i++)
 		pprof_comment(writer, notes.items[i].words.text);
@@ -134,7 +129,7 @@ static uint32_t program_file(const struct stack_data *data, const struct capture
 }
 
 int pprof_export_stacks(FILE *to, const struct capture *capture,
-			const struct stack_profile *profile)
+			const struct stack_profile *profile, struct error *err)
 {
 	const struct stack_data *data = profile->captures.items;
 	auto_free struct file_ids *files = calloc(data->files.count + 1, sizeof(*files));
@@ -143,7 +138,7 @@ int pprof_export_stacks(FILE *to, const struct capture *capture,
 	uint32_t program = program_file(data, capture);
 
 	if (!files || !locations)
-		return -ENOMEM;
+		return fail_no_memory(err);
 	vec_for_each(location, &data->locations)
 		files[location->file].has_lines |=
 			data->places.items[location->first_place].line > 0;
@@ -155,5 +150,5 @@ int pprof_export_stacks(FILE *to, const struct capture *capture,
 		if (total->samples)
 			add_total(&out, total);
 	intmap_free(&out.functions);
-	return pprof_finish(&out.writer);
+	return pprof_finish(&out.writer, err);
 }

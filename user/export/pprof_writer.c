@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "report/edges_spelling.h"
 
 #define CHUNK_BYTES 16384
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
@@ -160,10 +161,14 @@ static int64_t epoch_ns(const char *rfc3339)
 	return __builtin_mul_overflow(timegm(&parts), NS_PER_SECOND, &ns) ? 0 : ns;
 }
 
-void pprof_times(struct pprof_writer *writer, const char *started_at, int64_t duration_ns)
+void pprof_describe(struct pprof_writer *writer, const struct capture *capture, int64_t duration_ns)
 {
-	message_number(&writer->pending, PROFILE_TIME, epoch_ns(started_at));
+	message_number(&writer->pending, PROFILE_TIME, epoch_ns(capture->started_at));
 	message_number(&writer->pending, PROFILE_DURATION, duration_ns);
+	if (capture->comment && *capture->comment)
+		pprof_comment(writer, capture->comment);
+	if (capture->has_branches)
+		pprof_comment(writer, DISTURBED_NOTE);
 }
 
 /* Addresses are the file's own, so each mapping starts at 0 and has no real limit. */
@@ -234,11 +239,11 @@ void pprof_add_sample(struct pprof_writer *writer, const struct pprof_sample *sa
 	put(writer, PROFILE_SAMPLE, &encoded);
 }
 
-int pprof_finish(struct pprof_writer *writer)
+int pprof_finish(struct pprof_writer *writer, struct error *err)
 {
 	compress_pending(writer, Z_FINISH);
 	deflateEnd(&writer->gzip);
 	message_free(&writer->pending);
 	json_decref(writer->strings);
-	return writer->status;
+	return writer->status == -ENOMEM ? fail_no_memory(err) : writer->status;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <zlib.h>
 
+#include "capture/reader.h"
 #include "export/protobuf.h"
 
 /*
@@ -70,8 +71,9 @@ void pprof_comment(struct pprof_writer *writer, const char *text);
 
 void pprof_period(struct pprof_writer *writer, const char *name, const char *unit, uint64_t period);
 
-/* `started_at` is in RFC 3339, or NULL. */
-void pprof_times(struct pprof_writer *writer, const char *started_at, int64_t duration_ns);
+/* The capture's start, comment and warning, and how long a time the profile covers. */
+void pprof_describe(struct pprof_writer *writer, const struct capture *capture,
+		    int64_t duration_ns);
 
 /* Each returns a new id. The first mapping is taken for the main program. */
 uint64_t pprof_add_mapping(struct pprof_writer *writer, const struct pprof_mapping *mapping);
@@ -80,5 +82,5 @@ uint64_t pprof_add_location(struct pprof_writer *writer, const struct pprof_loca
 
 void pprof_add_sample(struct pprof_writer *writer, const struct pprof_sample *sample);
 
-/* Frees the writer. Returns 0 or a negative errno. */
-int pprof_finish(struct pprof_writer *writer);
+/* Frees the writer. A failed write does not set `err`. */
+int pprof_finish(struct pprof_writer *writer, struct error *err);

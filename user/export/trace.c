@@ -7,9 +7,9 @@
 #include "base/cleanup.h"
 #include "base/intmap.h"
 #include "base/text.h"
+#include "base/writing.h"
 #include "capture/format.h"
 #include "capture/snapshot.h"
-#include "export/states_exports.h"
 #include "output/json_stream.h"
 #include "report/edges_spelling.h"
 
@@ -21,7 +21,8 @@ struct trace {
 	int64_t events;
 	bool has_argument;
 	const struct edge_set *edges;
-	struct call_edges taken;
+	struct call_edges taken; /* by the call in hand */
+	bool has_edges;
 };
 
 void trace_put_microseconds(FILE *to, const char *before, int64_t later_ns, int64_t earlier_ns)
@@ -107,7 +108,7 @@ static FILE *begin_own(struct trace *trace, const struct nested_call *call, cons
 
 static void put_edges(struct trace *trace, const struct nested_call *call)
 {
-	if (edge_set_of_call(trace->edges, trace->capture, &call->row->base, &trace->taken) <= 0)
+	if (!trace->has_edges)
 		return;
 	fputs(":[", begin_own(trace, call, "edges"));
 	put_call_edge_ids(trace->to, &trace->taken, ",");
@@ -133,8 +134,7 @@ static void put_arguments(struct trace *trace, const struct nested_call *call)
 	if (row->iteration >= 0)
 		json_put_number(begin_own(trace, call, "iteration"), ":", row->iteration);
 	if (row_knows_cpu(row))
-		json_put_number(begin_own(trace, call, "cpuNs"), ":",
-				row->end_cpu_ns - row->start_cpu_ns);
+		json_put_number(begin_own(trace, call, "cpuNs"), ":", row_cpu_ns(row));
 	if (row_knows_cpu(row) && row->runqueue_ns)
 		json_put_number(begin_own(trace, call, "runqueueNs"), ":", row->runqueue_ns);
 	if (row_knows_cpu(row) && row->blocked_ns)
@@ -169,19 +169,17 @@ static void put_async(struct trace *trace, const struct nested_call *call)
 	fputs_unlocked(",\"args\":{}}", trace->to);
 }
 
-static int fail_to_write(struct error *err)
-{
-	return fail(err, -errno, "cannot write the trace");
-}
-
 static int put_call(void *context, const struct nested_call *call, struct call_mark *mark,
 		    struct error *err)
 {
 	struct trace *trace = context;
 	const struct row *row = &call->row->base;
+	int found = edge_set_of_call(trace->edges, trace->capture, row, &trace->taken);
 
-	if (!intmap_get(&trace->named_threads, thread_key(row), NULL) && name_thread(trace, row))
+	if (found < 0 ||
+	    (!intmap_get(&trace->named_threads, thread_key(row), NULL) && name_thread(trace, row)))
 		return fail_no_memory(err);
+	trace->has_edges = found;
 	mark->path = trace->events;
 	if (call->is_stacked) {
 		begin_event(trace, call->function->label, "call", 'X', row, row->start_ns);
@@ -190,7 +188,7 @@ static int put_call(void *context, const struct nested_call *call, struct call_m
 	} else {
 		put_async(trace, call);
 	}
-	return ferror_unlocked(trace->to) ? fail_to_write(err) : 0;
+	return stream_status(trace->to);
 }
 
 /* A line across all tracks. The caller adds `args` and closes the event. */
@@ -301,5 +299,5 @@ int trace_export(FILE *to, const struct capture *capture, struct error *err)
 	if (status)
 		return status;
 	put_metadata(to, capture);
-	return ferror(to) ? fail_to_write(err) : 0;
+	return stream_status(to);
 }

@@ -136,7 +136,7 @@ static int name_temporary(struct destination *destination)
 
 static int publish(struct destination *destination)
 {
-	int status = fflush(destination->stream) ? -errno : 0;
+	int status = fflush(destination->stream) ? -errno : stream_status(destination->stream);
 
 	if (!status && destination->final_path && !destination->temporary_path)
 		status = name_temporary(destination);

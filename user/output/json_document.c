@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "output/json_document.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -26,6 +27,14 @@ json_t *json_figure_if(bool known, double value)
 	return json_plain_figure(known ? value : NAN);
 }
 
+json_t *json_exact_signed(int64_t number)
+{
+	if (number >= 0)
+		return json_exact(number);
+	return number >= -(int64_t)LARGEST_JSON_INTEGER ? json_integer(number)
+							: json_sprintf("%" PRId64, number);
+}
+
 /* `also_escaped` are characters that Jansson leaves alone and that can only be inside a string. */
 static int print_escaped(FILE *to, json_t *value, size_t layout, const char *also_escaped)
 {
@@ -47,6 +56,11 @@ int json_print_value(FILE *to, const char *before, json_t *value)
 {
 	fputs(before, to);
 	return print_escaped(to, value, 0, DELETE);
+}
+
+int json_print_item(FILE *to, size_t index, json_t *value)
+{
+	return json_print_value(to, index ? ",\n    " : "\n    ", value);
 }
 
 int json_print_indented(FILE *to, json_t *value)

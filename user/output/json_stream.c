@@ -3,12 +3,8 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "capture/format.h"
-
-#define DELETE 0x7f
-/* In UTF-8, the control codes U+0080 to U+009F are this byte and then the code. */
-#define C1_LEAD 0xc2
-#define C1_LAST 0x9f
 
 void json_put_text(FILE *to, const char *text)
 {
@@ -17,15 +13,18 @@ void json_put_text(FILE *to, const char *text)
 		return;
 	}
 	fputc_unlocked('"', to);
-	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-		if (*at == C1_LEAD && at[1] && at[1] <= C1_LAST)
-			fprintf(to, "\\u%04x", *++at);
-		else if (*at < ' ' || *at == DELETE)
-			fprintf(to, "\\u%04x", *at);
-		else if (*at == '"' || *at == '\\')
+	for (const char *at = text; *at; at++) {
+		uint32_t point;
+		size_t control = *at < ' ' || *at > '~' ? text_control_at(at, &point) : 0;
+
+		if (control) {
+			fprintf(to, "\\u%04x", point);
+			at += control - 1;
+		} else if (*at == '"' || *at == '\\') {
 			fprintf(to, "\\%c", *at);
-		else
+		} else {
 			fputc_unlocked(*at, to);
+		}
 	}
 	fputc_unlocked('"', to);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "output/page.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -13,7 +12,6 @@
 #define DEFAULT_WIDTH 100
 #define LEAST_WIDTH 60
 #define MOST_WIDTH 200
-#define ELLIPSIS "..."
 
 static const char *const style_codes[] = {
 	[STYLE_BOLD] = "\033[1m",
@@ -77,36 +75,22 @@ void page_print(const struct page *page, enum style style, const char *format, .
 	free(text);
 }
 
+void page_print_name(const struct page *page, enum style style, const char *name, int width)
+{
+	struct phrase shown = phrase_name(name, width);
+
+	page_print(page, style, "%s%*s", shown.text, width - text_width(shown.text), "");
+}
+
 void page_end_line(const struct page *page)
 {
 	fputc('\n', page->to);
 }
 
-static bool starts_character(char byte)
-{
-	return (byte & 0xc0) != 0x80;
-}
-
-int text_width(const char *text)
-{
-	int width = 0;
-
-	for (; *text; text++)
-		width += starts_character(*text);
-	return width;
-}
-
-static const char *skip_characters(const char *text, int count)
-{
-	for (; *text && (count || !starts_character(*text)); text++)
-		count -= starts_character(*text);
-	return text;
-}
-
 /* A word longer than the line, such as a path, stays whole. */
 static const char *line_end(const char *text, int width)
 {
-	const char *limit = skip_characters(text, width);
+	const char *limit = text_skip(text, width);
 	const char *space = *limit ? memrchr(text, ' ', limit - text + 1) : limit;
 
 	return space ?: strchrnul(limit, ' ');
@@ -136,56 +120,4 @@ void page_paragraph(const struct page *page, enum style style, const char *lead,
 		fprintf(page->to, "%*s", indent, "");
 	}
 	free(text);
-}
-
-void phrase_add(struct phrase *phrase, const char *format, ...)
-{
-	size_t used = strlen(phrase->text);
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(phrase->text + used, sizeof(phrase->text) - used, format, arguments);
-	va_end(arguments);
-}
-
-struct phrase phrase_name(const char *name, int most)
-{
-	auto_free char *printable = text_printable(name);
-	const char *text = printable ?: "(out of memory)";
-	int width = text_width(text);
-	int tail = most / 3;
-	int head = most - tail - (int)strlen(ELLIPSIS);
-	struct phrase phrase = { "" };
-
-	if (width <= most)
-		phrase_add(&phrase, "%s", text);
-	else
-		phrase_add(&phrase, "%.*s" ELLIPSIS "%s", (int)(skip_characters(text, head) - text),
-			   text, skip_characters(text, width - tail));
-	return phrase;
-}
-
-struct phrase phrase_count(uint64_t count, const char *noun)
-{
-	struct phrase phrase = { "" };
-
-	phrase_add(&phrase, "%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
-	return phrase;
-}
-
-struct quantity format_figure(double ns)
-{
-	return isnan(ns) ? (struct quantity){ "-" } : format_duration(ns);
-}
-
-struct quantity format_share(double part, double whole)
-{
-	struct quantity share = { "-" };
-	double percent = whole > 0 ? 100 * part / whole : NAN;
-
-	if (percent > 0 && percent < 0.5)
-		return (struct quantity){ "<1%" };
-	if (!isnan(percent))
-		snprintf(share.text, sizeof(share.text), "%.0f%%", percent);
-	return share;
 }

@@ -4,8 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "base/error.h"
-#include "base/units.h"
+#include "output/phrase.h"
 
 /* Text for people. Whatever is printed through a page has its control codes escaped. */
 struct page {
@@ -28,6 +27,8 @@ struct page page_for(FILE *to);
 
 PRINTF_LIKE(3, 4)
 void page_print(const struct page *page, enum style style, const char *format, ...);
+/* Padded to `width`, or cut to it as by phrase_name(). */
+void page_print_name(const struct page *page, enum style style, const char *name, int width);
 void page_end_line(const struct page *page);
 
 /* Whole lines, wrapped at spaces, with later lines indented as far as `lead` reaches. */
@@ -35,22 +36,5 @@ PRINTF_LIKE(4, 5)
 void page_paragraph(const struct page *page, enum style style, const char *lead, const char *format,
 		    ...);
 
-/* A bounded piece of text, built in steps or returned by value. */
-struct phrase {
-	char text[2048];
-};
-
-PRINTF_LIKE(2, 3) void phrase_add(struct phrase *phrase, const char *format, ...);
-
-/* Escaped, with the middle left out if it has more than `most` characters. */
-struct phrase phrase_name(const char *name, int most);
-
-/* In characters. */
-int text_width(const char *text);
-
-/* Both give "-" for NAN. */
-struct quantity format_figure(double ns);
-struct quantity format_share(double part, double whole);
-
-/* `1 call`, `1,200 calls`. */
-struct phrase phrase_count(uint64_t count, const char *noun);
+#define page_warning(page, ...) page_paragraph(page, STYLE_WARNING, "warning: ", __VA_ARGS__)
+#define page_note(page, ...) page_paragraph(page, STYLE_PLAIN, "note: ", __VA_ARGS__)

@@ -11,12 +11,11 @@
 
 #define TITLE "estimates"
 #define MARK_AT_LEAST "+"
-#define COLUMNS "%*s  %6s  %15s  %10s  %10s  %6s"
+#define COLUMNS "  %6s  %15s  %10s  %10s  %6s"
 #define COLUMNS_WIDTH 57
 #define LEAST_NAME_WIDTH 20
 #define MOST_NAMES 5
 #define MOST_LINES 20
-#define NAME_WIDTH 48
 
 static bool may_be_slowed(const struct captured_function *function)
 {
@@ -66,12 +65,10 @@ static void print_estimate(const struct page *page, const struct capture *captur
 			   const struct captured_function *function, int name_width)
 {
 	const struct call_statistics *statistics = &function->statistics;
-	struct phrase name = phrase_name(function->label, name_width);
 	double scale = function_scale(function);
 
-	page_print(page, STYLE_BOLD, "%s", name.text);
-	page_print(page, STYLE_PLAIN, COLUMNS, name_width - text_width(name.text), "",
-		   format_armed(capture, function).text,
+	page_print_name(page, STYLE_BOLD, function->label, name_width);
+	page_print(page, STYLE_PLAIN, COLUMNS, format_armed(capture, function).text,
 		   as_estimate(function, format_calls(scale * (double)function->calls_seen)).text,
 		   as_estimate(function,
 			       format_figure(scale * figure_of(&statistics->wall, FIGURE_TOTAL)))
@@ -96,8 +93,8 @@ void budget_print_estimates(const struct page *page, const struct profile *profi
 	if (!name_width)
 		return;
 	name_width = MIN(name_width, MAX(page->width - COLUMNS_WIDTH, LEAST_NAME_WIDTH));
-	page_print(page, STYLE_DIM, TITLE COLUMNS, name_width - text_width(TITLE), "", "armed",
-		   "calls", "total", "CPU", "margin");
+	page_print(page, STYLE_DIM, "%-*s" COLUMNS, name_width, TITLE, "armed", "calls", "total",
+		   "CPU", "margin");
 	page_end_line(page);
 	for (size_t i = 0; i < rows; i++)
 		if (function_was_paused(profile->functions[i]))
@@ -133,29 +130,25 @@ void budget_print_estimate_lines(const struct page *page, const struct profile *
 
 static void print_pauses(const struct page *page, const struct profile *profile)
 {
-	struct phrase names = { "" };
+	struct name_list paused = { .most = MOST_NAMES };
 	bool any_slowed = false;
-	size_t count = 0;
 
 	for (size_t i = 0; i < profile->count; i++) {
 		const struct captured_function *function = profile->functions[i];
 
 		any_slowed |= may_be_slowed(function);
-		if (function_was_paused(function) && ++count <= MOST_NAMES)
-			phrase_add(&names, "%s%s", count > 1 ? ", " : "",
-				   phrase_name(function->label, NAME_WIDTH).text);
+		if (function_was_paused(function))
+			name_list_add(&paused, function->label);
 	}
-	if (count > MOST_NAMES)
-		phrase_add(&names, " and %s more", format_count(count - MOST_NAMES).text);
-	if (count)
-		page_paragraph(
-			page, STYLE_WARNING, "warning: ",
+	if (paused.count)
+		page_warning(
+			page,
 			"The budget paused %s (%s). Figures marked " MARK_ESTIMATE
 			" are estimates; the rest cover only the armed time. In a pause, a function's time counts as its caller's or iteration's own.",
-			phrase_count(count, "function").text, names.text);
+			phrase_count(paused.count, "function").text, name_list_text(&paused).text);
 	if (any_slowed)
-		page_paragraph(
-			page, STYLE_PLAIN, "note: ",
+		page_note(
+			page,
 			"An estimate marked " MARK_AT_LEAST
 			" is probably too low, beyond its margin: the probes may have slowed the calls that it is scaled from, many times over if the function is very short.");
 }
@@ -166,8 +159,8 @@ void budget_print_notes(const struct page *page, const struct profile *profile)
 
 	print_pauses(page, profile);
 	if (budget->was_exceeded)
-		page_paragraph(
-			page, STYLE_WARNING, "warning: ",
+		page_warning(
+			page,
 			"The budget was not kept: probes could not be removed in time, and took an estimated %.3g%% in the worst second (--budget %g).",
 			budget->worst_percent, budget->percent);
 	else if (budget->percent)

@@ -10,12 +10,9 @@
 void context_print_header(const struct page *page, const struct capture *capture);
 /* A line for each capture. */
 void context_print_headers(const struct page *page, const struct capture_set *set);
-/* The capture's observerErrors, which notes and coverage include. */
-void context_print_errors(const struct page *page, const struct capture *capture);
-/*
- * How a view ends: whether it covers all calls or only retained rows, and what was lost,
- * filtered, left open or unread. `capture` is a set's `merged`. Returns 0 or -ENOMEM.
- */
+/* Whether the figures cover all calls or only retained rows. */
+void context_print_basis(const struct page *page, const struct capture *capture, enum basis basis);
+/* How a view ends: its basis and its gaps. `capture` is a set's `merged`. Returns 0 or -ENOMEM. */
 int context_print_coverage(const struct page *page, const struct capture *capture,
 			   enum basis basis);
 

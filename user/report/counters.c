@@ -10,7 +10,7 @@
 #define FIGURES_WIDTH 56
 #define MOST_COUNTER_WIDTH 28
 #define LEAST_NAME_WIDTH 16
-#define LEAST_WHOLE_MEAN 1000
+#define LEAST_WHOLE_MEAN 100
 
 static double mean_of(const struct counter_totals *totals)
 {
@@ -33,9 +33,8 @@ static struct quantity format_counted(const struct sample_column *column, double
 
 static void print_padded(const struct page *page, enum style style, const char *text, int width)
 {
-	struct phrase shown = phrase_name(text, width);
-
-	page_print(page, style, "%s%*s", shown.text, width + 2 - text_width(shown.text), "");
+	page_print_name(page, style, text, width);
+	page_print(page, STYLE_PLAIN, "  ");
 }
 
 static void print_function(const struct page *page, const struct captured_function *function,

@@ -13,7 +13,6 @@
 
 #define PERCENT(macro) TEXT_OF(macro) "%"
 #define MOST_NAMES 8
-#define NOTE_NAME_WIDTH 48
 #define FIGURES_WIDTH 66
 #define LEAST_NAME_WIDTH 20
 #define MOST_REMARKS 5
@@ -89,6 +88,17 @@ struct quantity format_change(double percent)
 	return text;
 }
 
+struct phrase change_interval_text(const struct change *change)
+{
+	struct phrase interval = { "" };
+
+	if (isnan(change->low_percent))
+		return (struct phrase){ "-" };
+	phrase_add(&interval, "%s to %s", format_change(change->low_percent).text,
+		   format_change(change->high_percent).text);
+	return interval;
+}
+
 static void print_row(const struct page *page, const struct compared_function *function, int width)
 {
 	static const enum style styles[VERDICT_COUNT] = {
@@ -97,18 +107,11 @@ static void print_row(const struct page *page, const struct compared_function *f
 		[VERDICT_CANNOT_TELL] = STYLE_DIM,
 	};
 	const struct change *change = deciding_change(function);
-	struct phrase name = phrase_name(function->name, width);
-	struct phrase interval = { "" };
 
-	if (isnan(change->low_percent))
-		phrase_add(&interval, "-");
-	else
-		phrase_add(&interval, "%s to %s", format_change(change->low_percent).text,
-			   format_change(change->high_percent).text);
-	page_print(page, STYLE_PLAIN, "%s%*s %8s %8s %8s %18s %8s  ", name.text,
-		   width - text_width(name.text), "", format_figure(change->before).text,
+	page_print_name(page, STYLE_PLAIN, function->name, width);
+	page_print(page, STYLE_PLAIN, " %8s %8s %8s %18s %8s  ", format_figure(change->before).text,
 		   format_figure(change->after).text, format_change(change->percent).text,
-		   interval.text, format_change(function->mean.percent).text);
+		   change_interval_text(change).text, format_change(function->mean.percent).text);
 	page_print(page, styles[function->verdict], "%s", verdict_name(function->verdict));
 	page_end_line(page);
 }
@@ -139,24 +142,10 @@ static void print_table(const struct page *page, const struct comparison *compar
 			100 - FALSE_ALARM_PERCENT, NO_CHANGE_PERCENT);
 }
 
-struct name_list {
-	struct phrase names;
-	size_t count;
-};
-
-static void list_name(struct name_list *list, const char *name)
+static void print_list(const struct page *page, const struct name_list *list, const char *what)
 {
-	if (++list->count <= MOST_NAMES)
-		phrase_add(&list->names, "%s%s", list->count > 1 ? ", " : "",
-			   phrase_name(name, NOTE_NAME_WIDTH).text);
-}
-
-static void print_list(const struct page *page, struct name_list *list, const char *what)
-{
-	if (list->count > MOST_NAMES)
-		phrase_add(&list->names, " and %zu more", list->count - MOST_NAMES);
 	if (list->count)
-		page_paragraph(page, STYLE_PLAIN, "note: ", "%s: %s.", list->names.text, what);
+		page_note(page, "%s: %s.", name_list_text(list).text, what);
 }
 
 static void print_notes(const struct page *page, const struct comparison *comparison)
@@ -164,21 +153,21 @@ static void print_notes(const struct page *page, const struct comparison *compar
 	struct remarks remarks = remarks_on(comparison);
 
 	for (size_t i = 0; i < remarks.count; i++)
-		page_paragraph(page, STYLE_PLAIN, "note: ", "%s.", remarks.items[i].text);
+		page_note(page, "%s.", remarks.items[i].text);
 	for (int caveat = 0; caveat < CAVEAT_COUNT; caveat++) {
-		struct name_list list = { 0 };
+		struct name_list list = { .most = MOST_NAMES };
 
 		vec_for_each(function, &comparison->functions)
 			if (function->caveats[caveat])
-				list_name(&list, function->name);
+				name_list_add(&list, function->name);
 		print_list(page, &list, caveat_texts[caveat]);
 	}
 	for (enum diff_side side = 0; side < SIDE_COUNT; side++) {
-		struct name_list list = { 0 };
+		struct name_list list = { .most = MOST_NAMES };
 
 		vec_for_each(function, &comparison->unmatched)
 			if (function->side == side)
-				list_name(&list, function->name);
+				name_list_add(&list, function->name);
 		print_list(page, &list, side == SIDE_BASE ? "only in base" : "only in new");
 	}
 }
@@ -195,7 +184,7 @@ void diff_print_text(FILE *to, const struct comparison *comparison)
 	print_notes(&page, comparison);
 }
 
-static json_t *interval_json(const struct change *change)
+json_t *change_interval_json(const struct change *change)
 {
 	return json_pack("[oo]", json_plain_figure(change->low_percent),
 			 json_plain_figure(change->high_percent));
@@ -233,7 +222,7 @@ static json_t *function_json(const struct compared_function *function)
 		{ "name", json_text(function->name) },
 		{ "file", json_text(function->file) },
 		{ "changePercent", json_plain_figure(change->percent) },
-		{ "interval", interval_json(change) },
+		{ "interval", change_interval_json(change) },
 		{ "verdict", json_string(verdict_name(function->verdict)) },
 		{ "confidencePercent",
 		  json_plain_figure(change->noise_is_measured ? 100 - FALSE_ALARM_PERCENT : NAN) },

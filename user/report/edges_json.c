@@ -52,11 +52,6 @@ static json_t *omissions_json(const struct edge_set *set)
 	return json_from_members(members);
 }
 
-static const char *before_item(size_t index)
-{
-	return index ? ",\n    " : "\n    ";
-}
-
 int edges_print_json(FILE *to, const struct edge_report *report)
 {
 	const struct edge_set *set = report->set;
@@ -67,14 +62,13 @@ int edges_print_json(FILE *to, const struct edge_report *report)
 	status = status ?: json_print_value(to, ",\n  \"omitted\": ", omissions_json(set));
 	fputs(",\n  \"edges\": [", to);
 	for (size_t i = 0; i < set->edges.count && !status; i++)
-		status = json_print_value(to, before_item(i), edge_json(set, &set->edges.items[i]));
+		status = json_print_item(to, i, edge_json(set, &set->edges.items[i]));
 	fputs("\n  ],\n  \"sites\": [", to);
 	for (size_t i = 0; i < set->sites.count && !status; i++)
-		status = json_print_value(to, before_item(i), site_json(&set->sites.items[i]));
+		status = json_print_item(to, i, site_json(&set->sites.items[i]));
 	fputs("\n  ],\n  \"contrasts\": [", to);
 	for (size_t i = 0; i < report->contrasts->count && !status; i++)
-		status = json_print_value(to, before_item(i),
-					  function_json(&report->contrasts->items[i]));
+		status = json_print_item(to, i, function_json(&report->contrasts->items[i]));
 	fputs("\n  ]\n}\n", to);
 	return status;
 }

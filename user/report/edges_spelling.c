@@ -8,7 +8,6 @@
 #include "capture/json_values.h"
 #include "output/json_stream.h"
 
-#define NAME_WIDTH 48
 #define LONGEST_SET_TEXT 400
 
 /* By bit of enum path_flag. */

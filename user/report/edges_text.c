@@ -173,22 +173,20 @@ static const char *first_gap_cause(const struct edge_set *set)
 static void print_omissions(const struct page *page, const struct edge_set *set, const char *where)
 {
 	if (set->with_edges < set->count)
-		page_paragraph(page, STYLE_WARNING, "warning: ",
-			       "Only %zu of the %zu captures%s were recorded with --branches.",
-			       set->with_edges, set->count, where);
+		page_warning(page, "Only %zu of the %zu captures%s were recorded with --branches.",
+			     set->with_edges, set->count, where);
 	if (set->branches_ignored)
-		page_paragraph(page, STYLE_PLAIN,
-			       "note: ", "Edges taken %s%s were left out, as the recording asked.",
-			       phrase_count(set->branches_ignored, "time").text, where);
+		page_note(page, "Edges taken %s%s were left out, as the recording asked.",
+			  phrase_count(set->branches_ignored, "time").text, where);
 	if (set->branches_lost || set->gap_count)
-		page_paragraph(
-			page, STYLE_WARNING, "warning: ",
+		page_warning(
+			page,
 			"Branches went unrecorded%s: %s known to be lost, and any in %s (the first: %s). Counts are lower bounds, and an edge that is missing may have been taken.",
 			where, format_count(set->branches_lost).text,
 			phrase_count(set->gap_count, "gap").text, first_gap_cause(set));
 	if (set->branches_no_room || set->sites_no_room)
-		page_paragraph(
-			page, STYLE_WARNING, "warning: ",
+		page_warning(
+			page,
 			"There was no room%s for edges taken %s, or for %s; record fewer functions, or use --ignore-edges-in.",
 			where, phrase_count(set->branches_no_room, "time").text,
 			phrase_count(set->sites_no_room, "site").text);
@@ -258,8 +256,8 @@ void edges_print_change(const struct page *page, const struct edge_change *chang
 		return;
 	page_end_line(page);
 	if (!edge_change_is_known(change)) {
-		page_paragraph(
-			page, STYLE_WARNING, "warning: ",
+		page_warning(
+			page,
 			"Only %s was recorded with --branches, which disturbs its times; edges are not compared.",
 			base->with_edges ? "--base" : "--new");
 		return;
@@ -271,17 +269,15 @@ void edges_print_change(const struct page *page, const struct edge_change *chang
 		       format_count(change->only[SIDE_BASE].count).text,
 		       format_count(change->shared).text);
 	if (change->has_rebuilt_file)
-		page_paragraph(
-			page, STYLE_PLAIN, "note: ",
+		page_note(
+			page,
 			"A file was rebuilt, so its edges are matched by symbol and offset: one that moved within its function is both lost and gained.");
 	if (change->generated)
-		page_paragraph(page, STYLE_PLAIN,
-			       "note: ", "%s of generated code cannot be compared.",
-			       phrase_count(change->generated, "edge").text);
+		page_note(page, "%s of generated code cannot be compared.",
+			  phrase_count(change->generated, "edge").text);
 	if (strcmp(base->source, new->source) != 0)
-		page_paragraph(page, STYLE_WARNING, "warning: ",
-			       "The sources differ (%s and %s), and see different code.",
-			       base->source, new->source);
+		page_warning(page, "The sources differ (%s and %s), and see different code.",
+			     base->source, new->source);
 	print_omissions(page, base, " in --base");
 	print_omissions(page, new, " in --new");
 }

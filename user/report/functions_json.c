@@ -118,7 +118,7 @@ int functions_print_json(FILE *to, const struct capture_set *set, const struct p
 		return -ENOMEM;
 	fputs(",\n  \"functions\": [", to);
 	for (size_t i = 0; i < profile->count; i++)
-		if (json_print_value(to, i ? ",\n    " : "\n    ", function_json(profile, i)))
+		if (json_print_item(to, i, function_json(profile, i)))
 			return -ENOMEM;
 	fputs("\n  ]\n}\n", to);
 	return 0;

@@ -17,7 +17,6 @@
 #include "report/marks.h"
 
 #define NAME_TITLE "function"
-#define MOST_HEADERS 6
 #define GAP 2
 #define MARKS_WIDTH 4
 
@@ -47,51 +46,6 @@ struct table {
 	int name_width;
 	int widths[COLUMN_COUNT]; /* with the gap; 0 if left out */
 };
-
-void context_print_header(const struct page *page, const struct capture *capture)
-{
-	const char *signal_name = sigabbrev_np(capture->stop_signal);
-	struct phrase line = phrase_name(capture->program ?: "capture", page->width);
-
-	if (capture->pid)
-		phrase_add(&line, " (pid %" PRId64 ")", capture->pid);
-	else
-		phrase_add(&line, " (every process)");
-	if (capture->host)
-		phrase_add(&line, " on %s", capture->host);
-	phrase_add(&line, ", traced for %s",
-		   format_duration((double)(capture->finished_ns - capture->started_ns)).text);
-	if (capture->started_at && strlen(capture->started_at) > 19 &&
-	    text_ends_with(capture->started_at, "Z"))
-		phrase_add(&line, " from %.10s %.8s UTC", capture->started_at,
-			   capture->started_at + 11);
-	else if (capture->started_at)
-		phrase_add(&line, " from %s", capture->started_at);
-	if (capture->stop_signal && signal_name)
-		phrase_add(&line, ", until SIG%s", signal_name);
-	if (capture->from_observer)
-		phrase_add(&line, " by the Python observer");
-	page_paragraph(page, STYLE_BOLD, "", "%s", line.text);
-	if (snapshot_reason(capture))
-		page_paragraph(page, STYLE_PLAIN, "snapshot: ", "%s; the trace went on.",
-			       snapshot_reason(capture));
-	if (capture->comment && *capture->comment)
-		page_paragraph(page, STYLE_PLAIN, "comment: ", "%s", capture->comment);
-}
-
-void context_print_headers(const struct page *page, const struct capture_set *set)
-{
-	size_t shown = set->count > MOST_HEADERS ? MOST_HEADERS - 1 : set->count;
-
-	if (set->count > 1)
-		page_paragraph(page, STYLE_BOLD, "",
-			       "%s merged, with rates over those that probed the function:",
-			       phrase_count(set->count, "capture").text);
-	for (size_t i = 0; i < shown; i++)
-		context_print_header(page, &set->captures[i]);
-	if (shown < set->count)
-		page_paragraph(page, STYLE_PLAIN, "", "... and %zu more", set->count - shown);
-}
 
 static const char *column_title(int column)
 {

@@ -105,8 +105,7 @@ int iterations_print_json(FILE *to, const struct loops *loops)
 	json_put_number_if(to, ",\n  \"deadlineNs\": ", loops->deadline_ns, loops->deadline_ns);
 	fputs(",\n  \"loops\": [", to);
 	vec_for_each(loop, &loops->all)
-		if (json_print_value(to, loop == loops->all.items ? "\n    " : ",\n    ",
-				     loop_json(loops, loop)))
+		if (json_print_item(to, loop - loops->all.items, loop_json(loops, loop)))
 			return -ENOMEM;
 	fputs("\n  ],\n  \"iterations\": [", to);
 	vec_for_each(turns, &loops->captures) {

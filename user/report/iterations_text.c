@@ -8,7 +8,7 @@
 #include "report/figures.h"
 #include "report/iterations.h"
 
-#define NAME_WIDTH 28
+#define PHASE_WIDTH 28
 #define MOST_PHASES 20
 #define PHASES_A_TURN 3
 
@@ -17,9 +17,8 @@ static const enum figure figures[] = { FIGURE_MIN, FIGURE_P50, FIGURE_MEAN, FIGU
 
 static void print_name(const struct page *page, enum style style, const char *name)
 {
-	struct phrase shown = phrase_name(name, NAME_WIDTH);
-
-	page_print(page, style, "  %s%*s", shown.text, NAME_WIDTH - text_width(shown.text), "");
+	page_print(page, STYLE_PLAIN, "  ");
+	page_print_name(page, style, name, PHASE_WIDTH);
 }
 
 static void print_titles(const struct page *page, const char *first)
@@ -160,7 +159,7 @@ static void print_longest_phases(const struct page *page, const struct turns *tu
 	for (size_t i = 0; i < PHASES_A_TURN && longest[i]; i++)
 		page_print(page, STYLE_PLAIN, "%s %s %s", i ? "," : " ",
 			   phrase_name(turns->capture->functions.items[longest[i]->function].label,
-				       NAME_WIDTH)
+				       PHASE_WIDTH)
 				   .text,
 			   format_duration((double)longest[i]->wall_ns).text);
 }

@@ -11,21 +11,13 @@
 #include "report/edges_spelling.h"
 #include "report/figures.h"
 
-static json_t *signed_json(int64_t number)
-{
-	if (number >= 0)
-		return json_exact(number);
-	return number >= -(int64_t)LARGEST_JSON_INTEGER ? json_integer(number)
-							: json_sprintf("%" PRId64, number);
-}
-
 static json_t *value_json(const struct sample *value, bool is_signed)
 {
 	if (!value->known)
 		return json_null();
 	if (value->string)
 		return json_text(value->string->text);
-	return is_signed ? signed_json(value->number) : json_exact((uint64_t)value->number);
+	return is_signed ? json_exact_signed(value->number) : json_exact((uint64_t)value->number);
 }
 
 static bool is_cut(const struct sample *value)
@@ -85,17 +77,17 @@ static json_t *slow_call_json(const struct slowest *slowest, const struct slow_c
 		{ "runqueueNs", json_plain_figure(split.runqueue) },
 		{ "blockedNs", json_plain_figure(split.blocked) },
 		{ "otherNs", json_plain_figure(split.other) },
-		{ "iteration", signed_json(row->iteration) },
+		{ "iteration", json_exact_signed(row->iteration) },
 		{ "args", arguments_json(call) },
 		{ "argsCut", cut_arguments_json(call) },
 		{ "raised", json_boolean(row->raised) },
 		{ "capture", json_integer(call->capture - set->captures) },
-		{ "pid", signed_json(row->pid ?: call->capture->pid) },
-		{ "tid", signed_json(row->tid) },
+		{ "pid", json_exact_signed(row->pid ?: call->capture->pid) },
+		{ "tid", json_exact_signed(row->tid) },
 		{ "threadName", json_text(capture_thread_name(call->capture, row->tid)) },
-		{ "sequence", signed_json(row->sequence) },
-		{ "startMonoNs", signed_json(row->start_ns) },
-		{ "atNs", signed_json(row->start_ns - call->capture->started_ns) },
+		{ "sequence", json_exact_signed(row->sequence) },
+		{ "startMonoNs", json_exact_signed(row->start_ns) },
+		{ "atNs", json_exact_signed(row->start_ns - call->capture->started_ns) },
 		{ "includedProbeCost", included_cost_json(&call->cost) },
 		{ "rankInDoubt", json_boolean(call->cost.is_rank_in_doubt) },
 	};
@@ -109,8 +101,7 @@ int slowest_print_json(FILE *to, const struct slowest *slowest)
 		return -ENOMEM;
 	fprintf(to, ",\n  \"certainRanks\": %zu,\n  \"calls\": [", slowest->certain);
 	for (size_t i = 0; i < slowest->calls.count; i++)
-		if (json_print_value(to, i ? ",\n    " : "\n    ",
-				     slow_call_json(slowest, &slowest->calls.items[i])))
+		if (json_print_item(to, i, slow_call_json(slowest, &slowest->calls.items[i])))
 			return -ENOMEM;
 	fputs("\n  ]\n}\n", to);
 	return 0;
@@ -152,8 +143,7 @@ int groups_print_json(FILE *to, const struct grouping *grouping)
 		const struct group *group = &grouping->groups.items[i];
 
 		if (group_times_of(grouping, group, &times) ||
-		    json_print_value(to, i ? ",\n    " : "\n    ",
-				     group_json(grouping, group, &times)))
+		    json_print_item(to, i, group_json(grouping, group, &times)))
 			return -ENOMEM;
 	}
 	fputs("\n  ]\n}\n", to);

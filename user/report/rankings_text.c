@@ -105,8 +105,8 @@ static void print_uncertain_ranks(const struct page *page, const struct slowest 
 
 	if (slowest->certain)
 		phrase_add(&text, " after the first %s", format_count(slowest->certain).text);
-	page_paragraph(page, STYLE_WARNING, "warning: ", "%s here%s.", text.text,
-		       slowest->set->merged.from_observer ? "" : "; --keep-slowest keeps more");
+	page_warning(page, "%s here%s.", text.text,
+		     slowest->set->merged.from_observer ? "" : "; --keep-slowest keeps more");
 }
 
 int slowest_print_text(const struct page *page, const struct slowest *slowest)

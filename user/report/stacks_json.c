@@ -107,7 +107,7 @@ int stacks_print_json(FILE *to, const struct capture_set *set, const struct stac
 		      const struct stack_listing *listing)
 {
 	auto_free const struct sampled_function **ranked = stack_profile_rank(profile, BY_SELF);
-	const char *before = "\n    ";
+	size_t printed = 0;
 
 	if (!ranked || context_print_json(to, set, BASIS_ROWS) ||
 	    json_print_value(to, ",\n  \"stacks\": ", stack_facts_json(profile)))
@@ -116,9 +116,8 @@ int stacks_print_json(FILE *to, const struct capture_set *set, const struct stac
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		if (!stack_listing_has(listing, ranked[i]))
 			continue;
-		if (json_print_value(to, before, function_json(ranked[i])))
+		if (json_print_item(to, printed++, function_json(ranked[i])))
 			return -ENOMEM;
-		before = ",\n    ";
 	}
 	fputs("\n  ]\n}\n", to);
 	return 0;

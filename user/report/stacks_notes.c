@@ -9,19 +9,6 @@
 #define LONGEST_NAME 200
 #define LONGEST_REMARK 480
 
-struct quantity format_fine_share(double part, double whole)
-{
-	struct quantity share = { "-" };
-
-	if (whole > 0 && part >= whole)
-		return (struct quantity){ "100%" };
-	if (whole > 0 && part > 0 && part < whole / 2000)
-		return (struct quantity){ "<0.1%" };
-	if (whole > 0)
-		snprintf(share.text, sizeof(share.text), "%.1f%%", MIN(100 * part / whole, 99.9));
-	return share;
-}
-
 static struct phrase *start_note(struct stack_notes *notes, bool is_warning)
 {
 	struct stack_note *note = &notes->items[notes->count++];

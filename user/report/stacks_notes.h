@@ -18,6 +18,3 @@ struct stack_notes {
 };
 
 void stack_notes_of(const struct stack_profile *profile, struct stack_notes *notes);
-
-/* With one decimal, and never rounded to all or nothing. */
-struct quantity format_fine_share(double part, double whole);

@@ -19,5 +19,6 @@ struct phrase states_heading(const struct source_summary *source);
 /* Returns 0 or -ENOMEM. */
 int states_print_json(FILE *to, const struct capture_set *set, const struct state_summary *summary);
 
-/* For the HTML page: each source with its heading, notes and tallies. */
-int states_add_html_data(const struct capture *capture, json_t *data, struct error *err);
+/* A new reference, or NULL when memory runs out. */
+json_t *state_tally_json(const struct state_summary *summary, const struct source_summary *source,
+			 const struct state_tally *tally);

@@ -10,6 +10,7 @@
 #include "capture/state_store.h"
 #include "report/context.h"
 #include "report/figures.h"
+#include "report/gaps.h"
 
 #define GAP 2
 #define MOST_NAME_WIDTH 32
@@ -199,7 +200,7 @@ int states_print_overall(const struct page *page, const struct capture *captures
 	print_sources(page, &summary, false, whole->functions.count);
 	/* Otherwise the notes on calls or on stacks have them. */
 	if (!whole->functions.count && !capture_has_stacks(captures))
-		context_print_errors(page, whole);
+		gaps_print_errors(page, whole);
 	return 0;
 }
 
@@ -219,6 +220,6 @@ int states_print(FILE *to, const struct capture_set *set, bool json, struct erro
 		return states_print_json(to, set, &summary) ? fail_no_memory(err) : 0;
 	context_print_headers(&page, set);
 	print_sources(&page, &summary, true, true);
-	context_print_errors(&page, &set->merged);
+	gaps_print_errors(&page, &set->merged);
 	return 0;
 }

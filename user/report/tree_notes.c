@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "report/tree_notes.h"
 
-#define NAME_WIDTH 48
-
 static struct phrase *new_note(struct tree_notes *notes)
 {
 	notes->items[notes->count].text[0] = '\0';

@@ -11,7 +11,6 @@
 
 #define MOST_TEXT_CALLS 1000
 #define MOST_INDENTS 16
-#define NAME_WIDTH 48
 #define STRING_WIDTH 60
 #define COLUMNS "%8s %8s %8s %8s %8s  "
 
@@ -73,9 +72,7 @@ static void print_call(const struct page *page, const struct turn_calls *calls,
 	page_print(page, STYLE_PLAIN, COLUMNS "%*s%s",
 		   format_duration((double)(row->start_ns - calls->turn.start_ns)).text,
 		   format_figure(turn_call_is_timed(call) ? (double)row_wall_ns(row) : NAN).text,
-		   format_figure(row_knows_cpu(row) ? (double)(row->end_cpu_ns - row->start_cpu_ns)
-						    : NAN)
-			   .text,
+		   format_figure(row_knows_cpu(row) ? (double)row_cpu_ns(row) : NAN).text,
 		   format_figure(knows_waits ? (double)row->runqueue_ns : NAN).text,
 		   format_figure(knows_waits ? (double)row->blocked_ns : NAN).text,
 		   2 * (int)MIN(call->level, MOST_INDENTS), "",
@@ -146,8 +143,7 @@ static void put_call(FILE *to, const struct turn_calls *calls, const struct turn
 	json_put_number_if(to, ", \"iteration\": ", !call->is_open, row->iteration);
 	json_put_number(to, ", \"startNs\": ", row->start_ns - calls->turn.start_ns);
 	json_put_number_if(to, ", \"wallNs\": ", turn_call_is_timed(call), row_wall_ns(row));
-	json_put_number_if(to, ", \"cpuNs\": ", knows_cpu,
-			   knows_cpu ? row->end_cpu_ns - row->start_cpu_ns : 0);
+	json_put_number_if(to, ", \"cpuNs\": ", knows_cpu, row_cpu_ns(row));
 	json_put_number_if(to, ", \"runqueueNs\": ", knows_cpu && capture_splits_waits(capture),
 			   row->runqueue_ns);
 	json_put_number_if(to, ", \"blockedNs\": ", knows_cpu && capture_splits_waits(capture),

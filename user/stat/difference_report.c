@@ -43,15 +43,11 @@ static void print_measure(const struct page *page, const struct compared_measure
 {
 	const struct change *change = &compared->change;
 	enum figure_unit unit = compared->measure->unit;
-	struct phrase interval = { "" };
 
-	if (change->noise_is_measured)
-		phrase_add(&interval, "%s to %s", format_change(change->low_percent).text,
-			   format_change(change->high_percent).text);
 	page_print(page, STYLE_PLAIN, "  %-24s %14s %14s %8s %18s  ", compared->measure->name,
 		   format_in_unit(change->before, unit).text,
 		   format_in_unit(change->after, unit).text, format_change(change->percent).text,
-		   change->noise_is_measured ? interval.text : "-");
+		   change->noise_is_measured ? change_interval_text(change).text : "-");
 	page_print(page, compared->verdict == VERDICT_SLOWER ? STYLE_WARNING : STYLE_PLAIN, "%s",
 		   verdict_word(compared));
 	if (compared->note)
@@ -83,11 +79,11 @@ void difference_print_text(FILE *to, const struct difference *difference)
 		"Figures are geometric means. The intervals hold together with %d%% confidence, and \"no change\" means within %d%%.",
 		100 - FALSE_ALARM_PERCENT, NO_CHANGE_PERCENT);
 	for (size_t i = 0; i < remarks.count; i++)
-		page_paragraph(&page, STYLE_PLAIN, "note: ", "%s.", remarks.items[i]);
+		page_note(&page, "%s.", remarks.items[i]);
 	for (enum diff_side side = 0; side < SIDE_COUNT; side++)
 		vec_for_each(name, &difference->unmatched[side])
-			page_paragraph(&page, STYLE_PLAIN, "note: ", "%s: only in %s.", *name,
-				       side == SIDE_BASE ? "base" : "new");
+			page_note(&page, "%s: only in %s.", *name,
+				  side == SIDE_BASE ? "base" : "new");
 }
 
 static json_t *measure_json(const struct compared_measure *compared)
@@ -98,8 +94,7 @@ static json_t *measure_json(const struct compared_measure *compared)
 		{ "base", json_plain_figure(change->before) },
 		{ "new", json_plain_figure(change->after) },
 		{ "changePercent", json_plain_figure(change->percent) },
-		{ "interval", json_pack("[oo]", json_plain_figure(change->low_percent),
-					json_plain_figure(change->high_percent)) },
+		{ "interval", change_interval_json(change) },
 		{ "verdict", json_string(verdict_word(compared)) },
 		{ "note", json_text(compared->note) },
 	};
@@ -112,7 +107,7 @@ static json_t *command_json(const struct compared_command *command)
 	static const struct saved_measure nothing;
 	const struct compared_measure unknown = {
 		&nothing,
-		{ NAN, NAN, NAN, NAN, NAN, false },
+		CHANGE_UNKNOWN,
 		VERDICT_CANNOT_TELL,
 		command->has_failed ? FAILURE_NOTE : "the sides have no measure in common",
 	};

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "output/json_document.h"
 #include "report/figures.h"
-#include "stat/output.h"
+#include "stat/result_report.h"
 
 static const char *const quantity_keys[QUANTITY_EVENT] = {
 	[QUANTITY_WALL] = "wallNs",

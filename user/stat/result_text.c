@@ -6,7 +6,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "output/page.h"
-#include "stat/output.h"
+#include "stat/result_report.h"
 
 #define LEAST_LABEL_WIDTH 22
 #define MOST_ERROR_LINES 10
@@ -192,16 +192,15 @@ static void print_notes(const struct sheet *sheet)
 				       : "");
 	for (size_t i = 0; i < result->event_count; i++)
 		if (result->events[i].reason || was_ever_multiplexed(result, i))
-			page_paragraph(page, STYLE_PLAIN, "note: ", "%s: %s.",
-				       result->events[i].event.name,
-				       result->events[i].reason ?: MULTIPLEXED_REASON);
+			page_note(page, "%s: %s.", result->events[i].event.name,
+				  result->events[i].reason ?: MULTIPLEXED_REASON);
 	if (sheet->has_narrowed)
-		page_paragraph(
-			page, STYLE_PLAIN, "note: ",
+		page_note(
+			page,
 			":u marks a count of user mode only; kernel mode needs root, CAP_PERFMON or kernel.perf_event_paranoid below 2.");
 	if (sheet->has_bound)
-		page_paragraph(
-			page, STYLE_PLAIN, "note: ",
+		page_note(
+			page,
 			"\"at most\": the command used less memory than the small process that started it, which the kernel counts too.");
 	if (result->stop_signal)
 		page_paragraph(page, STYLE_WARNING,

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <sys/stat.h>
 
-#include "stat/output.h"
+#include "stat/result_report.h"
 
 /* A result of `uprof stat`, read back from its JSON. Texts are borrowed from `document`. */
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "export/html_data.h"
+#include "export/html_parts.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -12,6 +12,7 @@
 #include "capture/json_values.h"
 #include "capture/snapshot.h"
 #include "capture/stack_data.h"
+#include "export/html_text.h"
 #include "output/json_document.h"
 #include "report/budget.h"
 #include "report/context.h"
@@ -40,13 +41,6 @@ static json_t *whole(double value)
 	return json_plain_figure(round(value));
 }
 
-static json_t *printable(const char *text)
-{
-	auto_free char *escaped = text_printable(text ?: "");
-
-	return json_string(escaped);
-}
-
 static json_t *since_start(const struct capture *capture, int64_t ns)
 {
 	return whole((double)ns - (double)capture->started_ns);
@@ -70,7 +64,7 @@ static json_t *call_split_json(const struct row *row)
 	if (!row_knows_cpu(row))
 		return json_null();
 	return split_json(&(struct call_statistics){
-		.cpu.total = row->end_cpu_ns - row->start_cpu_ns,
+		.cpu.total = row_cpu_ns(row),
 		.split_wall = row_wall_ns(row),
 		.runqueue = MAX(row->runqueue_ns, 0),
 		.blocked = MAX(row->blocked_ns, 0),
@@ -104,7 +98,7 @@ static json_t *arguments_json(const struct captured_function *function, const st
 		const struct sample_column *column = &function->samples.items[i];
 
 		failed |= json_array_append_new(array,
-						json_pack("[oo]", printable(column->name),
+						json_pack("[oo]", html_text(column->name),
 							  sample_json(column, &call->samples[i])));
 	}
 	return json_unless_failed(array, failed);
@@ -222,10 +216,10 @@ static json_t *function_json(const struct subject *subject, const struct log_bin
 	const struct captured_function *function = subject->function;
 	const struct call_statistics *statistics = &function->statistics;
 	const struct json_member members[] = {
-		{ "name", printable(function->label) },
-		{ "file", printable(function->facts.file) },
-		{ "where", printable(function->where) },
-		{ "returns", printable(function->facts.returns) },
+		{ "name", html_text(function->label) },
+		{ "file", html_text(function->facts.file) },
+		{ "where", html_text(function->where) },
+		{ "returns", html_text(function->facts.returns) },
 		{ "isSpan", json_boolean(function->kind == KIND_SPAN) },
 		{ "calls", whole((double)function->calls_seen) },
 		{ "rows", whole((double)function->rows_retained) },
@@ -316,57 +310,54 @@ static int append_functions(json_t *array, const struct profile *profile, struct
 /* The notes of `uprof report`, one a line. */
 static json_t *notes_json(const struct profile *profile)
 {
-	auto_free char *text = NULL;
-	size_t length;
-	struct page page = { .to = open_memstream(&text, &length), .width = INT_MAX };
+	struct html_notes notes;
 	int status = 0;
 
-	if (!page.to)
+	if (!html_notes_open(&notes))
 		return NULL;
 	if (snapshot_reason(profile->capture))
-		page_paragraph(&page, STYLE_PLAIN, "snapshot: ", "%s; the trace went on.",
+		page_paragraph(&notes.page, STYLE_PLAIN, "snapshot: ", "%s; the trace went on.",
 			       snapshot_reason(profile->capture));
 	if (profile->count)
-		functions_print_notes(&page, profile);
+		functions_print_notes(&notes.page, profile);
 	else
-		status = context_print_coverage(&page, profile->capture, BASIS_STATISTICS);
-	budget_print_estimate_lines(&page, profile);
-	return fclose(page.to) || status ? NULL : json_text(text);
+		status = context_print_coverage(&notes.page, profile->capture, BASIS_STATISTICS);
+	budget_print_estimate_lines(&notes.page, profile);
+	return json_unless_failed(html_notes_close(&notes), status);
 }
 
-static json_t *data_json(const struct profile *profile, json_t *functions, json_t *flame)
+static json_t *data_json(const struct profile *profile, json_t *functions)
 {
 	const struct capture *capture = profile->capture;
 	const struct json_member members[] = {
-		{ "program", printable(capture->program) },
+		{ "program", html_text(capture->program) },
 		{ "pid", whole((double)capture->pid) },
-		{ "host", printable(capture->host) },
-		{ "startedAt", printable(capture->started_at) },
+		{ "host", html_text(capture->host) },
+		{ "startedAt", html_text(capture->started_at) },
 		{ "comment", json_text(capture->comment ?: "") },
 		{ "windowNs", since_start(capture, capture->finished_ns) },
 		{ "splitsWaits", json_boolean(capture_splits_waits(capture)) },
 		{ "slowestShown", json_integer(MOST_OUTLIERS) },
 		{ "notes", notes_json(profile) },
 		{ "functions", json_incref(functions) },
-		{ "flame", json_incref(flame) },
+
 	};
 
 	return json_from_members(members);
 }
 
-int html_data_build(const struct capture *capture, json_t **data, struct error *err)
+int html_functions_build(const struct capture *capture, json_t **data, struct error *err)
 {
 	auto_cleanup(profile_free) struct profile profile = { 0 };
 	json_auto_t *functions = json_array();
-	json_auto_t *flame = NULL;
 	int status;
 
 	if (!functions || profile_build(capture, &profile))
 		return fail_no_memory(err);
-	status = profile_find_costs(&profile, capture, 1, err) ?: append_functions(functions, &profile, err)
-			 ?: html_flame_build(capture, &flame, err);
+	status = profile_find_costs(&profile, capture, 1, err)
+			 ?: append_functions(functions, &profile, err);
 	if (status)
 		return status;
-	*data = data_json(&profile, functions, flame);
+	*data = data_json(&profile, functions);
 	return *data ? 0 : fail_no_memory(err);
 }

@@ -1,66 +1,25 @@
 // SPDX-License-Identifier: MIT
-#include "export/states_exports.h"
+#include "export/trace.h"
 
 #include <inttypes.h>
 
 #include "base/cleanup.h"
-#include "base/log.h"
+#include "base/numbering.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/states.h"
-#include "export/csv.h"
-#include "export/trace.h"
 #include "output/json_stream.h"
 
 /* Viewers have tracks only for threads, so these get ids that Linux never gives out. */
 #define FIRST_SOURCE_PID (1 << 23)
 #define FIRST_TRACK_TID (1 << 24)
 
-static int put_csv_stay(FILE *to, const struct captured_states *states, const struct stay *stay)
-{
-	const struct captured_state *state = stay_state(states, stay);
-	auto_free char *source = csv_text_cell(states->sources.items[stay->source].name);
-	auto_free char *key = csv_text_cell(states->keys + stay->key);
-	auto_free char *value = csv_text_cell(state->value);
-	auto_free char *name = csv_text_cell(state->name ?: "");
-	char *end;
-
-	if (!source || !key || !value || !name)
-		return -ENOMEM;
-	/* A negative number is no formula. */
-	strtoll(state->value, &end, 10);
-	fprintf(to, "%s,%" PRId64 ",%s,%s,%s,%" PRId64 ",%" PRId64 ",", source, stay->pid, key,
-		*end || state->is_text ? value : state->value, name, stay->start_ns, stay->end_ns);
-	if (!stay->flags)
-		fprintf(to, "%" PRId64, stay->end_ns - stay->start_ns);
-	fprintf(to, ",%d,%d,%d\n", !!(stay->flags & STAY_IS_OPEN),
-		!!(stay->flags & STAY_IS_UNCERTAIN), !!(stay->flags & STAY_IS_CUT_OFF));
-	return 0;
-}
-
-int csv_export_states(FILE *to, const struct capture *capture, struct error *err)
-{
-	auto_cleanup(states_close) struct captured_states states = { 0 };
-	int status = states_open(capture, &states, err);
-
-	if (status)
-		return status;
-	if (!states.sources.count)
-		return fail(err, -ENOENT, "no states were recorded; --format csv lists the calls");
-	fputs("source,pid,key,state,stateName,startMonoNs,endMonoNs,durationNs,open,uncertain,cutOff\n",
-	      to);
-	for (size_t i = 0; i < states.stay_count; i++)
-		if (put_csv_stay(to, &states, &states.stays[i]))
-			return fail_no_memory(err);
-	return ferror(to) ? fail(err, -(errno ?: EIO), "cannot write the CSV") : 0;
-}
-
 struct tracks {
 	FILE *to;
 	const struct captured_states *states;
 	int64_t started_ns;
 	int64_t events;
-	json_t *tids; /* by source, pid and key */
+	struct numbering numbers; /* of the tracks, by source, pid and key */
 };
 
 static void begin_event(struct tracks *tracks, const char *name, const char *kind, int64_t source,
@@ -93,23 +52,25 @@ static int64_t find_track(struct tracks *tracks, const struct stay *stay)
 	const char *key = tracks->states->keys + stay->key;
 	auto_free char *identity =
 		text_format("%" PRId64 " %" PRId64 " %" PRId64, stay->source, stay->pid, stay->key);
-	const json_t *known = identity ? json_object_get(tracks->tids, identity) : NULL;
-	int64_t tid = FIRST_TRACK_TID + (int64_t)json_object_size(tracks->tids);
+	size_t known = tracks->numbers.count;
+	ssize_t number = numbering_add(&tracks->numbers, identity);
+	int64_t tid = FIRST_TRACK_TID + number;
 	struct quantity process = { "" };
 
-	if (known)
-		return json_integer_value(known);
+	if (number < 0)
+		return -ENOMEM;
+	if ((size_t)number < known)
+		return tid;
 	if (stay->pid)
 		snprintf(process.text, sizeof(process.text), " (pid %" PRId64 ")", stay->pid);
-	if (json_object_set_new(tracks->tids, identity, json_integer(tid)) ||
-	    put_name(tracks, "thread_name", stay->source, tid,
+	if (put_name(tracks, "thread_name", stay->source, tid,
 		     text_format("%s%s%s%s", source->key ?: source->name, source->key ? " = " : "",
 				 key, process.text)))
 		return -ENOMEM;
 	return tid;
 }
 
-static int put_trace_stay(struct tracks *tracks, const struct stay *stay)
+static int put_stay(struct tracks *tracks, const struct stay *stay)
 {
 	const struct captured_state *state = stay_state(tracks->states, stay);
 	auto_free char *name = text_format("%s%s", state_label(state),
@@ -135,8 +96,7 @@ static int put_trace_stay(struct tracks *tracks, const struct stay *stay)
 int trace_put_states(FILE *to, const struct capture *capture, int64_t *events, struct error *err)
 {
 	auto_cleanup(states_close) struct captured_states states = { 0 };
-	json_auto_t *tids = json_object();
-	struct tracks tracks = { to, &states, capture->started_ns, *events, tids };
+	struct tracks tracks = { to, &states, capture->started_ns, .events = *events };
 	int status = states_open(capture, &states, err);
 
 	if (status)
@@ -147,23 +107,8 @@ int trace_put_states(FILE *to, const struct capture *capture, int64_t *events, s
 				 text_format("%s: %s", states.sources.items[i].name,
 					     states.sources.items[i].value));
 	for (size_t i = 0; i < states.stay_count && !status; i++)
-		status = put_trace_stay(&tracks, &states.stays[i]);
+		status = put_stay(&tracks, &states.stays[i]);
 	*events = tracks.events;
+	numbering_free(&tracks.numbers);
 	return status ? fail_no_memory(err) : 0;
-}
-
-void states_say_what_is_missing(const struct capture *capture)
-{
-	auto_cleanup(states_close) struct captured_states states = { 0 };
-	struct error ignored;
-	uint64_t dropped = 0;
-
-	if (states_open(capture, &states, &ignored))
-		return;
-	vec_for_each(source, &states.sources)
-		dropped += source->counts[STATE_ROWS_DROPPED];
-	if (dropped)
-		log_status("exported the newest %s of %s stays in states; --rows keeps more",
-			   format_count(states.stay_count).text,
-			   format_count(states.stay_count + dropped).text);
 }
