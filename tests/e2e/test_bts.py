@@ -1,145 +1,45 @@
 # SPDX-License-Identifier: MIT
-"""--branches=bts: uprof reads a simulated kernel that replays single-stepped calls.
-
-The target makes the same calls under real probes, so the rows are real.
-"""
+"""--branches=bts: edges as the simulated kernel gives them, and as hardware does."""
 
 import errno
 import re
 import shutil
-import signal
 import subprocess
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 from support.bts_kernel import AUX_HEAD, Kernel
-from support.bts_replay import Replayer, call_sets, perf_data, single_calls_program
+from support.bts_replay import call_sets, perf_data, single_calls_program
+from support.bts_session import (
+    Replay,
+    assert_as_stepped,
+    calls_of,
+    private_program,
+    replay_all,
+)
 from support.core import assert_refused, command, each_method, functions
-from harness import LONG, Capture, build, wait_until
+from harness import LONG, build
 from harness.edges import Edges, PathFlag
-from harness.watcher import Metrics, Watcher
-from support.hazards import catch_up
 from support.stepping import mappings_of, sqlite_program, step
-from support.watching import every
 
 pytestmark = pytest.mark.bpf
 
 HAS_BTS = Path("/sys/bus/event_source/devices/intel_bts").exists()
-UNTRACED = PathFlag.NOT_MATCHED | PathFlag.HAS_GAP
-
-
-def private_program(folder, *how):
-    return Path(shutil.copy(single_calls_program(*how), folder))
 
 
 @pytest.fixture
 def kernel():
-    simulated = Kernel()
-    yield simulated
-    simulated.close()
+    with closing(Kernel()) as simulated:
+        yield simulated
 
 
 @pytest.fixture
 def replay(spawn, uprof, tmp_path, kernel):
-    class Replay:
-        """Steps the commands, one outermost call each; then traces a second process."""
-
-        def __init__(
-            self,
-            names,
-            commands,
-            *options,
-            returns="sites",
-            program=None,
-            probed=None,
-            mode="--pid",
-        ):
-            program = program or private_program(tmp_path)
-            self.names, self.uretprobes = names, returns == "uretprobe"
-            self.trace = step(spawn, tmp_path, program, names, *commands)
-            self.calls = dict(zip(commands, self.trace.calls, strict=True))
-            self.replayer = None
-            options = [
-                "--branches",
-                "--returns",
-                returns,
-                *functions(*probed or names),
-                *options,
-            ]
-            if mode == "run":
-                self.tracer = uprof.run(*options, "--", program, env=kernel.environment)
-                self.target, (self.pid,) = self.tracer.process, kernel.events
-                self.target.expect("ready")
-            else:
-                self.target = spawn(program)
-                self.target.expect("ready")
-                self.pid = self.target.pid
-                options += [mode, program if mode == "--binary" else self.pid]
-                self.tracer = uprof.start("attach", *options, env=kernel.environment)
-                self.tracer.wait_until_armed()
-            self.tid = self.pid
-
-        def call(self, line, then_idles=True):
-            """Returns the records that the area took."""
-            event = kernel.events[self.tid]
-            before = time.monotonic_ns()
-            command(self.target, line)
-            after = time.monotonic_ns()
-            self.replayer = self.replayer or Replayer(
-                self.trace, self.pid, self.names, self.uretprobes
-            )
-            records = self.replayer.records(self.calls[line])
-            with event.lock:
-                count = event.run(records[:-1], before) + event.run(records[-1:], after)
-                if then_idles:
-                    event.run(self.replayer.idle_records(self.calls[line]), after)
-                event.switch_out(after)
-            return records[:count]
-
-        @contextmanager
-        def reader_stopped(self):
-            kernel.events[self.tid].wait_until_read()
-            self.tracer.process.signal(signal.SIGSTOP)
-            state = Path(f"/proc/{self.tracer.process.pid}/stat")
-            wait_until(lambda: ") T " in state.read_text(), "uprof to stop")
-            yield
-            self.tracer.process.signal(signal.SIGCONT)
-
-        def finish(self):
-            self.capture = self.tracer.stop()
-            self.edges = Edges(self.capture)
-            assert self.edges.source == "bts"
-            return self.edges
-
-        def paths(self, name):
-            rows = self.capture.rows(name)
-            return [self.edges.path(row) for row in rows if not row.raised]
-
-    return Replay
-
-
-def assert_as_stepped(edges, capture, trace, names):
-    assert edges.counts() == trace.edges()
-    expected = call_sets(trace, names)
-    for name in names:
-        paths = [edges.path(row) for row in capture.rows(name) if not row.raised]
-        assert paths == [(taken, 0) for taken in expected[name]], name
-    outcomes = Counter((*trace.locate(b.source), b.taken) for b in trace.branches())
-    for site in edges.sites:
-        if site.kind == "conditional":
-            at = site.at[:2]
-            assert (site.taken, site.not_taken) == (
-                outcomes[*at, True],
-                outcomes[*at, False],
-            ), site
-    assert edges.facts["gapCount"] == 0 and not capture.errors.get("branchGap")
-
-
-def calls_of(**counts):
-    return [f"{name} {n}" for name, count in counts.items() for n in range(count)]
+    return partial(Replay, spawn, uprof, tmp_path, kernel)
 
 
 CASES = {
@@ -155,14 +55,6 @@ CASES = {
     "signals": (["signalled", "loops"], calls_of(signalled=3)),
 }
 BUILDS = [("gcc", "-O2"), ("clang", "-O2"), ("gcc", "-O0")][: 3 if LONG else 1]
-
-
-def replay_all(replay, names, commands, **options):
-    session = replay(names, commands, **options)
-    for line in commands:
-        session.call(line)
-    assert_as_stepped(session.finish(), session.capture, session.trace, names)
-    return session
 
 
 @each_method
@@ -264,139 +156,6 @@ def test_batches_that_were_never_announced_are_read(replay, kernel):
         session.call("loops 5")
     event.wait_until_read()
     assert session.finish().counts() == session.trace.edges()
-
-
-def test_a_new_thread_is_traced_and_its_blind_time_recorded(replay, kernel):
-    session = replay(["loops"], ["loops 2", "loops 5"])
-    session.call("loops 2")
-    with session.reader_stopped():
-        session.tid = int(session.target.ask("thread"))
-        session.target.expect("ready")
-        command(session.target, "loops 5")
-    kernel.tracing(session.tid)
-    session.call("loops 5")
-    command(session.target, "leave")
-    maps = Path(f"/proc/{session.tracer.process.pid}/maps")
-
-    def mapped():
-        return maps.read_text().count(kernel.environment["SIMULATED_BTS"])
-
-    assert mapped() == 4
-    kernel.end_thread(session.tid)
-    wait_until(lambda: mapped() == 2, "uprof to free the thread's area")
-    edges = session.finish()
-
-    first, second = call_sets(session.trace, ["loops"])["loops"]
-    assert session.paths("loops") == [(first, 0), (set(), UNTRACED), (second, 0)]
-    assert edges.counts() == session.trace.edges()
-    (gap,) = edges.facts["gaps"]
-    unseen = session.capture.rows("loops")[1]
-    assert (gap["nativeTid"], gap["cause"]) == (session.tid, "new thread")
-    assert int(gap["startMonoNs"]) <= unseen.startMonoNs <= int(gap["endMonoNs"])
-
-
-def test_a_command_is_traced_from_its_start(replay):
-    replay_all(replay, ["loops"], calls_of(loops=3), mode="run")
-
-
-def test_a_forked_child_is_followed(replay, kernel):
-    session = replay(["loops"], ["loops 2", "loops 5"], "--follow")
-    session.call("loops 2")
-    session.pid = session.tid = int(session.target.ask("fork"))
-    session.target.expect("done")
-    kernel.tracing(session.tid)
-    catch_up(session.tracer.process.pid)
-    session.call("loops 5")
-    assert session.finish().counts() == session.trace.edges()
-    sets = call_sets(session.trace, ["loops"])["loops"]
-    assert session.paths("loops") == [(taken, 0) for taken in sets]
-
-
-def test_an_exec_is_a_gap_and_the_new_program_is_traced(replay, kernel):
-    session = replay(["loops"], ["loops 2", "loops 5"])
-    session.call("loops 2")
-    assert session.target.ask("exec") == "ready"
-    event = kernel.events[session.tid]
-    event.run(session.replayer.idle_records(session.calls["loops 5"]), 0)
-    event.switch_out(time.monotonic_ns())
-    catch_up(session.tracer.process.pid)
-    session.replayer = None
-    session.call("loops 5")
-    edges = session.finish()
-    assert edges.counts() == session.trace.edges()
-    sets = call_sets(session.trace, ["loops"])["loops"]
-    assert session.paths("loops") == [(taken, 0) for taken in sets]
-    assert [gap["cause"] for gap in edges.facts["gaps"]] == ["exec"]
-
-
-def test_each_window_of_a_watch_has_its_own_edges(spawn, uprof, kernel, tmp_path):
-    program = private_program(tmp_path)
-    trace = step(spawn, tmp_path, program, ["loops"], "loops 5", "loops 5")
-    target = spawn(program)
-    target.expect("ready")
-    metrics = tmp_path / "uprof.prom"
-    options = ["--pid", target.pid, "-f", "loops", "--returns", "sites"]
-    options += ["--branches=bts", "--metrics-file", metrics, *every(2200, 2000)]
-    watcher = Watcher(uprof, tmp_path / "windows", *options, env=kernel.environment)
-    for _ in range(2):
-        watcher.armed()
-        event = kernel.tracing(target.pid)
-        for call in trace.calls:
-            command(target, "loops 5")
-            replayer = Replayer(trace, target.pid, ["loops"], uretprobes=False)
-            event.run(replayer.records(call), time.monotonic_ns())
-            event.switch_out(time.monotonic_ns())
-        capture = Capture(watcher.written())
-        edges = Edges(capture)
-        assert edges.counts() == trace.edges()
-        # A watch has a budget, under which the first batch is not paired.
-        assert [edges.path(row) for row in capture.rows("loops")] == [
-            (set(), PathFlag.NOT_MATCHED),
-            (set(trace.edges()), 0),
-        ]
-        assert not event.is_enabled
-    watcher.stop()
-    assert Metrics(metrics)("timings_disturbed") == 1
-
-
-def test_a_thread_of_any_process_is_found_by_its_first_row(replay, kernel):
-    session = replay(["loops"], ["loops 5"], mode="--binary")
-    assert not kernel.events
-    command(session.target, "loops 5")
-    kernel.tracing(session.tid)
-    session.call("loops 5")
-    assert session.finish().counts() == session.trace.edges()
-    assert session.paths("loops") == [
-        (set(), UNTRACED),
-        (set(session.trace.edges()), 0),
-    ]
-
-
-def test_calls_from_before_the_probes_were_armed_are_not_taken_for_rows(replay, kernel):
-    session = replay(["loops"], ["loops 2", "loops 5"])
-    command(session.target, "loops 5")
-    replayer = Replayer(session.trace, session.pid, ["loops"], uretprobes=False)
-    event, now = kernel.events[session.tid], time.monotonic_ns()
-    for line in "loops 2", "loops 2", "loops 5":
-        event.run(replayer.records(session.calls[line]), now)
-    event.switch_out(now)
-    session.finish()
-    assert session.paths("loops") == [
-        (call_sets(session.trace, ["loops"])["loops"][1], 0)
-    ]
-
-
-def test_a_snapshot_has_the_edges_so_far(replay, kernel):
-    session = replay(["loops"], ["loops 5"])
-    session.call("loops 5")
-    kernel.events[session.tid].wait_until_read()
-    session.tracer.process.signal(signal.SIGUSR1)
-    snapshot = session.tracer.output / "snapshot-1"
-    wait_until((snapshot / "manifest.json").exists, "the snapshot")
-    assert_as_stepped(
-        Edges(Capture(snapshot)), Capture(snapshot), session.trace, ["loops"]
-    )
-    assert_as_stepped(session.finish(), session.capture, session.trace, ["loops"])
 
 
 def test_rows_are_flagged_where_they_and_the_trace_disagree(replay):

@@ -147,6 +147,21 @@ def test_callgrind_carries_the_jumps(uprof, captures, tmp_path):
     assert "malformed" not in done.stderr and "WARNING" not in done.stderr
 
 
+def test_callgrind_jumps_keep_a_name_that_starts_with_a_bracket(spawn, uprof, tmp_path):
+    renamed, path = tmp_path / "renamed", tmp_path / "callgrind.out"
+    rename = "--redefine-sym=handle=_ZN12_GLOBAL__N_16handleEll"
+    subprocess.run(["objcopy", rename, program(), renamed], check=True)
+    target = spawn(renamed)
+    target.expect("ready")
+    tracer = uprof.attach(target, "-f", "*handle", "--branches=probes")
+    command(target, "requests 10 0")
+    uprof.ok("export", tracer.stop().path, "--format", "callgrind", "-o", path)
+    words = ["callgrind_annotate", "--threshold=100", path]
+    shown = subprocess.run(words, capture_output=True, text=True, check=True).stdout
+    names = set(re.findall(r":([^:\n]*\(anonymous namespace\)::handle)", shown))
+    assert "jcnd=" in path.read_text() and names == {"(anonymous namespace)::handle"}
+
+
 @pytest.mark.parametrize(
     "form", ["csv", "folded", "html", "trace", "pprof", "callgrind"]
 )

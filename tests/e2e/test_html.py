@@ -10,6 +10,7 @@ from support.browser import DOWN, ENTER, ESCAPE, TAB, Browser
 from harness import Processes, build
 from support.made_captures import call, function
 from support.made_stacks import write_stacks
+from support.made_timelines import timed
 
 NAMES = "#functions .name"
 MS = 10**6
@@ -34,11 +35,6 @@ def show(chromium, uprof, tmp_path):
 
     yield export_and_open
     assert chromium.console() == []
-
-
-def timed(start, wall, **columns):
-    start += made.STARTED
-    return call(wall, startMonoNs=start, endMonoNs=start + wall, **columns)
 
 
 @pytest.fixture

@@ -123,3 +123,9 @@ def test_a_pipe_gets_no_live_line_and_no_colour(spawn, uprof):
     command(target, "leaf 100")
     tracer.finish()
     assert not re.search("[\r\x1b]", tracer.process.stdout + tracer.process.stderr)
+
+
+def test_a_name_is_escaped_in_the_live_line(uprof, terminal):
+    options = ["--name", "a\x1b]0;b\nc", "-c", "sleep 600"]
+    uprof.spawn("stat", *options, stderr=terminal.slave)
+    terminal.wait_for(r"runs done[^\n]*: a\\x1b]0;b\\x0ac")

@@ -10,6 +10,7 @@ from support import made_captures as made
 from harness.capture import Cut
 from support.made_captures import assert_describes, assert_refused, call, function
 from support.made_captures import unwrapped, write_capture
+from support.made_timelines import timed
 
 VIEWS = [[], ["--slowest", 9], ["--by", "name"]]
 NAMED = {"name": "string"}
@@ -158,11 +159,6 @@ def test_every_view_says_what_was_lost(uprof, tmp_path, view):
     assert "6 calls lost" in text and "8 calls filtered out" in text
     coverage = uprof.json("report", *both, *view)["coverage"]
     assert (coverage["callsLost"], coverage["callsFiltered"]) == (6, 8)
-
-
-def timed(start, wall, **columns):
-    start += made.STARTED
-    return call(wall, startMonoNs=start, endMonoNs=start + wall, **columns)
 
 
 def queries(folder, ring):

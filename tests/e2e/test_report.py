@@ -263,3 +263,11 @@ def test_the_same_capture_twice_is_refused(uprof, capture):
     result = uprof("report", capture, capture)
     assert (result.returncode, result.stdout) == (1, "")
     assert "the same capture" in result.stderr
+
+
+def test_a_counter_whose_mean_rounds_to_1000_has_no_exponent(uprof, tmp_path):
+    calls = [made.call(1000, faults=count) for count in (999, 1000, 1000)]
+    totals = {"faults": {"total": 2999, "max": 1000}}
+    function = made.function(calls, samples={"faults": "unsigned"}, counters=totals)
+    text = uprof.ok("report", made.write_capture(tmp_path / "made", {"f": function}))
+    assert re.search(r"faults +2,999 +1,000 +1,000 +3\n", text), text

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: MIT
 """State durations from a function."""
 
-import csv
-import io
 import json
 import os
 import signal
@@ -11,6 +9,7 @@ import time
 
 import pytest
 from harness import Capture, build
+from support.export_readers import stays_of
 
 FLIPS = ("--state", "page_flip", "--key", "pipe", "--value", "framebuffer->id")
 
@@ -27,11 +26,6 @@ def flip(target, pipe, framebuffer):
     before, after = map(int, target.ask(f"flip {pipe} {framebuffer}").split())
     target.expect("done")
     return before, after
-
-
-def stays_of(uprof, capture):
-    text = uprof.ok("export", capture.path, "--format", "states-csv")
-    return list(csv.DictReader(io.StringIO(text)))
 
 
 def by_key(report):

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: MIT
 """State durations from kernel tracepoints, narrowed to this test's own doings."""
 
-import csv
-import io
 import os
 import signal
 import socket
@@ -12,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from support.export_readers import stays_of
 
 SOCKETS = "tracepoint:sock:inet_sock_set_state"
 SEEKS = "tracepoint:syscalls:sys_enter_lseek"
@@ -21,11 +20,6 @@ pytestmark = pytest.mark.bpf
 
 def attach(uprof, *options):
     return uprof.start("attach", *options).wait_until_armed()
-
-
-def stays_of(uprof, capture):
-    text = uprof.ok("export", capture.path, "--format", "states-csv")
-    return list(csv.DictReader(io.StringIO(text)))
 
 
 def tracing_mounts():

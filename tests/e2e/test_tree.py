@@ -202,3 +202,12 @@ def test_random_trees_on_many_threads(uprof, tmp_path):
         grow([], grow([], generator.randrange(10**4), tid), tid)
     capture = capture_in(tmp_path, **{f: rows(*calls) for f, calls in made.items()})
     assert times(uprof, capture) == expected
+
+
+def test_json_escapes_codes_that_a_terminal_would_obey(uprof, tmp_path):
+    name = "a\u202eb\x9bc\x7fd\x1b\u00e9"
+    capture = capture_in(tmp_path, **{name: rows(at(0, 1000))})
+    assert r'"a\u202eb\u009bc\u007fd\u001b' in uprof.ok(
+        "report", "--tree", "--json", capture
+    )
+    assert list(paths(uprof, capture)) == [name]

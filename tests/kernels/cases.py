@@ -22,7 +22,7 @@ HOST_ONLY = (
     "test_watch_metrics.py",
     "test_watch_examples.py",
     # They need libsqlite3, binutils or perf.
-    "test_bts.py",
+    "test_bts",
     "test_edges.py::test_places_have",
     "test_edges.py::test_a_file_is_left_out",
     "test_stepping.py::test_a_library",

@@ -34,7 +34,8 @@ for line in sys.stdin:
 class Workload(NamedTuple):
     name: str
     target: Process
-    seconds: Callable[[], float]  # does a fixed amount of work, and gives its cost
+    # Does a fixed amount of work, and gives its cost: seconds, or the percent lost.
+    cost: Callable[[], float]
 
 
 def cpu_seconds(process: Process) -> float:
@@ -44,12 +45,12 @@ def cpu_seconds(process: Process) -> float:
 
 def under_uprof(session: Session, load: Workload, hz: int) -> float:
     tracer = session.uprof.attach(load.target, f"--sample={hz}")
-    seconds = load.seconds()
+    cost = load.cost()
     stacks = Stacks(tracer.stop())
     # A sample that is dropped costs the target less.
     if not stacks.samples or sum(stacks.facts["lost"].values()) > stacks.samples / 100:
         raise RuntimeError(f"uprof lost samples: {stacks.facts}")
-    return seconds
+    return cost
 
 
 def under_perf(session: Session, load: Workload, hz: int) -> float:
@@ -57,21 +58,27 @@ def under_perf(session: Session, load: Workload, hz: int) -> float:
     options = ["-F", hz, "--call-graph", "dwarf", "--no-buildid", "--delay=1"]
     perf = session.spawn("perf", "record", *options, "-p", load.target.pid, "-o", data)
     wait_until(lambda: "Events enabled" in perf.stderr, "perf to start")
-    seconds = load.seconds()
+    cost = load.cost()
     perf.signal(signal.SIGINT)
     perf.wait(120)
     data.unlink()
-    return seconds
+    return cost
+
+
+def each_tool(
+    session: Session, load: Workload, hz: int
+) -> dict[str, Callable[[], float]]:
+    return {
+        "no tool": load.cost,
+        "uprof": partial(under_uprof, session, load, hz),
+        "perf": partial(under_perf, session, load, hz),
+    }
 
 
 def compare_slowdown(
     session: Session, results: Results, load: Workload, hz: int
 ) -> None:
-    cases: dict[str, Callable[[], float]] = {
-        "no tool": load.seconds,
-        "uprof": partial(under_uprof, session, load, hz),
-        "perf": partial(under_perf, session, load, hz),
-    }
+    cases = each_tool(session, load, hz)
     alone, ours, perfs = session.alternate(15, cases).values()
     label = f"{load.name}, {hz} Hz: time"
     results.show(f"{label}, uprof / no tool", ratios(ours, alone), "x")
@@ -92,12 +99,7 @@ def compare_interrupts(session: Session, results: Results) -> None:
         load = Workload(
             f"{stack_kib} KiB of stack", target, partial(percent, stack_kib)
         )
-        cases: dict[str, Callable[[], float]] = {
-            "no tool": load.seconds,
-            "uprof": partial(under_uprof, session, load, DEFAULT_HZ),
-            "perf": partial(under_perf, session, load, DEFAULT_HZ),
-        }
-        lost = session.alternate(7, cases)
+        lost = session.alternate(7, each_tool(session, load, DEFAULT_HZ))
         results.show_each(
             {f"{load.name}, interrupted: {n}": lost[n] for n in lost}, "%"
         )
@@ -110,7 +112,7 @@ def own_cpu_percent(session: Session, load: Workload) -> float:
     tracer = session.uprof.attach(load.target, f"--sample={DEFAULT_HZ}")
     before, start = cpu_seconds(tracer.process), time.monotonic()
     for _ in range(10):
-        load.seconds()
+        load.cost()
     share = (cpu_seconds(tracer.process) - before) / (time.monotonic() - start)
     tracer.stop()
     return 100 * share

@@ -2,7 +2,9 @@
 """Reads exports back, with other projects' tools wherever one exists."""
 
 import collections
+import csv
 import decimal
+import io
 import json
 import re
 import shutil
@@ -123,3 +125,8 @@ def callgrind_costs(path, event="Wall", inclusive="no"):
     text = annotate(path, f"--show={event}", f"--inclusive={inclusive}")
     rows = re.findall(r"(?m)^ *([\d,]+) +\?\?\?:(.*) \[.*\]$", text)
     return {name: int(cost.replace(",", "")) for cost, name in rows}
+
+
+def stays_of(uprof, capture):
+    text = uprof.ok("export", capture.path, "--format", "states-csv")
+    return list(csv.DictReader(io.StringIO(text)))

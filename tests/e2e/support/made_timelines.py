@@ -10,6 +10,11 @@ def at(start, end, depth=0, **columns):
     return call(end - start, depth=depth, **times, **columns)
 
 
+def timed(start, wall, **columns):
+    """The same by its duration."""
+    return at(start, start + wall, **columns)
+
+
 def rows(*calls, **keys):
     return function(sorted(calls, key=lambda made: made["endMonoNs"]), **keys)
 
