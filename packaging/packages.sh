@@ -72,6 +72,7 @@ bench nodejs                 has_command node
 bench python3                has_module json
 bench sqlite3                has_command sqlite3
 bench time                   has_file /usr/bin/time
+sanitize libclang-rt-dev     has_fuzzer_runtime
 lint  black                  has_module black
 lint  clang-format           has_command clang-format
 lint  clang-tidy             has_command clang-tidy
@@ -105,6 +106,12 @@ has_header() {
 	# shellcheck disable=SC2086 # The compiler and its flags are lists of words.
 	printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" |
 		${CC:-cc} ${CPPFLAGS:-} ${CFLAGS:-} -E -x c - || [ -e "/usr/include/$1" ]
+}
+
+# It comes with the sanitizers' runtimes.
+has_fuzzer_runtime() {
+	[ -e "$(${CLANG:-clang} -print-runtime-dir)/libclang_rt.fuzzer-x86_64.a" ] ||
+		[ -e "$(${CLANG:-clang} -print-runtime-dir)/libclang_rt.fuzzer.a" ]
 }
 
 has_module() {
