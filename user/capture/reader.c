@@ -35,8 +35,8 @@ static int fail_no_manifest(const struct capture *capture, struct error *err)
 	return fail(
 		err, -ENOENT,
 		"%s has no " MANIFEST_NAME
-		", so it is not a whole capture; give a capture's folder, or the JSON file of a Python observer's capture",
-		capture->folder_path);
+		", so it is not a whole capture; give a capture's folder or JSON file, or %s/* if it holds captures",
+		capture->folder_path, capture->folder_path);
 }
 
 static int read_manifest(struct capture *capture, const char *name, struct error *err)

@@ -23,6 +23,18 @@ static const struct option_group groups[] = {
 	{ 0 },
 };
 
+static int reject_operand(const struct capture_settings *settings, const char *word)
+{
+	const char *advice = "a function goes after -f";
+
+	if (word_is_number(word) && settings->record.pid)
+		advice = "--pid takes one process; add --follow for its children, or use --binary";
+	else if (!settings->record.pid && !settings->record.binary)
+		advice =
+			"give a process with --pid or a file with --binary; 'uprof run' starts a command";
+	return usage_error(&attach_command, "unexpected '%s' (%s)", word, advice);
+}
+
 static int attach(int argc, char **argv)
 {
 	auto_cleanup(capture_settings_free) struct capture_settings settings;
@@ -34,10 +46,7 @@ static int attach(int argc, char **argv)
 	if (status || !options_parse(&attach_command, argc, argv, &settings, &operands, &status))
 		return status;
 	if (operands.count)
-		return usage_error(
-			&attach_command,
-			"unexpected '%s' (--pid takes one process; add --follow for its children, or use --binary)",
-			operands.words[0]);
+		return reject_operand(&settings, operands.words[0]);
 	status = capture_settings_settle_target(&attach_command, &settings);
 	if (status)
 		return status;

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "output/page.h"
 #include "record/checkup.h"
 
 static const struct option_spec output_options[] = {
@@ -36,13 +37,18 @@ static void print_capabilities(const char *title, const char *const *names)
 
 static void print_text(const struct checkup *checkup, const char *release)
 {
+	struct page page = page_for_rows(stdout);
+
 	printf("uprof " UPROF_VERSION " on Linux %s\n\n", release);
 	for (size_t i = 0; i < checkup->count; i++) {
 		const struct check *check = &checkup->checks[i];
+		char lead[64];
 
-		printf("  %-8s %-23s %s\n", verdict_of(check), check->name, check->detail);
+		snprintf(lead, sizeof(lead), "  %-8s %-23s ", verdict_of(check), check->name);
+		page_paragraph(&page, STYLE_PLAIN, lead, "%s", check->detail);
+		snprintf(lead, sizeof(lead), "  %-8s %-23s -> ", "", "");
 		if (check->state == FEATURE_MISSING)
-			printf("  %-8s %-23s -> %s\n", "", "", check->remedy);
+			page_paragraph(&page, STYLE_WARNING, lead, "%s", check->remedy);
 	}
 	putchar('\n');
 	print_capabilities("Without root, tracing your own processes needs:",
@@ -51,7 +57,8 @@ static void print_text(const struct checkup *checkup, const char *release)
 	if (checkup->is_ready)
 		printf("Ready to trace, with %s links.\n", checkup->link_kind);
 	else
-		printf("Not ready: %s.\n", checkup->obstacle.message);
+		page_paragraph(&page, STYLE_WARNING, "Not ready: ", "%s.",
+			       checkup->obstacle.message);
 }
 
 static const char *remedy_of(const struct check *check)

@@ -3,57 +3,15 @@
 #include <unistd.h>
 
 #include "base/cleanup.h"
-#include "base/log.h"
-#include "base/units.h"
 #include "base/writing.h"
-#include "capture/arming.h"
-#include "capture/states.h"
 #include "cli/commands.h"
+#include "cli/export_notes.h"
 #include "cli/options.h"
 #include "cli/stack_view.h"
-#include "export/callgrind.h"
-#include "export/csv.h"
-#include "export/folded.h"
-#include "export/html.h"
-#include "export/pprof.h"
-#include "export/trace.h"
+#include "export/formats.h"
 #include "output/destination.h"
-#include "report/edges_spelling.h"
-#include "report/stacks_notes.h"
-#include "report/tree_notes.h"
 
-#define FORMAT_NAMES "csv|html|trace|pprof|folded|callgrind|states-csv"
 #define BUFFER_BYTES (64 * 1024)
-
-/* Each has `write`, or `write_stacks` alone, which takes NULL too, or both that and `write_tree`.
- */
-struct format {
-	const char *name;
-	int (*write)(FILE *to, const struct capture *capture, struct error *err);
-	int (*write_tree)(FILE *to, const struct capture *capture, const struct call_tree *tree,
-			  struct error *err);
-	int (*write_stacks)(FILE *to, const struct capture *capture,
-			    const struct stack_profile *stacks, struct error *err);
-	bool holds_everything;
-	bool lists_rows;
-	bool lists_open_calls;
-	bool lists_stays;
-	bool by_thread;
-	bool is_binary;
-	bool lacks_comment;
-};
-
-static const struct format formats[] = {
-	{ "csv", .write = csv_export, .lists_rows = true },
-	{ "html", .write_stacks = html_export, .holds_everything = true },
-	{ "trace", .write = trace_export, .lists_rows = true, .lists_open_calls = true,
-	  .lists_stays = true },
-	{ "states-csv", .write = csv_export_states, .lists_stays = true },
-	{ "pprof", .write_tree = pprof_export, pprof_export_stacks, .by_thread = true,
-	  .is_binary = true },
-	{ "folded", .write_tree = folded_export, folded_export_stacks, .lacks_comment = true },
-	{ "callgrind", .write_tree = callgrind_export, callgrind_export_stacks },
-};
 
 enum profile_choice {
 	PROFILE_EITHER,
@@ -68,20 +26,6 @@ struct export_settings {
 	struct stack_query query;
 };
 
-/* What a format was written from. */
-struct material {
-	const struct capture *capture;
-	struct call_tree tree;
-	struct stack_profile stacks;
-	bool has_stacks;
-};
-
-static void material_free(struct material *material)
-{
-	call_tree_free(&material->tree);
-	stack_profile_free(&material->stacks);
-}
-
 static int option_profile(void *field, const char *value, struct error *err)
 {
 	if (strcmp(value, "stacks") != 0 && strcmp(value, "calls") != 0)
@@ -92,12 +36,11 @@ static int option_profile(void *field, const char *value, struct error *err)
 
 static int option_format(void *field, const char *value, struct error *err)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (!strcmp(value, formats[i].name)) {
-			*(const struct format **)field = &formats[i];
-			return 0;
-		}
-	}
+	const struct format **format = field;
+
+	*format = format_named(value);
+	if (*format)
+		return 0;
 	return fail(err, -EINVAL, "'%s' is not a format of this uprof; use " FORMAT_NAMES, value);
 }
 
@@ -123,85 +66,6 @@ static const struct option_group groups[] = {
 	{ 0 },
 };
 
-/* Rows alone would pass for all the calls. */
-static void say_what_is_missing(const struct capture *capture, bool with_open_calls)
-{
-	uint64_t listed = 0;
-	uint64_t listed_open = 0;
-	uint64_t all = 0;
-
-	vec_for_each(function, &capture->functions) {
-		listed += function->rows_retained;
-		listed_open += with_open_calls ? function->open_calls.count : 0;
-		all += function->calls_seen + function->calls_filtered +
-		       function->facts.calls_lost + function->calls_open;
-	}
-	if (listed + listed_open < all)
-		log_status(
-			"exported the retained rows%s, which are %s of %s calls; 'uprof report' accounts for the rest",
-			listed_open ? " and the open calls" : "",
-			format_count(listed + listed_open).text, format_count(all).text);
-}
-
-static void say_which_stays_are_missing(const struct capture *capture)
-{
-	auto_cleanup(states_close) struct captured_states states = { 0 };
-	struct error ignored;
-	uint64_t dropped = 0;
-
-	if (states_open(capture, &states, &ignored))
-		return;
-	vec_for_each(source, &states.sources)
-		dropped += source->counts[STATE_ROWS_DROPPED];
-	if (dropped)
-		log_status("exported the newest %s of %s stays in states; --rows keeps more",
-			   format_count(states.stay_count).text,
-			   format_count(states.stay_count + dropped).text);
-}
-
-static void say_what_tree_covers(const struct call_tree *tree)
-{
-	struct tree_notes notes;
-
-	tree_notes_of(tree, &notes);
-	for (size_t i = 0; i < notes.count; i++)
-		log_status("%s", notes.items[i].text);
-}
-
-/*
- * Where calls move between threads, as goroutines do, keeping threads apart turns callers on the
- * same path into rivals, and their callees' time would count twice.
- */
-static int build_tree(struct call_tree *tree, const struct capture *capture, bool by_thread,
-		      struct error *err)
-{
-	int status;
-
-	*tree = (struct call_tree){ .by_thread = by_thread };
-	status = call_tree_add(tree, capture, err);
-	if (status || !by_thread || !tree->coverage.calls_ambiguous)
-		return status;
-	call_tree_free(tree);
-	*tree = (struct call_tree){ 0 };
-	log_status("Some calls overlap or change threads, so the profile has no thread labels.");
-	return call_tree_add(tree, capture, err);
-}
-
-static int write_format(FILE *to, const struct format *format, struct material *material,
-			struct error *err)
-{
-	const struct stack_profile *stacks = material->has_stacks ? &material->stacks : NULL;
-	const struct capture *capture = material->capture;
-	struct call_tree *tree = &material->tree;
-
-	if (format->write)
-		return format->write(to, capture, err);
-	if (stacks || !format->write_tree)
-		return format->write_stacks(to, capture, stacks, err);
-	return build_tree(tree, capture, format->by_thread, err)
-		       ?: format->write_tree(to, capture, tree, err);
-}
-
 static int write_export(struct material *material, const struct export_settings *settings,
 			struct error *err)
 {
@@ -217,7 +81,7 @@ static int write_export(struct material *material, const struct export_settings 
 			    "%s is a binary format, which would garble the terminal; give -o FILE",
 			    settings->format->name);
 	setvbuf(destination.stream, buffer, _IOFBF, sizeof(buffer));
-	status = write_format(destination.stream, settings->format, material, err);
+	status = format_write(destination.stream, settings->format, material, err);
 	if (status && ferror(destination.stream))
 		return destination_fail(&destination, status, err);
 	return status ?: destination_commit(&destination, err);
@@ -243,45 +107,6 @@ static int choose_profile(struct material *material, const struct export_setting
 	return material->has_stacks
 		       ? stack_profile_build(&material->stacks, capture, 1, &settings->query, err)
 		       : 0;
-}
-
-static void say_what_was_written(const struct format *format, const struct material *material)
-{
-	const struct capture *capture = material->capture;
-	struct stack_notes notes;
-
-	if (format->lacks_comment && capture->comment && *capture->comment)
-		log_status("Comment: %s", capture->comment);
-	if (capture->has_branches)
-		log_warning(DISTURBED_NOTE);
-	if (!material->tree.coverage.paused && capture_paused_count(capture))
-		log_status(
-			"A budget paused %s, and calls made in a pause have no rows; 'uprof report' has estimates.",
-			phrase_count(capture_paused_count(capture), "function").text);
-	if (format->lists_rows)
-		say_what_is_missing(capture, format->lists_open_calls);
-	if (format->lists_stays)
-		say_which_stays_are_missing(capture);
-	else if (!format->holds_everything && capture_has_section(capture, STATES_SECTION))
-		log_status("%s holds no states; states-csv, trace and html do", format->name);
-	if (format->write && capture_has_stacks(capture))
-		log_status("%s holds no stack samples; pprof, folded, callgrind and html do",
-			   format->name);
-	if (!format->write_tree)
-		return;
-	if (!material->has_stacks) {
-		if (capture_has_stacks(capture))
-			log_status(
-				"Wrote the timed calls; --profile stacks writes the stack samples.");
-		say_what_tree_covers(&material->tree);
-		return;
-	}
-	if (capture->functions.count && !material->stacks.query.within)
-		log_status("Wrote the stack samples; --profile calls writes the timed calls.");
-	stack_notes_of(&material->stacks, &notes);
-	for (size_t i = 0; i < notes.count; i++)
-		(notes.items[i].is_warning ? log_warning : log_status)("%s",
-								       notes.items[i].words.text);
 }
 
 static const char *usage_problem(const struct export_settings *settings)
@@ -317,7 +142,7 @@ static int run_export(int argc, char **argv)
 	material.capture = set.captures;
 	if (choose_profile(&material, &settings, &err) || write_export(&material, &settings, &err))
 		return report_failure(&err);
-	say_what_was_written(settings.format, &material);
+	export_say_what_was_written(settings.format, &material);
 	return EXIT_DONE;
 }
 

@@ -50,6 +50,11 @@ static int list(struct plan *plan, const struct list_settings *settings, const c
 	return status;
 }
 
+static bool is_pid_and_no_file(const char *word)
+{
+	return word_is_number(word) && access(word, F_OK) != 0;
+}
+
 static int run_list(int argc, char **argv)
 {
 	auto_free struct probe_request *requests = NULL;
@@ -66,6 +71,10 @@ static int run_list(int argc, char **argv)
 		return status;
 	if (!settings.pid && !operands.count)
 		return usage_error(&list_command, "nothing to list; give --pid PID or a FILE");
+	if (!settings.pid && is_pid_and_no_file(operands.words[0]))
+		return usage_error(&list_command,
+				   "there is no file '%s'; for a process, give --pid %s",
+				   operands.words[0], operands.words[0]);
 	if (!settings.pid) {
 		file = *operands.words++;
 		operands.count--;

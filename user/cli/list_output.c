@@ -8,9 +8,11 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "capture/json_values.h"
+#include "output/page.h"
 
 /* A longer name pushes the rest of its own row along, and no other. */
 #define WIDEST_NAME_COLUMN 48
+#define LEAST_REASON_COLUMN 28
 
 struct column_widths {
 	int name;
@@ -25,13 +27,6 @@ static const char *cost_name(const struct planned_function *function)
 static const char *file_name(const struct plan *plan, size_t file)
 {
 	return text_base_name(plan_file(plan, file)->path);
-}
-
-static void print_cell(const char *text, int width, const char *after)
-{
-	auto_free char *printable = text_printable(text);
-
-	printf("%-*s%s", width, printable ?: "?", after);
 }
 
 static void widen(int *width, const char *text, int most)
@@ -55,35 +50,42 @@ static struct column_widths measure(const struct plan *plan)
 	return widths;
 }
 
-static void print_row(struct column_widths widths, const char *name, const char *method,
-		      const char *cost, const char *file, const char *reason)
+static void print_row(const struct page *page, struct column_widths widths, const char *name,
+		      const char *method, const char *cost, const char *file, const char *reason)
 {
-	print_cell(name, widths.name, "  ");
-	printf("%-9s  %-4s  ", method, cost);
-	print_cell(file, widths.file, "  ");
-	print_cell(reason, 0, "\n");
+	auto_free char *shown_name = text_printable(name);
+	auto_free char *shown_file = text_printable(file);
+	auto_free char *cells =
+		text_format("%-*s  %-9s  %-4s  %-*s  ", widths.name, shown_name ?: "?", method,
+			    cost, widths.file, shown_file ?: "?");
+
+	if (cells && text_width(cells) + LEAST_REASON_COLUMN <= page->width) {
+		page_paragraph(page, STYLE_PLAIN, cells, "%s", reason);
+		return;
+	}
+	puts(cells ?: "?");
+	page_paragraph(page, STYLE_DIM, "    ", "%s", reason);
 }
 
 void list_print_table(const struct plan *plan)
 {
 	struct column_widths widths = measure(plan);
+	struct page page = page_for_rows(stdout);
 
-	print_row(widths, "FUNCTION", "RETURNS", "COST", "FILE", "REASON");
+	print_row(&page, widths, "FUNCTION", "RETURNS", "COST", "FILE", "REASON");
 	for (size_t i = 0; i < plan_function_count(plan); i++) {
 		const struct planned_function *function = plan_function(plan, i);
 
-		print_row(widths, function->label, return_method_name(function->method),
+		print_row(&page, widths, function->label, return_method_name(function->method),
 			  cost_name(function), file_name(plan, function->file), function->reason);
-		vec_for_each(warning, &function->warnings) {
-			fputs("  warning: ", stdout);
-			print_cell(*warning, 0, "\n");
-		}
+		vec_for_each(warning, &function->warnings)
+			page_paragraph(&page, STYLE_WARNING, "  warning: ", "%s", *warning);
 	}
 	for (size_t i = 0; i < plan_skipped_count(plan); i++) {
 		const struct skipped_function *skipped = plan_skipped(plan, i);
 
-		print_row(widths, skipped->label, "skipped", "-", file_name(plan, skipped->file),
-			  skipped->reason);
+		print_row(&page, widths, skipped->label, "skipped", "-",
+			  file_name(plan, skipped->file), skipped->reason);
 	}
 }
 

@@ -2,11 +2,16 @@
 #include "cli/option_values.h"
 
 #include <limits.h>
-#include <stdbool.h>
+#include <string.h>
 #include <sys/types.h>
 
 #include "base/units.h"
 #include "base/vec.h"
+
+bool word_is_number(const char *word)
+{
+	return *word && !word[strspn(word, "0123456789")];
+}
 
 int option_bool(void *field, const char *value, struct error *err)
 {
@@ -41,7 +46,8 @@ int option_pid(void *field, const char *value, struct error *err)
 			    "it takes one process; add --follow for its children, or use --binary");
 	if (parse_count(value, 1, INT_MAX, &pid, err))
 		return fail(err, -EINVAL,
-			    "'%s' is not a process id; give one number, as ps shows it", value);
+			    "'%s' is not a process id; give one number, as ps or pidof shows it",
+			    value);
 	*(pid_t *)field = (pid_t)pid;
 	return 0;
 }

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 #define RETURN_POLICIES "auto|proven|uretprobe|sites"
+
+bool word_is_number(const char *word);
 
 /* Ready-made `apply` functions, named for the type of the field. */
 int option_bool(void *field, const char *value, struct error *err);

@@ -117,6 +117,18 @@ static const char *abbreviation_used(const struct command *command, char **argv)
 	return command_long_option(command, word) ? NULL : word;
 }
 
+/* As in `--sample 999`, which would otherwise be taken for an operand. */
+static bool is_detached_value(const struct option_spec *spec, const char *next)
+{
+	const char *choice;
+
+	if (!option_value_is_optional(spec) || optarg || !next || !*next)
+		return false;
+	choice = strstr(spec->value_name + 1, next);
+	return word_is_number(next) ||
+	       (choice && strchr("=|", choice[-1]) && strchr("|]", choice[strlen(next)]));
+}
+
 static bool apply_next(const struct command *command, const struct option_spec *spec,
 		       void *settings, int *status)
 {
@@ -159,6 +171,12 @@ bool options_parse(const struct command *command, int argc, char **argv, void *s
 		}
 		if (long_index >= 0 && abbreviation_used(command, argv)) {
 			*status = reject_long_option(command, abbreviation_used(command, argv));
+			return false;
+		}
+		if (is_detached_value(spec, argv[optind])) {
+			*status = usage_error(command,
+					      "write --%s=%s, since its value may be left out",
+					      spec->name, argv[optind]);
 			return false;
 		}
 		if (!apply_next(command, spec, settings, status))

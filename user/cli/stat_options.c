@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/units.h"
 #include "stat/cpus.h"
+#include "stat/job.h"
 
 #define DEFAULT_REPEAT 5
 #define DEFAULT_EVENTS "task-clock,instructions"
@@ -212,6 +213,13 @@ const struct option_group stat_option_groups[] = {
 	{ 0 },
 };
 
+static bool is_whole_command(const char *word)
+{
+	auto_free char *program = find_program(word, NULL);
+
+	return !program && strchr(word, ' ') && !strchr(word, '{');
+}
+
 static int take_operands(struct stat_settings *settings, const struct operands *operands,
 			 struct error *err)
 {
@@ -220,10 +228,15 @@ static int take_operands(struct stat_settings *settings, const struct operands *
 						   .name = settings->waiting_name };
 
 	if (operands->count && request->templates.count)
-		return fail(err, -EINVAL, "'%s' is left over; put each -c command in quotes",
+		return fail(err, -EINVAL,
+			    "'%s' is left over; give each command its own -c, in quotes",
 			    operands->words[0]);
 	if (operands->count && request->use_shell && !request->prepares.count)
 		return fail(err, -EINVAL, "--shell needs the command as one text; give it with -c");
+	if (operands->count == 1 && is_whole_command(operands->words[0]))
+		return fail(err, -EINVAL,
+			    "there is no program '%s'; a command in quotes goes after -c",
+			    operands->words[0]);
 	if (operands->count)
 		return vec_push(&request->templates, template) ? fail_no_memory(err) : 0;
 	if (!request->templates.count)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "output/page.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -36,9 +37,19 @@ struct page page_for(FILE *to)
 	page.unicode = strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
 	if (!isatty(fileno(to)))
 		return page;
+	page.is_terminal = true;
 	page.colour = !setting("NO_COLOR") && strcmp(setting("TERM") ?: "", "dumb") != 0;
 	if (!ioctl(fileno(to), TIOCGWINSZ, &window) && window.ws_col)
 		page.width = MIN(MAX(window.ws_col, LEAST_WIDTH), MOST_WIDTH);
+	return page;
+}
+
+struct page page_for_rows(FILE *to)
+{
+	struct page page = page_for(to);
+
+	if (!page.is_terminal)
+		page.width = INT_MAX;
 	return page;
 }
 

@@ -10,6 +10,7 @@
 struct page {
 	FILE *to;
 	int width;
+	bool is_terminal;
 	bool colour;
 	bool unicode;
 };
@@ -24,6 +25,9 @@ enum style {
 
 /* A terminal gives its width, and gets colour unless NO_COLOR is set. */
 struct page page_for(FILE *to);
+
+/* The same, but nothing is wrapped in a pipe, where grep wants each row on one line. */
+struct page page_for_rows(FILE *to);
 
 PRINTF_LIKE(3, 4)
 void page_print(const struct page *page, enum style style, const char *format, ...);

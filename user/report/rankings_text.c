@@ -17,6 +17,8 @@
 #define VALUE_WIDTH 60
 #define MOST_STRING_WIDTH 200
 #define SLOW_CALL_LAYOUT "%7s %8s %7s %7s %7s %7s %9s %8s  "
+#define LEAST_WIDTH_FOR_ONE_LINE 110
+#define UNDER_A_CALL "           "
 #define GROUP_LAYOUT "%10s %7s %8s %7s %7s %7s %7s %4s  "
 #define GROUP_FIGURES_WIDTH 68
 
@@ -64,9 +66,14 @@ static void print_arguments(const struct page *page, const struct slow_call *cal
 		bool is_negative =
 			column->type == SAMPLE_KIND_SIGNED && call->samples[i].number < 0;
 
-		page_paragraph(page, STYLE_PLAIN, "           ", "%s = %s", column->name,
+		page_paragraph(page, STYLE_PLAIN, UNDER_A_CALL, "%s = %s", column->name,
 			       value_text(&call->samples[i], is_negative, MOST_STRING_WIDTH).text);
 	}
+}
+
+static bool has_room_for_names(const struct page *page)
+{
+	return !page->is_terminal || page->width >= LEAST_WIDTH_FOR_ONE_LINE;
 }
 
 static void print_slow_call(const struct page *page, const struct capture_set *set,
@@ -92,6 +99,10 @@ static void print_slow_call(const struct page *page, const struct capture_set *s
 		   format_figure(split.other).text, iteration.text,
 		   format_figure(fmax((double)row->start_ns - (double)call->capture->started_ns, 0))
 			   .text);
+	if (!has_room_for_names(page)) {
+		page_end_line(page);
+		page_print(page, STYLE_PLAIN, UNDER_A_CALL);
+	}
 	page_print(page, STYLE_BOLD, "%s",
 		   phrase_name(merged_function(set, call->function)->label, page->width).text);
 	page_print(page, STYLE_DIM, "%s", thread.text);
@@ -117,8 +128,9 @@ int slowest_print_text(const struct page *page, const struct slowest *slowest)
 	context_print_headers(page, slowest->set);
 	page_end_line(page);
 	if (slowest->calls.count)
-		page_print(page, STYLE_DIM, "  " SLOW_CALL_LAYOUT "function", "wall", "probes",
-			   "CPU", "waiting", "blocked", "other", "iteration", "at");
+		page_print(page, STYLE_DIM, "  " SLOW_CALL_LAYOUT "%s", "wall", "probes", "CPU",
+			   "waiting", "blocked", "other", "iteration", "at",
+			   has_room_for_names(page) ? "function" : "");
 	else
 		page_print(page, STYLE_PLAIN, "No call with a known duration has a row.");
 	page_end_line(page);
@@ -130,7 +142,7 @@ int slowest_print_text(const struct page *page, const struct slowest *slowest)
 			return has_edges;
 		print_slow_call(page, slowest->set, call);
 		if (has_edges)
-			page_paragraph(page, STYLE_PLAIN, "           edges: ", "%s",
+			page_paragraph(page, STYLE_PLAIN, UNDER_A_CALL "edges: ", "%s",
 				       call_edges_text(&taken).text);
 		cost_marks_add(&marks, &call->cost);
 	}

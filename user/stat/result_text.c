@@ -9,6 +9,12 @@
 #include "stat/result_report.h"
 
 #define LEAST_LABEL_WIDTH 22
+#define COUNT_WIDTH 14
+#define TIME_WIDTH 8
+#define STDEV_WIDTH 11
+#define NARROW_STDEV_WIDTH 9
+#define RUNS_WIDTH 5
+#define RATIO_WIDTH 25
 #define MOST_ERROR_LINES 10
 #define LEAST_WHOLE_COUNT 100
 
@@ -16,6 +22,9 @@ struct sheet {
 	struct page page;
 	const struct stat_result *result;
 	int label_width;
+	int figure_width;
+	int stdev_width;
+	bool shows_range;
 	bool has_ratios;
 	bool has_bound;
 	bool has_narrowed;
@@ -33,6 +42,19 @@ struct quantity format_in_unit(double value, enum figure_unit unit)
 		return format_count((uint64_t)round(value));
 	snprintf(text.text, sizeof(text.text), "%.1f", value);
 	return text;
+}
+
+static void print_cells(const struct sheet *sheet, enum style style, const char *label,
+			const char *mean, const char *stdev, const char *least, const char *most,
+			const char *runs)
+{
+	int width = sheet->figure_width;
+
+	page_print(&sheet->page, style, "  %-*s %*s %*s", sheet->label_width, label, width, mean,
+		   sheet->stdev_width, stdev);
+	if (sheet->shows_range)
+		page_print(&sheet->page, style, " %*s %*s", width, least, width, most);
+	page_print(&sheet->page, style, " %*s", RUNS_WIDTH, runs);
 }
 
 static void print_ratio(struct sheet *sheet, size_t benchmark, size_t quantity)
@@ -57,11 +79,11 @@ static bool print_quantity(struct sheet *sheet, size_t benchmark, size_t quantit
 
 	if (!values.count)
 		return false;
-	page_print(&sheet->page, STYLE_PLAIN, "  %-*s %14s %11s %14s %14s %5s", sheet->label_width,
-		   label, format_in_unit(distribution_mean(&values), unit).text,
-		   format_in_unit(values.count > 1 ? distribution_stdev(&values) : NAN, unit).text,
-		   format_in_unit((double)values.min, unit).text,
-		   format_in_unit((double)values.max, unit).text, format_count(values.count).text);
+	print_cells(sheet, STYLE_PLAIN, label,
+		    format_in_unit(distribution_mean(&values), unit).text,
+		    format_in_unit(values.count > 1 ? distribution_stdev(&values) : NAN, unit).text,
+		    format_in_unit((double)values.min, unit).text,
+		    format_in_unit((double)values.max, unit).text, format_count(values.count).text);
 	print_ratio(sheet, benchmark, quantity);
 	page_end_line(&sheet->page);
 	return true;
@@ -70,7 +92,7 @@ static bool print_quantity(struct sheet *sheet, size_t benchmark, size_t quantit
 static void print_absence(const struct sheet *sheet, const char *label, const char *what)
 {
 	page_print(&sheet->page, STYLE_PLAIN, "  %-*s ", sheet->label_width, label);
-	page_print(&sheet->page, STYLE_WARNING, "%14s", what);
+	page_print(&sheet->page, STYLE_WARNING, "%*s", sheet->figure_width, what);
 	page_end_line(&sheet->page);
 }
 
@@ -102,11 +124,13 @@ static void print_event(struct sheet *sheet, size_t benchmark, size_t index)
 /* `baseline` is 0 if there is nothing to compare with. */
 static void print_exact(struct sheet *sheet, const char *label, uint64_t value, uint64_t baseline)
 {
-	page_print(&sheet->page, STYLE_PLAIN, "  %-*s %14s", sheet->label_width, label,
-		   format_count(value).text);
-	if (baseline)
-		page_print(&sheet->page, STYLE_BOLD, "%48s  %.3fx", "",
-			   (double)value / (double)baseline);
+	if (baseline) {
+		print_cells(sheet, STYLE_PLAIN, label, format_count(value).text, "", "", "", "");
+		page_print(&sheet->page, STYLE_BOLD, "  %.3fx", (double)value / (double)baseline);
+	} else {
+		page_print(&sheet->page, STYLE_PLAIN, "  %-*s %*s", sheet->label_width, label,
+			   sheet->figure_width, format_count(value).text);
+	}
 	page_end_line(&sheet->page);
 }
 
@@ -208,17 +232,41 @@ static void print_notes(const struct sheet *sheet)
 			       sigabbrev_np(result->stop_signal));
 }
 
-void stat_print_text(FILE *to, const struct stat_result *result)
+/* A narrow terminal gets narrower columns, and then loses min and max. */
+static void fit_columns(struct sheet *sheet)
 {
-	struct sheet sheet = { page_for(to), result, .label_width = LEAST_LABEL_WIDTH };
+	const struct stat_result *result = sheet->result;
+	const bool *tools = result->request->tools;
+	int width;
 
 	for (size_t i = 0; i < result->event_count; i++)
-		sheet.label_width =
-			MAX(sheet.label_width, text_width(result->events[i].event.name) + 2);
+		sheet->label_width =
+			MAX(sheet->label_width, text_width(result->events[i].event.name) + 2);
+	if (!sheet->page.is_terminal)
+		return;
+	sheet->stdev_width = NARROW_STDEV_WIDTH;
+	if (!tools[TOOL_COUNTERS] && !tools[TOOL_CALLGRIND] && !tools[TOOL_SIZE])
+		sheet->figure_width = TIME_WIDTH;
+	width = 2 + sheet->label_width + 3 * (1 + sheet->figure_width) + 1 + sheet->stdev_width +
+		1 + RUNS_WIDTH;
+	sheet->shows_range =
+		width + (result->benchmarks.count > 1 ? RATIO_WIDTH : 0) <= sheet->page.width;
+}
+
+void stat_print_text(FILE *to, const struct stat_result *result)
+{
+	struct sheet sheet = { page_for(to),
+			       result,
+			       .label_width = LEAST_LABEL_WIDTH,
+			       .figure_width = COUNT_WIDTH,
+			       .stdev_width = STDEV_WIDTH,
+			       .shows_range = true };
+
+	fit_columns(&sheet);
 	if (result->run_count) {
-		page_print(&sheet.page, STYLE_DIM, "  %-*s %14s %11s %14s %14s %5s%s",
-			   sheet.label_width, "", "mean", "stdev", "min", "max", "runs",
-			   result->benchmarks.count > 1 ? "  ratio" : "");
+		print_cells(&sheet, STYLE_DIM, "", "mean", "stdev", "min", "max", "runs");
+		if (result->benchmarks.count > 1)
+			page_print(&sheet.page, STYLE_DIM, "  ratio");
 		page_end_line(&sheet.page);
 	}
 	for (size_t i = 0; i < result->benchmarks.count; i++) {
