@@ -68,6 +68,12 @@ def reachable(layer: str) -> set[str]:
     return {layer, "base"}.union(*map(reachable, BELOW[layer]))
 
 
+def layer_of(path: str) -> str:
+    """Each folder of record/ is a layer. Others belong to the folder at their top."""
+    folder = path.rpartition("/")[0]
+    return folder if folder.startswith("record/") else folder.split("/")[0]
+
+
 def allowed(layer: str, header: str) -> bool:
     for pattern, folders in CONFINED.items():
         if re.fullmatch(pattern, header):
@@ -76,12 +82,12 @@ def allowed(layer: str, header: str) -> bool:
             break
     if header.split("/")[0] in ("..", "user"):
         return False
-    folder = header.rpartition("/")[0]
+    folder = layer_of(header)
     return folder not in BELOW or folder in reachable(layer)
 
 
 def violations(path: Path) -> list[str]:
-    layer = "cli" if path.parent == USER else str(path.parent.relative_to(USER))
+    layer = layer_of(str(path.relative_to(USER))) or "cli"
     name = path.relative_to(USER.parent)
     if layer not in BELOW:
         return [f"{name}: {layer}/ is not a layer; add it to {Path(__file__).name}"]

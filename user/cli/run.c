@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/summary.h"
-#include "record/target/launch.h"
+#include "record/target/command_traits.h"
 
 static const struct option_spec command_options[] = {
 	{ "user", 0, "USER", "run the command as this user", option_string,
@@ -46,7 +46,7 @@ static int run(int argc, char **argv)
 	if (status || !record->command)
 		return status ? EXIT_RUN_FAILED : EXIT_DONE;
 	record->follow = true;
-	record->await_matches |= launch_is_wrapper(record->command[0]);
+	record->await_matches |= command_is_wrapper(record->command[0]);
 	/* A live line would be mixed up with the command's own output. */
 	record->show_progress = isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO);
 

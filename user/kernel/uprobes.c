@@ -2,7 +2,6 @@
 #include "kernel/uprobes.h"
 
 #include <bpf/bpf.h>
-#include <linux/perf_event.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"

@@ -20,6 +20,7 @@
 #include "record/rows/programs.h"
 #include "record/rows/spans.h"
 #include "record/saving.h"
+#include "record/target/command_traits.h"
 #include "record/target/target.h"
 
 /* Room for matches in code that comes later. */
@@ -230,11 +231,11 @@ static int prepare(struct session *session, int *pidfd, struct error *err)
 		*pidfd = target_open(options->pid, err);
 		status = *pidfd < 0 ? *pidfd : 0;
 	}
-	if (!status && options->command && launch_copies_own_code(options->command))
+	if (!status && options->command && command_copies_own_code(options->command))
 		status = fail(
 			err, -ENOTSUP,
 			"%s makes the command copy its code, and the probes in the copy would kill it; run it without that",
-			launch_copies_own_code(options->command));
+			command_copies_own_code(options->command));
 	if (!status)
 		status = features_detect(&session->features, err);
 	if (!status)

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "symbols/bounds.h"
+#include "symbols/symbols.h"
 
 #define DIGITS "0123456789"
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -196,4 +197,15 @@ char *demangle(const char *name, enum demangle_style style)
 	if (length > MAX_CXX_BYTES || has_oversized_packs(base, options))
 		return NULL;
 	return run_demangler(cplus_demangle_v3_callback, base, options);
+}
+
+char *demangle_symbol(const struct symbol *symbol)
+{
+	char *plain = demangle(symbol->name, DEMANGLE_NAME), *whole;
+
+	if (!plain)
+		return strdup(symbol->name);
+	whole = text_format("%s%s", plain, symbol->name + symbol->base_length);
+	free(plain);
+	return whole;
 }

@@ -21,3 +21,8 @@ enum mangling mangling_of(const char *name);
  * a limit.
  */
 char *demangle(const char *name, enum demangle_style style);
+
+struct symbol;
+
+/* Its name with any clone suffix, demangled if it can be, for the caller to free; or NULL. */
+char *demangle_symbol(const struct symbol *symbol);

@@ -11,7 +11,6 @@
 #include "symbols/maps_line.h"
 #include "symbols/process.h"
 
-#define DELETED_MARK " (deleted)"
 #define READ_ATTEMPTS 4
 #define STAT_START_CODE_FIELD 26
 

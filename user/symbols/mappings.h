@@ -8,6 +8,9 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+/* What /proc puts after the path of a file that has been unlinked. */
+#define DELETED_MARK " (deleted)"
+
 /* An executable mapping of a file. A file may have several, and need not be ELF (a JIT's memfd). */
 struct mapping {
 	uint64_t start;

@@ -8,8 +8,7 @@
 #include "base/cleanup.h"
 #include "base/procfs.h"
 #include "base/text.h"
-
-#define DELETED " (deleted)"
+#include "symbols/mappings.h"
 
 static bool is_copy(const struct binary_copy *copy, const struct stat *file)
 {
@@ -27,13 +26,13 @@ static bool shows_path(const char *shown, const char *path, const char *suffix)
 
 static bool shows_old_copy(const struct binary *binary, const char *shown)
 {
-	bool is_old = shows_path(shown, binary->present.path, DELETED);
+	bool is_old = shows_path(shown, binary->present.path, DELETED_MARK);
 
 	if (shows_path(shown, binary->present.path, ""))
 		return false;
 	for (int i = 0; i < FORMER_COPIES; i++)
 		is_old |= shows_path(shown, binary->former[i].path, "") ||
-			  shows_path(shown, binary->former[i].path, DELETED);
+			  shows_path(shown, binary->former[i].path, DELETED_MARK);
 	return is_old;
 }
 

@@ -45,8 +45,7 @@ struct folder {
 int folder_init(struct folder *folder, const char *path, const char *program, struct error *err);
 void folder_free(struct folder *folder);
 
-/* Makes an empty folder for a window's capture, `latest`; and the folder of captures if it is gone.
- */
+/* Makes `latest`, empty, for a window's capture; and the folder of captures if it is gone. */
 int folder_add_window(struct folder *folder, struct error *err);
 
 /* Removes the folder of captures if it was made here and is empty. */

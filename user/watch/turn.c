@@ -6,7 +6,6 @@
 #include <malloc.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "base/units.h"
 #include "record/target/target.h"
 #include "watch/pruning.h"

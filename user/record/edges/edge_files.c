@@ -200,10 +200,6 @@ char *edge_file_symbol(struct edge_file *file, uint64_t address, uint64_t *offse
 	*offset = 0;
 	if (!symbol)
 		return code ? name_stub(code, address, offset) : NULL;
-
-	auto_free char *plain = demangle(symbol->name, DEMANGLE_NAME);
-
 	*offset = address - symbol->address;
-	return plain ? text_format("%s%s", plain, symbol->name + symbol->base_length)
-		     : strdup(symbol->name);
+	return demangle_symbol(symbol);
 }

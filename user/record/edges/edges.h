@@ -58,7 +58,6 @@ void edges_end_call(struct edges *edges, size_t function, const struct row *row,
  */
 void edges_note_loss(struct edges *edges, uint64_t count, int64_t until_ns);
 
-/* An interval without branches, for the report. `tid` is 0 for all threads; `cause` is a literal.
- */
+/* An interval without branches. `tid` is 0 for all threads; `cause` is a literal. */
 void edges_note_gap(struct edges *edges, pid_t tid, int64_t start_ns, int64_t end_ns,
 		    const char *cause);

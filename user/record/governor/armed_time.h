@@ -14,8 +14,7 @@ struct armed_time {
 	uint64_t pause_count;
 	double switching_ns; /* the cost of moving its probes */
 
-	/* Calls a nanosecond, and the share of a core that all probes took, as it was last paused.
-	 */
+	/* As it was last paused: calls a nanosecond, and the share of a core that probes took. */
 	double rate_at_pause;
 	double share_at_pause;
 

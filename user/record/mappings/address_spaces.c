@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "record/mappings/address_spaces.h"
 
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/procfs.h"
 #include "kernel/map_events.h"
+#include "record/target/target.h"
 #include "symbols/maps_line.h"
 #include "symbols/process.h"
 
@@ -186,7 +186,7 @@ static void prune(struct address_spaces *spaces, int64_t before_ns)
 	vec_for_each(slot, &spaces->newest) {
 		struct address_space *space = *slot, *last = space;
 		bool is_gone = space->exited_ns && space->exited_ns < before_ns &&
-			       kill(space->pid, 0) && errno == ESRCH;
+			       target_is_gone(space->pid);
 
 		while (last->earlier && last->since_ns >= before_ns)
 			last = last->earlier;

@@ -8,7 +8,6 @@
 #include "base/text.h"
 
 #define MAX_REGIONS 8192
-#define DELETED_MARK " (deleted)"
 
 static enum place_kind kind_of(const struct mapping *mapping)
 {

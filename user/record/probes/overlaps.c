@@ -82,8 +82,7 @@ const char *overlaps_claim(struct session *session, size_t function)
 
 	if (!planned->sites.count || !(has_sites || may_harm) || !is_visible(fd))
 		return NULL;
-	/* Showing comes before looking, so of two that start together at least one sees the other.
-	 */
+	/* Show before looking, so that of two that start together one sees the other. */
 	presence_show(fd, session->overlaps.claims++ < MOST_EXACT_CLAIMS ? exact : whole);
 	if (!is_claimed(session, fd, has_sites ? CLAIM_URETPROBE : CLAIM_SITES, planned->address))
 		return NULL;

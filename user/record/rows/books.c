@@ -56,6 +56,13 @@ uint64_t books_calls_lost(const struct session *session)
 	return lost;
 }
 
+uint64_t books_calls_accounted(const struct session *session, size_t function,
+			       const struct call_counts *counts)
+{
+	return recording_calls_seen(session->recording, recorded_index(session, function)) +
+	       counts->filtered + session->functions.items[function].open_calls;
+}
+
 static bool has_untraced_children(const struct session *session)
 {
 	auto_vec pid_list children = { 0 };
@@ -127,9 +134,7 @@ static int describe_functions(struct session *session, uint64_t *all_lost)
 	for (size_t i = 0; i < count && !status; i++)
 		silent += !counts[i].entered;
 	for (size_t i = 0; i < count && !status; i++) {
-		uint64_t accounted =
-			recording_calls_seen(session->recording, recorded_index(session, i)) +
-			counts[i].filtered + session->functions.items[i].open_calls;
+		uint64_t accounted = books_calls_accounted(session, i, &counts[i]);
 		uint64_t lost = counts[i].entered > accounted ? counts[i].entered - accounted : 0;
 
 		*all_lost += lost;

@@ -80,8 +80,7 @@ static void add_row(struct session *session, const struct call_record *record,
 		session->hooks.take_row(session, function, &row);
 	session_note_if_slow(session, function, &row);
 	session->rows++;
-	if (row.end_ns > session->latest_ns)
-		session->latest_ns = row.end_ns;
+	session_note_time(session, row.end_ns);
 }
 
 void consumer_add(struct session *session, const struct call_record *record)

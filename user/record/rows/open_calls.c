@@ -290,8 +290,7 @@ int open_calls_add(struct session *session, const struct call_start *call)
 	};
 
 	session->functions.items[call->function].open_calls++;
-	if (row.start_ns > session->latest_ns)
-		session->latest_ns = row.start_ns;
+	session_note_time(session, row.start_ns);
 	return recording_add_open_call(session->recording, recorded_index(session, call->function),
 				       &row);
 }

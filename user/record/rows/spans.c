@@ -239,8 +239,7 @@ void spans_add_mark(struct session *session, const struct call_record *mark, int
 	struct open_span *open;
 	struct values columns;
 
-	if ((int64_t)mark->head.end_ns > session->latest_ns)
-		session->latest_ns = (int64_t)mark->head.end_ns;
+	session_note_time(session, (int64_t)mark->head.end_ns);
 	span->begun += is_begin;
 	if (!split_values(values, (is_begin ? span->begin : span->end)->key_parts, &key,
 			  &columns)) {

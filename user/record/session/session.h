@@ -187,6 +187,13 @@ static inline size_t recorded_index(const struct session *session, size_t functi
 	return session->span_count + function;
 }
 
+/* For each time that goes into the recording, which must not end before it. */
+static inline void session_note_time(struct session *session, int64_t time_ns)
+{
+	if (time_ns > session->latest_ns)
+		session->latest_ns = time_ns;
+}
+
 /* For each row that is added. `function` is numbered as in the recording. */
 static inline void session_note_if_slow(struct session *session, size_t function,
 					const struct row *row)

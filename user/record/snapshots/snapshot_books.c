@@ -94,9 +94,7 @@ static void settle_entries(const struct session *session, struct call_counts *co
 	uint64_t losses_left = books_calls_lost(session);
 
 	for (size_t i = 0; i < session->functions.count; i++) {
-		uint64_t accounted =
-			recording_calls_seen(session->recording, recorded_index(session, i)) +
-			counts[i].filtered + session->functions.items[i].open_calls;
+		uint64_t accounted = books_calls_accounted(session, i, &counts[i]);
 		uint64_t lost = MIN(MAX(counts[i].entered, accounted) - accounted, losses_left);
 
 		counts[i].entered = accounted + lost;

@@ -2,7 +2,6 @@
 #include "record/stacks/sampler.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -11,6 +10,7 @@
 #include "capture/stack_losses.h"
 #include "kernel/sampling_clock.h"
 #include "record/stacks/unwinder.h"
+#include "record/target/target.h"
 
 #define SWEEP_INTERVAL_NS NS_PER_SECOND
 /* However slow a target's stacks are to unwind, rows and signals must not wait. */
@@ -141,7 +141,7 @@ static void sweep_processes(struct sampler *sampler)
 		struct sampled_process *process = &sampler->processes.items[i];
 
 		if (!process->has_ended) {
-			process->has_ended = kill(process->pid, 0) && errno == ESRCH;
+			process->has_ended = target_is_gone(process->pid);
 			continue;
 		}
 		stack_store_end_program(sampler->store, process->pid);

@@ -135,14 +135,6 @@ static uint32_t add_function(struct naming *naming, struct intmap *map, uint64_t
 	return naming->failed ? LOCATION_NOT_KEPT : index;
 }
 
-static char *readable_name(const struct symbol *symbol)
-{
-	auto_free char *plain = demangle(symbol->name, DEMANGLE_NAME);
-
-	return text_format("%s%s", plain ?: symbol->name,
-			   plain ? symbol->name + symbol->base_length : "");
-}
-
 /* Overloads get their signatures, and the rest their addresses. */
 static void set_apart(struct naming *naming, struct stack_function *function, uint32_t shared_name)
 {
@@ -169,7 +161,7 @@ static uint32_t function_of_symbol(struct naming *naming, const struct symbol *s
 	if (intmap_get(&file->function_by_address, symbol->address, &index))
 		return index;
 	function.kind = symbol->cold ? CODE_KIND_OTHER : CODE_KIND_SYMBOL;
-	function.name = intern_new(naming, readable_name(symbol));
+	function.name = intern_new(naming, demangle_symbol(symbol));
 	function.symbol = stack_data_intern(naming->data, symbol->name);
 	index = add_function(naming, &file->function_by_address, symbol->address, function);
 	if (index == LOCATION_NOT_KEPT)

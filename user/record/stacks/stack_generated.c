@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/cleanup.h"
 #include "base/clock.h"
 #include "symbols/jit.h"
 

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "record/stacks/stack_store.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/cleanup.h"
 #include "base/procfs.h"
 #include "record/stacks/stack_files.h"
 #include "record/stacks/stack_generated.h"

@@ -299,8 +299,7 @@ void unwind_stack(struct frame_guides *guides, enum unwind_method method,
 	const struct walk walk = { guides, method, space, .copy = copy };
 	uint64_t address = copy->head->registers[CFA_RIP];
 
-	/* Either the probed instruction is still to run, or it is one byte long and was emulated.
-	 */
+	/* The probed instruction is still to run, or is one byte long and was emulated. */
 	if (follows_probe(&walk)) {
 		walk_from(walk, address - 1, stack);
 		if (stack->is_whole)

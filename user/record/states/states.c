@@ -232,7 +232,7 @@ static void add_mark(struct session *session, const struct call_record *mark,
 	int state = find_state(source, store, values);
 	struct state_text text;
 
-	session->latest_ns = MAX(session->latest_ns, time_ns);
+	session_note_time(session, time_ns);
 	if (source->tracepoint && time_ns > session->states->asked_ns)
 		ask_for_passed_over(session);
 	store->counts[STATE_HITS]++;

@@ -5,7 +5,6 @@
 
 #include "base/cleanup.h"
 #include "base/suggest.h"
-#include "base/text.h"
 #include "kernel/perf_events.h"
 #include "kernel/tracepoints.h"
 

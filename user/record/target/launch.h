@@ -38,9 +38,3 @@ void launch_abort(struct launch *launch);
 
 /* Passes signals on to it meanwhile. Returns `status`. */
 int launch_wait(struct launch *launch, struct signals *signals);
-
-/* The setting that makes the command copy its own code to huge pages, if a known one is there. */
-const char *launch_copies_own_code(char *const *command);
-
-/* Whether the command is a script or a wrapper such as env, whose job is to run other programs. */
-bool launch_is_wrapper(const char *command);

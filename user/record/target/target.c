@@ -2,6 +2,7 @@
 #include "record/target/target.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -61,6 +62,11 @@ bool target_has_exited(int pidfd)
 	struct pollfd wait = { .fd = pidfd, .events = POLLIN };
 
 	return poll(&wait, 1, 0) > 0;
+}
+
+bool target_is_gone(pid_t pid)
+{
+	return kill(pid, 0) && errno == ESRCH;
 }
 
 bool target_is_debugged(pid_t pid)

@@ -17,6 +17,9 @@ int target_check_proc(struct error *err);
 int target_open(pid_t pid, struct error *err);
 bool target_has_exited(int pidfd);
 
+/* Whether no process has this pid now, not even a zombie. */
+bool target_is_gone(pid_t pid);
+
 /* Whether something, such as gdb, is attached to it with ptrace. */
 bool target_is_debugged(pid_t pid);
 
