@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """An editor, jq or a later uprof may rewrite a manifest, and no view changes."""
 
+import datetime
 import hashlib
 import json
 import re
@@ -26,9 +27,17 @@ def indented(text, **options):
 
 def respelled(spell):
     def number(match):
-        return spell(match[1]) if (match[1] or "").isdigit() else match[0]
+        return spell(match[1]) if match[1] else match[0]
 
     return lambda text: NUMBER.sub(number, text).encode()
+
+
+def in_local_time(text):
+    def moment(match):
+        zone = datetime.timezone(-datetime.timedelta(hours=3, minutes=30))
+        return datetime.datetime.fromisoformat(match[0]).astimezone(zone).isoformat()
+
+    return re.sub(r"[\d-]{10}T[\d:.]+Z", moment, text)
 
 
 def reversed_with_unknown_keys(value, key=""):
@@ -43,11 +52,14 @@ def reversed_with_unknown_keys(value, key=""):
 EDITS = {
     "jq sorts": jq("--sort-keys", "--ascii-output", "."),
     "notepad": lambda text: indented(text).replace("\n", "\r\n").encode("utf-8-sig"),
-    "powershell": lambda text: indented(text, ensure_ascii=False).encode("utf-16"),
+    "powershell": lambda text: indented(in_local_time(text), ensure_ascii=False).encode(
+        "utf-16"
+    ),
     "reversed, with unknown keys": lambda text: json.dumps(
         reversed_with_unknown_keys(json.loads(text))
     ).encode(),
-    "exponents": respelled(lambda digits: f"{int(digits):.16e}"),
+    "exponents": respelled(lambda digits: f"{float(digits):.16e}"),
+    "quoted numbers": respelled(lambda digits: f'"{digits}"'),
 }
 
 
@@ -148,3 +160,10 @@ def test_a_later_version_is_refused_whatever_it_holds(uprof, tmp_path, name, vie
     kind = json.loads((folder / name).read_text())["kind"]
     (folder / name).write_text(json.dumps({"formatVersion": 2, "kind": kind}))
     assert_refused(uprof(*view.split(), cwd=folder), name, "newer uprof")
+
+
+def test_a_slip_in_a_stat_result_is_pointed_out(uprof, tmp_path):
+    folder = copy_stored(tmp_path)
+    (folder / "stat.json").write_text('{\n"commands": [],\n}')
+    sides = "--base stat.json --new stat-again.json".split()
+    assert_refused(uprof("diff", *sides, cwd=folder), "stat.json", "line 3")

@@ -7,17 +7,6 @@
 #include "base/cleanup.h"
 #include "capture/sections.h"
 
-static double field_figure(const struct fields *fields, const char *key, double most)
-{
-	const json_t *value = json_object_get(fields->object, key);
-	double figure = json_number_value(value);
-
-	if (json_is_number(value) && figure >= 0 && figure <= most)
-		return figure;
-	fields_reject(fields, key, "is not a number from 0 to %g", most);
-	return 0;
-}
-
 static int read_pauses(const struct fields *entry, struct function_arming *arming)
 {
 	const json_t *list = field_array(entry, "pauses", REQUIRED);

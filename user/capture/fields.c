@@ -138,6 +138,18 @@ uint64_t field_count(const struct fields *fields, const char *key, enum presence
 	return 0;
 }
 
+double field_figure(const struct fields *fields, const char *key, double most)
+{
+	const json_t *value = json_object_get(fields->object, key);
+	json_auto_t *quoted = json_loads(json_string_value(value) ?: "", JSON_DECODE_ANY, NULL);
+	double figure = json_number_value(quoted ?: value);
+
+	if (json_is_number(quoted ?: value) && figure >= 0 && figure <= most)
+		return figure;
+	fields_reject(fields, key, "is not a number from 0 to %g", most);
+	return 0;
+}
+
 struct fields field_item(const struct fields *parent, const char *key, size_t index)
 {
 	return (struct fields){

@@ -56,3 +56,5 @@ wide_sum field_sum(const struct fields *fields, const char *key, enum presence p
 wide_sum whole_of(const struct fields *fields, const char *key, const json_t *value);
 /* As field_sum(), below 2^63. */
 uint64_t field_count(const struct fields *fields, const char *key, enum presence presence);
+/* Any number from 0 to `most`, quoted or not. It is required. */
+double field_figure(const struct fields *fields, const char *key, double most);

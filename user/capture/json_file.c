@@ -2,12 +2,12 @@
 #include "capture/json_file.h"
 
 #include <iconv.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/units.h"
-#include "capture/format.h"
 
 #define LARGEST_FILE (256LL << 20)
 /* Parsed, a value of three bytes can take over 200. uprof's own take fifteen bytes or more. */
@@ -87,15 +87,11 @@ int json_file_load(int fd, const char *path, json_t **value, struct error *err)
 	struct stat file = { 0 };
 
 	if (!fstat(fd, &file) && file.st_size > LARGEST_FILE)
-		return fail(
-			err, -EFBIG,
-			"%s is over the %s that a manifest may have; give a capture's folder or its JSON file",
-			path, format_size(LARGEST_FILE).text);
+		return fail(err, -EFBIG, "%s is over the %s that a JSON file may have", path,
+			    format_size(LARGEST_FILE).text);
 	if (file.st_size > MOST_VALUES && has_too_many_values(fd))
-		return fail(
-			err, -EFBIG,
-			"%s has over the %d values that a manifest may have; give a capture's folder or its JSON file",
-			path, MOST_VALUES);
+		return fail(err, -EFBIG, "%s has over the %d values that a JSON file may have",
+			    path, MOST_VALUES);
 	errno = 0;
 	*value = load(&source, 0, &error);
 	/* An integer beyond 64 bits, perhaps under a key that means nothing to us. */
@@ -104,15 +100,13 @@ int json_file_load(int fd, const char *path, json_t **value, struct error *err)
 	if (*value)
 		return 0;
 	if (source.read_error)
-		return fail(err, -source.read_error, "cannot read %s: %s; " DAMAGE_REMEDY, path,
+		return fail(err, -source.read_error, "cannot read %s: %s", path,
 			    strerror(source.read_error));
 	/* Jansson leaves most failures of malloc() unnamed, or calls them bad syntax. */
 	if (errno == ENOMEM || json_error_code(&error) == json_error_out_of_memory)
 		return fail_no_memory(err);
 	if (json_error_code(&error) == json_error_premature_end_of_input)
-		return fail(err, -EBADMSG, "%s is cut short; " DAMAGE_REMEDY, path);
-	return fail(
-		err, -EBADMSG,
-		"%s is damaged, or no manifest: invalid JSON at line %d, column %d (%s); " DAMAGE_REMEDY,
-		path, error.line, error.column, error.text);
+		return fail(err, -EBADMSG, "%s is cut short", path);
+	return fail(err, -EBADMSG, "%s has invalid JSON at line %d, column %d (%s)", path,
+		    error.line, error.column, error.text);
 }

@@ -5,10 +5,10 @@
 #include <sys/utsname.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "capture/format.h"
 #include "capture/json_values.h"
 #include "capture/statistics_json.h"
+#include "capture/wall_clock.h"
 
 static json_t *text_array(const char *const *texts, size_t count)
 {
@@ -27,17 +27,6 @@ static json_t *command_line(char *const *words)
 	while (words && words[count])
 		count++;
 	return text_array((const char *const *)words, count);
-}
-
-static json_t *wall_clock(int64_t realtime_ns)
-{
-	time_t seconds = realtime_ns / NS_PER_SECOND;
-	char date[32];
-	struct tm utc;
-
-	if (!gmtime_r(&seconds, &utc) || !strftime(date, sizeof(date), "%FT%T", &utc))
-		return json_null();
-	return json_sprintf("%s.%06lldZ", date, realtime_ns % NS_PER_SECOND / NS_PER_US);
 }
 
 static json_t *sample_names(const struct function_shape *shape)
@@ -226,7 +215,7 @@ json_t *manifest_build_head(const struct recording *recording, const struct capt
 		{ "host", json_text(system.nodename) },
 		{ "kernel", json_text(system.release) },
 		{ "linkKind", json_text(facts->link_kind) },
-		{ "startedAt", wall_clock(facts->started_realtime_ns) },
+		{ "startedAt", wall_clock_json(facts->started_realtime_ns) },
 		{ "startedMonoNs", window_end(facts->started_ns, false) },
 		{ "finishedMonoNs", window_end(facts->finished_ns, true) },
 		{ "stopSignal",

@@ -6,12 +6,14 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "capture/entry_parse.h"
 #include "capture/format.h"
 #include "capture/json_file.h"
 #include "capture/listed_files.h"
 #include "capture/sections.h"
+#include "capture/wall_clock.h"
 
 #define MOST_UNUSED_RING_BYTES (1ULL << 30)
 
@@ -36,6 +38,17 @@ static int64_t read_window_end(const struct fields *root, const char *key)
 	return ns < 0x1p63 ? (int64_t)ns : INT64_MAX;
 }
 
+/* Some tools rewrite a moment in local time. It goes back to UTC, in the manifest that owns it. */
+static const char *read_start(const struct fields *root)
+{
+	const char *text = field_text(root, "startedAt", OPTIONAL);
+	int64_t realtime_ns = wall_clock_parse(text);
+
+	if (realtime_ns && !(strchr(text, 'T') && text_ends_with(text, "Z")))
+		json_object_set_new(root->object, "startedAt", wall_clock_json(realtime_ns));
+	return field_text(root, "startedAt", OPTIONAL);
+}
+
 static void read_header(const struct fields *root, struct capture *capture)
 {
 	const char *kind = field_text(root, "kind", REQUIRED);
@@ -49,7 +62,7 @@ static void read_header(const struct fields *root, struct capture *capture)
 	capture->program = capture->from_observer ? kind : field_text(root, "program", OPTIONAL);
 	capture->comment = field_text(root, "comment", OPTIONAL);
 	capture->host = field_text(root, "host", OPTIONAL);
-	capture->started_at = field_text(root, "startedAt", OPTIONAL);
+	capture->started_at = read_start(root);
 	capture->pid = (int64_t)field_count(root, "pid", OPTIONAL);
 	capture->rows_asked = field_count(root, "rowsPerPhaseMaximum", REQUIRED);
 	capture->slower_than_ns = (int64_t)field_count(root, "slowerThanNs", OPTIONAL);
@@ -217,9 +230,14 @@ int manifest_parse(int fd, const char *path, struct capture *capture, struct err
 	struct fields root = { .fault = &fault };
 	int status = json_file_load(fd, path, &capture->manifest, err);
 
+	if (status == -ENOMEM)
+		return status;
+	if (status)
+		return fail(err, status, "%s; %s", err->message,
+			    status == -EFBIG ? "give a capture's folder or its JSON file"
+					     : "undo any edit, " DAMAGE_REMEDY);
 	root.object = capture->manifest;
-	if (!status)
-		status = check_version(&root, path, capture, err);
+	status = check_version(&root, path, capture, err);
 	if (status)
 		return status;
 	read_header(&root, capture);

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/text.h"
+#include "capture/wall_clock.h"
 #include "report/edges_spelling.h"
 
 #define CHUNK_BYTES 16384
@@ -151,19 +151,9 @@ void pprof_comment(struct pprof_writer *writer, const char *text)
 	message_number(&writer->pending, PROFILE_COMMENT, string_index(writer, text));
 }
 
-static int64_t epoch_ns(const char *rfc3339)
-{
-	struct tm parts = { 0 };
-	int64_t ns;
-
-	if (!rfc3339 || !text_ends_with(rfc3339, "Z") || !strptime(rfc3339, "%FT%T", &parts))
-		return 0;
-	return __builtin_mul_overflow(timegm(&parts), NS_PER_SECOND, &ns) ? 0 : ns;
-}
-
 void pprof_describe(struct pprof_writer *writer, const struct capture *capture, int64_t duration_ns)
 {
-	message_number(&writer->pending, PROFILE_TIME, epoch_ns(capture->started_at));
+	message_number(&writer->pending, PROFILE_TIME, wall_clock_parse(capture->started_at));
 	message_number(&writer->pending, PROFILE_DURATION, duration_ns);
 	if (capture->comment && *capture->comment)
 		pprof_comment(writer, capture->comment);

@@ -27,9 +27,9 @@ static int load_document(const char *path, struct saved_result *result, struct e
 			    strerror(errno));
 	if (S_ISREG(result->file.st_mode))
 		status = json_file_load(fd, path, &result->document, err);
-	if (status == -EBADMSG)
-		return fail(err, status, "%s is cut short or not JSON; run 'uprof stat -o' again",
-			    path);
+	if (status && status != -ENOMEM)
+		return fail(err, status, "%s; undo any edit, or run 'uprof stat -o' again",
+			    err->message);
 	if (!status && !looks_like_result(result->document))
 		return fail(
 			err, -EINVAL,
