@@ -152,9 +152,8 @@ class Stage:
         files = re.findall(r" --binary[ =](\S+)", text)
         assert all((self.folder / file).is_file() for file in files), text
         for path in files + re.findall(r"""[\s="'>](/\w[^\s"']*)""", text):
-            is_own = (
-                (self.folder / path).resolve().is_relative_to(self.folder.resolve())
-            )
+            real = (self.folder / path).resolve()
+            is_own = real.is_relative_to(self.folder.resolve())
             assert is_own, f"{path} is outside the test's folder: {text}"
 
 
@@ -163,9 +162,8 @@ def _check_capture(path: Path) -> None:
     capture = Capture(path)
     sections = capture.manifest.get("sections", {})
     counts = [int(entry["callsSeen"]) for entry in capture.timing.values()]
-    counts += [
-        source["hits"] for source in sections.get("states", {}).get("sources", [])
-    ]
+    sources = sections.get("states", {}).get("sources", [])
+    counts += [source["hits"] for source in sources]
     counts.append(sections.get("stacks", {}).get("samples", 0))
     assert any(counts), f"{path} is empty"
 
@@ -174,7 +172,6 @@ def _check_headings(command: Command, result: Result) -> None:
     """The lines of a shown table that have no figures are still printed."""
     printed = set((result.stdout + result.stderr).split())
     for line in command.shown.splitlines():
-        if len(re.findall(r"\S {2,}\S", line)) > 1 and not re.search(
-            r"\d\.?\d| \d", line
-        ):
+        has_columns = len(re.findall(r"\S {2,}\S", line)) > 1
+        if has_columns and not re.search(r"(^| )[~+-]?\d", line):
             assert set(line.split()) <= printed, f"{command.text} printed no: {line}"
