@@ -22,19 +22,16 @@ enum output {
 	OTHER,
 };
 
+/* clang-format off */
+#define BOTH_WAYS(command, ...) \
+	{ &(command), TEXT, { __VA_ARGS__ } }, { &(command), JSON, { __VA_ARGS__, "--json" } }
+/* clang-format on */
+
 static const struct invocation {
 	const struct command *command;
 	enum output output;
 	const char *words[MOST_WORDS];
 } invocations[] = {
-#define BOTH_WAYS(command, ...)                \
-	{ &(command), TEXT, { __VA_ARGS__ } }, \
-	{                                      \
-		&(command), JSON,              \
-		{                              \
-			__VA_ARGS__, "--json"  \
-		}                              \
-	}
 	BOTH_WAYS(report_command, CAPTURE),
 	BOTH_WAYS(report_command, CAPTURE, CAPTURE),
 	BOTH_WAYS(report_command, CAPTURE, "--slowest", "3"),

@@ -12,6 +12,11 @@ dictionary=tests/fuzz/$name.dict
 export UBSAN_OPTIONS=print_stacktrace=1
 
 mkdir -p "$build/corpus/$name" "$build/faults"
+if [ "$name" = capture ]; then
+	for stored in tests/stored/*/*/; do
+		(cd "$stored" && tail -v -n +1 -- *.json *.bin) >"$build/corpus/$name/$(basename "$stored")"
+	done
+fi
 echo "Fuzzing $name. An input that finds a fault goes to $build/faults/."
 exec "$build/fuzzers/$name" -timeout=20 -print_final_stats=1 \
 	"-artifact_prefix=$build/faults/$name-" "$@" "$build/corpus/$name" "tests/fuzz/seeds/$name"
