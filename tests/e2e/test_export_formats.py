@@ -257,6 +257,7 @@ def test_a_full_disk_is_reported(uprof, server, name):
     assert_refused(result, "No space left")
 
 
+@pytest.mark.unsanitized("no cap on memory leaves room for the shadow")
 def test_exports_need_less_memory_than_the_rows(uprof, write):
     capture = write({"f": function([call(100)] * 100_000, stored=False)})
     limit = (capture / "0.bin").stat().st_size * 3 // 4

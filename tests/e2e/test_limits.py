@@ -10,7 +10,7 @@ import struct
 
 import pytest
 
-from harness import UPROF, Uprof, build, scaled
+from harness import SANITIZED, UPROF, Uprof, build, scaled
 from support.hazards import ask, launch
 from support.made_captures import assert_refused, set_key
 from support.stored import copy_stored
@@ -21,7 +21,7 @@ CPU_SECONDS = 20
 
 
 def capped(spawn, folder, address_space):
-    if b"__asan_report_load" in UPROF.read_bytes():
+    if SANITIZED:
         pytest.skip("AddressSanitizer reserves terabytes, so no cap on addresses fits")
     limits = [f"--as={address_space}", f"--cpu={round(scaled(CPU_SECONDS))}"]
     return Uprof(spawn, folder, ["prlimit", *limits, "--core=0", UPROF])

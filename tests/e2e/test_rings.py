@@ -37,6 +37,7 @@ def test_rings_stop_growing_at_the_memory_cap(spawn, uprof):
     assert kept == every[-len(kept) :]
 
 
+@pytest.mark.unsanitized("freed memory is held back")
 def test_rings_take_memory_only_as_they_fill(spawn, uprof):
     """Half of the rows that this asks for would take 5 GB."""
     target = start(spawn)

@@ -303,6 +303,7 @@ def objects_of_a_window(watcher):
 
 @pytest.mark.bpf
 @pytest.mark.timeout(1200 if LONG else 120)
+@pytest.mark.unsanitized("freed memory is held back")
 def test_windows_leak_nothing(spawn, uprof, tmp_path):
     target = start(spawn, "paced.c")
     metrics = tmp_path / "m.prom"
