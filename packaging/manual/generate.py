@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""generate.py UPROF FOLDER DOCDIR: writes the man pages, which cite other docs as in DOCDIR."""
+"""generate.py UPROF FOLDER DOCDIR: writes the man pages; DOCDIR is docs/ as installed."""
 
 import json
 import os

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Lays out each man page as Markdown, from `uprof __describe` and the pages of docs/."""
+"""Lays out each man page as Markdown, from `uprof __describe` and docs/."""
 
 import re
 from dataclasses import dataclass, field
@@ -137,12 +137,12 @@ class Layout:
         for example in command["examples"]:
             line = example["line"].replace("\n  ", "\n")
             self.parts += [escaped(example["purpose"]) + ":", f"```\n{line}\n```"]
-        self.prose(blocks[first:])
+        last = blocks.index("## Exit status") if is_overview else len(blocks)
+        self.prose(blocks[first:last])
         if is_overview:
             self.index("TOPICS", 7)
-        else:
-            self.rows_for(command, "EXIT STATUS", "Status")
-            self.rows_for(command, "ENVIRONMENT", "Variable")
+        self.rows_for(command["name"], "EXIT STATUS", "Status")
+        self.rows_for(command["name"], "ENVIRONMENT", "Variable")
 
     def is_repeated(self, block: Block) -> bool:
         """Whether SYNOPSIS or OPTIONS says it."""
@@ -223,7 +223,7 @@ class Layout:
         tables = [b for b in blocks if isinstance(b, Table) and is_option_table(b)]
         return [row for table in tables for row in table.rows]
 
-    def rows_for(self, command: Json, title: str, first_column: str) -> None:
+    def rows_for(self, command: str, title: str, first_column: str) -> None:
         """The rows of one of the overview's tables that hold for this command."""
         [table] = [
             block
@@ -231,12 +231,15 @@ class Layout:
             if isinstance(block, Table)
             and block.header[:2] == [first_column, "Commands"]
         ]
-        rows = [
-            row
-            for row in table.rows
-            if (f"`{command['name']}`" in row[1]) != row[1].startswith("all")
-        ]
         self.section(title)
-        for term, same in groupby(rows, lambda row: row[0]):
-            text = "; ".join(self.linked(row[2]) for row in same)
-            self.parts.append(definition(term, text))
+        for term, rows in groupby(table.rows, lambda row: row[0]):
+            if command == "uprof":
+                texts = [f"{commands}: {text}" for _, commands, text in rows]
+            else:
+                texts = [
+                    text
+                    for _, commands, text in rows
+                    if (f"`{command}`" in commands) != commands.startswith("all")
+                ]
+            if texts:
+                self.parts.append(definition(term, *map(self.linked, texts)))

@@ -8,7 +8,9 @@ from pathlib import Path
 
 WIDEST_GRID = 68
 CODE_SPAN = r"`[^`]+`"
-LINK = re.compile(rf"{CODE_SPAN}|(!?)\[((?:{CODE_SPAN}|[^\[\]`])*)\]\(([^)\s]+)\)")
+LINK = re.compile(
+    rf"{CODE_SPAN}|(!?)\[((?:{CODE_SPAN}|[^\[\]`])*)\]\(([^)\s]+)\)('s\b|)"
+)
 BLOCK = re.compile(r"^```.*?^```$|^(?:(?!```)[^\n]+\n?)+", re.MULTILINE | re.DOTALL)
 
 
@@ -46,13 +48,13 @@ def replace_links(text: str, cite: Callable[[str], str]) -> str:
     """Each link becomes its words, and then what `cite` says of its target."""
 
     def replace(match: re.Match[str]) -> str:
-        is_image, words, target = match.groups()
+        is_image, words, target, ending = match.groups()
         if not target:
             return match[0]
         if is_image:
             return ""
         citation = cite(target)
-        return f"{words} (see {citation})" if citation else words
+        return words + ending + (f" (see {citation})" if citation else "")
 
     return LINK.sub(replace, text)
 
@@ -94,7 +96,7 @@ def as_definitions(table: Table) -> str:
             if cell
         ]
         entries.append(definition(term or "(none)", *lines) if lines else term)
-    # Without its header, a row such as "it has no name / an address tells less" is a riddle.
+    # Without its header, a row can be a riddle.
     caption = " / ".join(
         filter(None, [first, *others] if len(others) == 1 else [first])
     )

@@ -10,10 +10,19 @@ LOWDOWN = """lowdown -s -Tman --out-no-smarty --parse-no-autolink --parse-no-sup
 
 # Hyphenation and justification would garble the names of options and keys.
 RAGGED = ".nh\n.ad l\n.ds AD l\n.nr HY 0\n"
+MOVE_UP = r"\.if n \\\n\.sp -1v?\n\.if t \\\n\.sp -0\.25v\n"
+COLUMNS, MARGIN, CODE_INDENT = 80, 7, 4
+
+
+def indented(match: re.Match[str]) -> str:
+    """Code is set in, or else as far out as it needs to be."""
+    widest = max(map(len, re.sub(r"\\(\(..|[^&])", "x", match[0]).splitlines()))
+    indent = max(-MARGIN, min(CODE_INDENT, COLUMNS - MARGIN - widest))
+    return f".RS {indent}\n{match[0]}\n.RE"
 
 
 def literal(match: re.Match[str]) -> str:
-    """What is to be typed has minus signs and straight quotes, so that it can be pasted."""
+    """What is typed has minus signs and straight quotes, so that it can be pasted."""
     return match[0].replace("-", r"\-").replace("'", r"\(aq").replace("`", r"\(ga")
 
 
@@ -26,10 +35,15 @@ def convert(markdown: str, **title: str) -> str:
         encoding="utf-8",
         check=True,
     ).stdout
+    text = re.sub(r"^\.EX$.*?^\.EE$", indented, text, flags=re.M | re.S)
+    # lowdown closes a gap by moving up a line, which fails at the top of a page.
+    text = re.sub(
+        rf'^\.LP\n(.*)\n{MOVE_UP}\.IP "" 5n$', r".TP 5n\n\1\n.br", text, flags=re.M
+    )
+    text = re.sub(MOVE_UP, "", text)
     # A terminal has no font C, so code would look like any other word.
     text = re.sub(r"\\fC|\\f\(C[BI]", r"\\fB", text)
     text = re.sub(r"\\fB.*?\\f[RI]|^\.EX$.*?^\.EE$", literal, text, flags=re.M | re.S)
-    text = re.sub(r"^\.EX$.*?^\.EE$", ".RS 4\n\\g<0>\n.RE", text, flags=re.M | re.S)
     text = re.sub(r"^(\.S[HS])\n", r"\1 ", text, flags=re.M)
     text = re.sub(
         r"^\.SH NAME\n\.LP\n(.*?) - ", RAGGED + r".SH NAME\n\1 \\- ", text, flags=re.M

@@ -8,7 +8,7 @@ import socket
 import subprocess
 
 import pytest
-from harness import UPROF, build
+from harness import UPROF, build, scaled
 from support.core import NOBODY
 from support.terminal import Shell
 
@@ -154,3 +154,6 @@ def test_no_server_is_asked_for_debug_files(uprof, spawn, program, tmp_path):
         assert not offered(uprof("__complete", "uprof list shop han", "", env=settings))
         with pytest.raises(BlockingIOError):
             server.accept()
+        server.settimeout(scaled(30))
+        uprof.spawn("list", "shop", env=settings)
+        server.accept()[0].close()

@@ -36,6 +36,8 @@ def on_terminal(spawn, *words, **settings):
         ("stat -r 2 true", "max"),
         ("stat -c true -c true", "ratio"),
         ("report CAPTURE --slowest 3", "on thread"),
+        ("report CAPTURE --by thread", "order: "),
+        ("report CAPTURE --iterations", "slowest turn"),
     ],
 )
 def test_a_table_fits_80_columns_and_honours_no_color(spawn, words, shown):

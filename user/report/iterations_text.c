@@ -9,16 +9,24 @@
 #include "report/iterations.h"
 
 #define PHASE_WIDTH 28
+#define NARROW_PHASE_WIDTH 18
+#define FULL_TABLE_WIDTH 98
 #define MOST_PHASES 20
 #define PHASES_A_TURN 3
 
 static const enum figure figures[] = { FIGURE_MIN, FIGURE_P50, FIGURE_MEAN, FIGURE_P99,
 				       FIGURE_MAX };
 
+/* Such a terminal gets shorter names, no min, and only the longest phase of a turn. */
+static bool is_narrow(const struct page *page)
+{
+	return page->width < FULL_TABLE_WIDTH;
+}
+
 static void print_name(const struct page *page, enum style style, const char *name)
 {
 	page_print(page, STYLE_PLAIN, "  ");
-	page_print_name(page, style, name, PHASE_WIDTH);
+	page_print_name(page, style, name, is_narrow(page) ? NARROW_PHASE_WIDTH : PHASE_WIDTH);
 }
 
 static void print_titles(const struct page *page, const char *first)
@@ -26,7 +34,7 @@ static void print_titles(const struct page *page, const char *first)
 	page_end_line(page);
 	print_name(page, STYLE_BOLD, first);
 	page_print(page, STYLE_BOLD, " %10s", "turns");
-	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+	for (size_t i = is_narrow(page); i < ARRAY_SIZE(figures); i++)
 		page_print(page, STYLE_BOLD, " %7s", figure_titles[figures[i]]);
 }
 
@@ -36,7 +44,7 @@ static void print_figures(const struct page *page, const char *name,
 	page_end_line(page);
 	print_name(page, STYLE_PLAIN, name);
 	page_print(page, STYLE_PLAIN, " %10s", format_count(distribution->count).text);
-	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+	for (size_t i = is_narrow(page); i < ARRAY_SIZE(figures); i++)
 		page_print(page, STYLE_PLAIN, " %7s",
 			   format_figure(figure_of(distribution, figures[i])).text);
 }
@@ -156,7 +164,7 @@ static void print_longest_phases(const struct page *page, const struct turns *tu
 	}
 	if (!turn_is_whole(turns, turn) || turn_paused_function(turns, turn))
 		page_print(page, STYLE_WARNING, "  (incomplete)");
-	for (size_t i = 0; i < PHASES_A_TURN && longest[i]; i++)
+	for (size_t i = 0; i < (is_narrow(page) ? 1 : PHASES_A_TURN) && longest[i]; i++)
 		page_print(page, STYLE_PLAIN, "%s %s %s", i ? "," : " ",
 			   phrase_name(turns->capture->functions.items[longest[i]->function].label,
 				       PHASE_WIDTH)

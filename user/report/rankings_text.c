@@ -18,7 +18,7 @@
 #define MOST_STRING_WIDTH 200
 #define SLOW_CALL_LAYOUT "%7s %8s %7s %7s %7s %7s %9s %8s  "
 #define LEAST_WIDTH_FOR_ONE_LINE 110
-#define UNDER_A_CALL "           "
+#define UNDER_A_ROW "           "
 #define GROUP_LAYOUT "%10s %7s %8s %7s %7s %7s %7s %4s  "
 #define GROUP_FIGURES_WIDTH 68
 
@@ -66,7 +66,7 @@ static void print_arguments(const struct page *page, const struct slow_call *cal
 		bool is_negative =
 			column->type == SAMPLE_KIND_SIGNED && call->samples[i].number < 0;
 
-		page_paragraph(page, STYLE_PLAIN, UNDER_A_CALL, "%s = %s", column->name,
+		page_paragraph(page, STYLE_PLAIN, UNDER_A_ROW, "%s = %s", column->name,
 			       value_text(&call->samples[i], is_negative, MOST_STRING_WIDTH).text);
 	}
 }
@@ -101,7 +101,7 @@ static void print_slow_call(const struct page *page, const struct capture_set *s
 			   .text);
 	if (!has_room_for_names(page)) {
 		page_end_line(page);
-		page_print(page, STYLE_PLAIN, UNDER_A_CALL);
+		page_print(page, STYLE_PLAIN, UNDER_A_ROW);
 	}
 	page_print(page, STYLE_BOLD, "%s",
 		   phrase_name(merged_function(set, call->function)->label, page->width).text);
@@ -142,7 +142,7 @@ int slowest_print_text(const struct page *page, const struct slowest *slowest)
 			return has_edges;
 		print_slow_call(page, slowest->set, call);
 		if (has_edges)
-			page_paragraph(page, STYLE_PLAIN, UNDER_A_CALL "edges: ", "%s",
+			page_paragraph(page, STYLE_PLAIN, UNDER_A_ROW "edges: ", "%s",
 				       call_edges_text(&taken).text);
 		cost_marks_add(&marks, &call->cost);
 	}
@@ -170,11 +170,20 @@ static struct phrase group_name(const struct page *page, const struct grouping *
 	return name;
 }
 
+static void make_room_after_group(const struct page *page, int width)
+{
+	if (page->is_terminal && GROUP_FIGURES_WIDTH + width > page->width) {
+		page_end_line(page);
+		page_print(page, STYLE_PLAIN, UNDER_A_ROW);
+	}
+}
+
 static int print_group(const struct page *page, const struct grouping *grouping,
 		       const struct group *group)
 {
 	auto_cleanup(group_times_free) struct group_times times = { 0 };
 	const struct distribution *wall = &times.wall;
+	struct phrase name = group_name(page, grouping, &group->key), function = { "" };
 	bool knows_cpu;
 
 	if (group_times_of(grouping, group, &times))
@@ -192,9 +201,11 @@ static int print_group(const struct page *page, const struct grouping *grouping,
 				knows_cpu ? (double)wall->total : 0)
 			   .text);
 	if (grouping->scope.merged.functions.count > 1)
-		page_print(page, STYLE_PLAIN,
+		phrase_add(&function,
 			   "%s: ", phrase_name(group->key.function->label, VALUE_WIDTH).text);
-	page_print(page, STYLE_BOLD, "%s", group_name(page, grouping, &group->key).text);
+	make_room_after_group(page, text_width(function.text) + text_width(name.text));
+	page_print(page, STYLE_PLAIN, "%s", function.text);
+	page_print(page, STYLE_BOLD, "%s", name.text);
 	page_end_line(page);
 	return 0;
 }
@@ -212,9 +223,13 @@ int groups_print_text(const struct page *page, const struct grouping *grouping)
 			   "mean", "p50", "p99", "max", "CPU", grouping->column);
 	else
 		page_print(page, STYLE_PLAIN, "There are no rows to group by %s", grouping->column);
-	if (scope->functions.count == 1)
-		page_print(page, shown ? STYLE_DIM : STYLE_PLAIN, " of %s",
-			   scope->functions.items->label);
+	if (scope->functions.count == 1) {
+		const char *label = scope->functions.items->label;
+
+		make_room_after_group(page, text_width(grouping->column) + text_width(" of ") +
+						    text_width(label));
+		page_print(page, shown ? STYLE_DIM : STYLE_PLAIN, " of %s", label);
+	}
 	page_end_line(page);
 	for (size_t i = 0; i < shown; i++) {
 		if (print_group(page, grouping, &grouping->groups.items[i]))
