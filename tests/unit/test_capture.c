@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "capture/rows.h"
+#include "capture/row_stream.h"
 #include "capture/writer.h"
 
 #define PLENTY (1ULL << 30)

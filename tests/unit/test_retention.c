@@ -13,8 +13,8 @@
 
 #include "base/cleanup.h"
 #include "capture/format.h"
-#include "capture/rows.h"
-#include "capture/sampled.h"
+#include "capture/recording.h"
+#include "capture/row_stream.h"
 #include "capture/writer.h"
 #include "tests/unit/scratch.h"
 #include "tests/unit/seeds.h"

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 
 #define UNKNOWN_FUNCTION 0
 /* In a tree by thread, outermost calls are keyed as if their thread were their parent. */

@@ -9,7 +9,7 @@
 #include "base/cleanup.h"
 #include "base/sorted.h"
 #include "base/text.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 
 /* The typical call and the mean share the chance of a false alarm. */
 #define TESTS_PER_FUNCTION 2

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/coverage.h"
 
-#include "capture/arming.h"
+#include "capture/budget.h"
 
 struct coverage coverage_of(const struct capture *capture, enum basis basis)
 {

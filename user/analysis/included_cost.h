@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "capture/rows.h"
+#include "capture/row_stream.h"
 
 /*
  * The calibrated probe cost within a wall time: part of the calls' own, and all of their callees'.

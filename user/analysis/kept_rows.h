@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "capture/rows.h"
+#include "capture/row_stream.h"
 
 /*
  * Every row that one function has: the slowest of those that left its ring, and then the ring's.

@@ -6,7 +6,7 @@
 
 #include "analysis/bins.h"
 #include "base/cleanup.h"
-#include "capture/rows.h"
+#include "capture/row_stream.h"
 
 /* Finer bins would show the edges of the capture's own buckets as ripples. */
 #define MOST_PER_OCTAVE 8

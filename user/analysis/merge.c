@@ -6,7 +6,7 @@
 
 #include "analysis/profile.h"
 #include "base/text.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 
 #define MIXED_FILTERS "(not the same in every capture)"
 
@@ -62,7 +62,7 @@ int merge_headers(struct capture *merged, const struct capture *captures, size_t
 	for (const struct capture *capture = captures; capture < captures + count; capture++) {
 		if (capture > captures)
 			merge_facts(merged, capture);
-		arming_merge_budget(&merged->budget, &capture->budget);
+		captured_budget_merge(&merged->budget, &capture->budget);
 		merged->blind_interval_count += capture->blind_interval_count;
 		for (size_t i = 0; i < capture->blind_intervals.count; i++)
 			if (vec_push(&merged->blind_intervals, capture->blind_intervals.items[i]))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/included_cost.h"
-#include "capture/rows.h"
+#include "capture/row_stream.h"
 
 /* The slowest calls of each function by itself. */
 

@@ -6,7 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 
 bool is_near_probe_cost(const struct captured_function *function)
 {

@@ -6,7 +6,7 @@
 #include "analysis/kept_rows.h"
 #include "base/cleanup.h"
 #include "base/sorted.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 
 struct chosen_call {
 	struct thread_interval interval;

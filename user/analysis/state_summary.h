@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/numbering.h"
-#include "capture/states.h"
+#include "capture/state_reader.h"
 
 /* The states of several captures, added up where source, expressions, key and state are the same.
  */

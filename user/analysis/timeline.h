@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "capture/rows.h"
+#include "capture/row_stream.h"
 
 /*
  * The retained rows and open calls of all a capture's functions, the latest end first. Going

@@ -6,7 +6,7 @@
 #include "base/cleanup.h"
 #include "base/intmap.h"
 #include "base/sorted.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 
 #define DEPTH_BITS 10
 

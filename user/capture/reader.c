@@ -10,10 +10,10 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 #include "capture/format.h"
 #include "capture/manifest_parse.h"
-#include "capture/rows.h"
+#include "capture/row_stream.h"
 #include "capture/sections.h"
 #include "capture/shared_files.h"
 
@@ -112,7 +112,7 @@ int capture_open(const char *path, enum capture_check check, struct capture *cap
 		status = read_manifest(capture, is_folder ? MANIFEST_NAME : text_base_name(path),
 				       err);
 	if (!status)
-		status = arming_load(capture, err);
+		status = budget_section_load(capture, err);
 	if (!status && check == CHECK_EVERYTHING)
 		status = shared_files_load(capture, err) ?: sections_verify(capture, err);
 	return status ? status : check_files(capture, check, err);

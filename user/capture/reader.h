@@ -42,7 +42,7 @@ struct pause {
 	int64_t to_ns;
 };
 
-/* What a budget did to a function; see capture/arming.h. All zeroes without a budget. */
+/* What a budget did to a function; see capture/budget.h. All zeroes without a budget. */
 struct function_arming {
 	bool is_metered;
 	double probe_ns;

@@ -18,6 +18,24 @@ struct recording_limits {
 	uint64_t slowest;      /* calls kept for each function, however its ring wraps */
 };
 
+/* Of a function whose rows say more than the base columns. */
+struct function_shape {
+	enum function_kind kind;
+	const char *where; /* the filter that its rows passed, or NULL */
+	size_t column_count;
+	size_t counter_count; /* the last columns are those of --counter */
+	const char *names[ROW_SAMPLE_FLAG_COUNT];
+	enum sample_kind kinds[ROW_SAMPLE_FLAG_COUNT];
+};
+
+/* Ignored if the row's flags say that it could not be read. */
+struct sample_value {
+	int64_t number;
+	const char *text; /* for a string: any bytes, copied if they are kept */
+	uint32_t text_bytes;
+	bool is_cut;
+};
+
 /* Every string passed to a recording is copied. Functions that return int give 0 or -ENOMEM. */
 struct recording *recording_create(const struct recording_limits *limits);
 void recording_free(struct recording *recording);
@@ -33,6 +51,20 @@ int recording_describe_function(struct recording *recording, size_t function,
  * Any sample columns of the function are marked unread.
  */
 void recording_add_row(struct recording *recording, size_t function, const struct row *row);
+
+/* Before the function's first row. */
+int recording_shape_function(struct recording *recording, size_t function,
+			     const struct function_shape *shape);
+
+/* As recording_add_row(), with a value for each of the function's columns. */
+void recording_add_sampled_row(struct recording *recording, size_t function, const struct row *row,
+			       const struct sample_value *values);
+
+/*
+ * Whether a row that was added is still in its ring or among the slowest. Only its times and flags
+ * are used. One that ended just when the ring's oldest did counts as there.
+ */
+bool recording_keeps_row(const struct recording *recording, size_t function, const struct row *row);
 
 /* A call still running at the end; only tid, pid, depth and start_ns are used. */
 int recording_add_open_call(struct recording *recording, size_t function, const struct row *row);

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "capture/listed_files.h"
-#include "capture/rows.h"
+#include "capture/row_stream.h"
 
 #define CUT_MARK "..."
 

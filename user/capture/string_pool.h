@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/vec.h"
-#include "capture/sampled.h"
+#include "capture/recording.h"
 
 struct pooled_string {
 	struct pooled_string *next; /* in its bucket */

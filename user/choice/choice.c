@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 #include "choice/candidates.h"
 #include "choice/trial.h"
 #include "record/target/target.h"

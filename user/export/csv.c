@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/writing.h"
 #include "capture/format.h"
-#include "capture/rows.h"
+#include "capture/row_stream.h"
 #include "report/edges_spelling.h"
 
 /* A comma, a sign and 20 digits. */

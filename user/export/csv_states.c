@@ -6,7 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/writing.h"
-#include "capture/states.h"
+#include "capture/state_reader.h"
 
 static int put_stay(FILE *to, const struct captured_states *states, const struct stay *stay)
 {

@@ -7,7 +7,7 @@
 #include "base/numbering.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/states.h"
+#include "capture/state_reader.h"
 #include "output/json_stream.h"
 
 /* Viewers have tracks only for threads, so these get ids that Linux never gives out. */

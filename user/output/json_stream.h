@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "capture/rows.h"
+#include "capture/row_stream.h"
 
 /* Pieces of JSON, for outputs too large to build in memory first. */
 

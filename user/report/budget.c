@@ -4,7 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "capture/arming.h"
+#include "capture/budget.h"
 #include "capture/json_values.h"
 #include "output/json_document.h"
 #include "report/marks.h"

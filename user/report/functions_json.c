@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "analysis/bins.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 #include "capture/format.h"
 #include "capture/json_values.h"
 #include "capture/statistics_json.h"

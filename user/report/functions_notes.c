@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 #include "report/budget.h"
 #include "report/context.h"
 #include "report/cost.h"

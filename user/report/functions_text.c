@@ -7,7 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 #include "capture/snapshot.h"
 #include "report/budget.h"
 #include "report/context.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/cleanup.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 #include "report/context.h"
 #include "report/figures.h"
 #include "report/iterations.h"

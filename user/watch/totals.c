@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 
 #define LONGEST_LABEL 200
 /* Up to this many, functions get series before their first call, so that rate() sees it. */

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
-#include "capture/arming.h"
+#include "capture/budget.h"
 #include "capture/json_values.h"
 #include "capture/sections.h"
 #include "record/governor/budget_state.h"

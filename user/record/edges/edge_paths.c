@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-#include "capture/kept_rows.h"
+#include "capture/recording.h"
 #include "record/edges/edge_store.h"
 
 #define MAX_TRAILS 4096

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "capture/sampled.h"
+#include "capture/recording.h"
 #include "record/rows/spans.h"
 #include "record/session/values.h"
 

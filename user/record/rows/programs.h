@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "capture/sampled.h"
+#include "capture/recording.h"
 #include "record/session/session.h"
 
 /* Whether any request needs more of the kernel side than plain rows. */

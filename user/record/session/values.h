@@ -3,7 +3,7 @@
 
 #include "base/vec.h"
 #include "bpf/events.h"
-#include "capture/sampled.h"
+#include "capture/recording.h"
 
 /* The values of a sampled record, joined with the strings that were sent just ahead of it. */
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "capture/states.h"
+#include "capture/state_reader.h"
 
 #include <string.h>
 

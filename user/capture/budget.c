@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "capture/arming.h"
+#include "capture/budget.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -49,7 +49,7 @@ static int read_function(const struct fields *entry, int64_t window_ns,
 	return read_pauses(entry, arming);
 }
 
-int arming_load(struct capture *capture, struct error *err)
+int budget_section_load(struct capture *capture, struct error *err)
 {
 	auto_cleanup(section_close) struct section section;
 	int status = section_open(capture, BUDGET_SECTION, &section, err);
@@ -89,7 +89,7 @@ void arming_merge_function(struct function_arming *into, const struct function_a
 		into->paused_ns = INT64_MAX;
 }
 
-void arming_merge_budget(struct captured_budget *into, const struct captured_budget *from)
+void captured_budget_merge(struct captured_budget *into, const struct captured_budget *from)
 {
 	into->percent = fmax(into->percent, from->percent);
 	into->worst_percent = fmax(into->worst_percent, from->worst_percent);

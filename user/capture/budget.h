@@ -10,10 +10,10 @@
 #define NOTABLE_PROBE_SHARE 0.1
 
 /* Reads the section, if there is one, into the capture and its functions. */
-int arming_load(struct capture *capture, struct error *err);
+int budget_section_load(struct capture *capture, struct error *err);
 
 void arming_merge_function(struct function_arming *into, const struct function_arming *from);
-void arming_merge_budget(struct captured_budget *into, const struct captured_budget *from);
+void captured_budget_merge(struct captured_budget *into, const struct captured_budget *from);
 
 /* All that follow hold without a budget too, and for merged captures. */
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "capture/rows.h"
+#include "capture/row_stream.h"
 
 #include <inttypes.h>
 #include <string.h>
