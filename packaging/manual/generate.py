@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""generate.py UPROF FOLDER DOCDIR: writes the man pages; DOCDIR is docs/ as installed."""
+"""generate.py UPROF FOLDER DOCDIR: writes man pages; DOCDIR is the installed docs/."""
 
 import json
 import os

@@ -4,6 +4,7 @@
 import re
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -193,9 +194,7 @@ class Layout:
 
     def options(self, command: Json) -> None:
         self.section("OPTIONS", marked(command["note"] or ""))
-        for title, options in groupby(
-            command["options"], lambda option: option["group"]
-        ):
+        for title, options in groupby(command["options"], itemgetter("group")):
             if title != "Options":
                 self.parts.append(f"## {title}")
             for option in options:
@@ -232,7 +231,7 @@ class Layout:
             and block.header[:2] == [first_column, "Commands"]
         ]
         self.section(title)
-        for term, rows in groupby(table.rows, lambda row: row[0]):
+        for term, rows in groupby(table.rows, itemgetter(0)):
             if command == "uprof":
                 texts = [f"{commands}: {text}" for _, commands, text in rows]
             else:
