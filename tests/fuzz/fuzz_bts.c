@@ -63,15 +63,15 @@ static bool locate(void *context, uint64_t address, struct code_point *point)
 static void add_probes(struct reader *reader, uint32_t function)
 {
 	uint64_t start = MADE_CODE_ADDRESS + function * FUNCTION_BYTES;
-	struct site sites[] = {
-		{ SITE_ENTRY, start + function, .body_address = start },
-		{ SITE_INDIRECT_JUMP, start + FUNCTION_BYTES - 4, .may_loop = true },
-		{ SITE_RETURN, .address = start + FUNCTION_BYTES - 1 },
-	};
+	uint64_t last = start + FUNCTION_BYTES - 1;
+	auto_vec site_list sites = { 0 };
 
+	require(!vec_push(&sites,
+			  (struct site){ SITE_ENTRY, start + function, .body_address = start }));
+	require(!vec_push(&sites, (struct site){ SITE_INDIRECT_JUMP, last - 3, .may_loop = true }));
+	require(!vec_push(&sites, (struct site){ SITE_RETURN, .address = last }));
 	require(!recording_add_function(reader->recording, function ? "g" : "f"));
-	require(!bts_probes_add(&reader->probes, reader->edges, reader->file,
-				&(site_list){ sites, .count = ARRAY_SIZE(sites) }, function));
+	require(!bts_probes_add(&reader->probes, reader->edges, reader->file, &sites, function));
 }
 
 static void start_reader(struct reader *reader, const uint8_t *code)

@@ -201,7 +201,7 @@ static void record_and_compare(struct model *model, uint64_t retained[MOST_FUNCT
 	write_and_read(recording, &capture);
 	recording_free(recording);
 	assert_int_equal(capture.functions.count, model->functions);
-	for (size_t i = 0; i < model->functions; i++) {
+	for (size_t i = 0; i < capture.functions.count; i++) {
 		const struct captured_function *function = &capture.functions.items[i];
 		struct row *calls = model->calls[i].items;
 
