@@ -85,6 +85,7 @@ def test_each_thread_has_its_own_rows(spawn, uprof, compiler, level, returns):
         rows = [row for row in capture.rows("leaf") if row.nativeTid == tid]
         assert values(rows) == leaf_values(range(500))
         assert capture.manifest["threadNames"][str(tid)] == "worker"
+    assert str(tracer.process.pid) not in capture.manifest["threadNames"]
 
 
 @each_method

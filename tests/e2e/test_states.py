@@ -99,6 +99,19 @@ def test_strings_merge_over_captures_and_a_snapshot_has_open_states(target, upro
 
 
 @pytest.mark.bpf
+def test_a_long_key_is_the_same_in_every_capture(target, uprof):
+    paths = []
+    for _ in range(2):
+        key = ("--key", "str(framebuffer->name)")
+        tracer = uprof.attach(target, "--state", "page_flip", *key, "--value", "pipe")
+        flip(target, 5, 3)
+        flip(target, 5, 3)
+        paths.append(tracer.stop().path)
+    [entry] = uprof.json("report", *paths, "--states")["states"]
+    assert entry["count"] == 2 and "xxx..." in entry["key"]
+
+
+@pytest.mark.bpf
 def test_keys_and_states_are_bounded_and_an_exit_cuts_states_off(uprof):
     tracer = uprof.run(*FLIPS, "--max-keys", 10, "--rows", 50, "--", build("states.c"))
     tracer.process.expect("ready")

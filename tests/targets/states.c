@@ -10,9 +10,10 @@ struct framebuffer {
 	const char *name;
 };
 
-static struct framebuffer framebuffers[] = { { 41, "front" },
-					     { 42, "back" },
-					     { -3, "\033[2Jodd" } };
+static const char long_name[241] = { [0 ... 239] = 'x' };
+static struct framebuffer framebuffers[] = {
+	{ 41, "front" }, { 42, "back" }, { -3, "\033[2Jodd" }, { 43, long_name }
+};
 static volatile int stop_spinning;
 static pthread_t spinner;
 static long spins;

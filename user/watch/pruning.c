@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/presence.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "watch/stored.h"
 
@@ -35,12 +36,6 @@ static int compare_ages(const void *left, const void *right)
 	if (a->first_look != b->first_look)
 		return a->first_look < b->first_look ? -1 : 1;
 	return compare_names(a, b);
-}
-
-static void sort(window_list *windows, int (*compare)(const void *, const void *))
-{
-	if (windows->count)
-		qsort(windows->items, windows->count, sizeof(windows->items[0]), compare);
 }
 
 /* Each manifest is read once, however many captures are kept. */
@@ -166,9 +161,9 @@ void prune(struct folder *folder, uint64_t keep, uint64_t keep_bytes, struct mes
 	if (status && status != -ENOENT)
 		messages_say(messages, PACE_TROUBLE, "warning: cannot list %s to prune it: %s",
 			     folder->path, strerror(-status));
-	sort(&found, compare_ages);
+	vec_sort(&found, compare_ages);
 	keep_newest(folder, &found, keep, keep_bytes, messages);
-	sort(&found, compare_names);
+	vec_sort(&found, compare_names);
 	vec_for_each(window, &folder->known)
 		free(window->name);
 	vec_free(&folder->known);

@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "capture/budget.h"
 
@@ -158,7 +159,7 @@ static int compare_most_time_first(const void *left, const void *right)
 	wide_sum a = (*(const struct captured_function *const *)left)->statistics.wall.total;
 	wide_sum b = (*(const struct captured_function *const *)right)->statistics.wall.total;
 
-	return (a < b) - (a > b);
+	return THREE_WAY(b, a);
 }
 
 int totals_add(struct totals *totals, const struct capture *capture)

@@ -13,7 +13,7 @@ UPROF = BUILD / "uprof"
 LONG = bool(os.environ.get("UPROF_TEST_LONG"))
 SANITIZED = bool(os.environ.get("UPROF_TEST_SANITIZED"))
 
-# Tests that run side by side share the system's files, and must not sway each other's plans.
+# Parallel tests share the system's files, and must not sway each other's plans.
 os.environ["UPROF_IGNORE_OVERLAPS"] = "1"
 
 NO_PRIVILEGES = "BPF tests need root"

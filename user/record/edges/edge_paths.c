@@ -4,6 +4,7 @@
 
 #include <sys/param.h>
 
+#include "base/sorted.h"
 #include "capture/recording.h"
 #include "record/edges/edge_store.h"
 
@@ -24,7 +25,7 @@ static int latest_first(const void *left, const void *right)
 {
 	const struct thread_trail *a = left, *b = right;
 
-	return (a->used_ns < b->used_ns) - (a->used_ns > b->used_ns);
+	return THREE_WAY(b->used_ns, a->used_ns);
 }
 
 /* Nothing says when a thread ends, so those that have been idle the longest go. */

@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "capture/edge_reader.h"
 #include "capture/json_values.h"
@@ -69,7 +70,7 @@ static int compare_places(const struct stored_place *a, const struct stored_plac
 {
 	if (a->file != b->file)
 		return a->file < b->file ? -1 : 1;
-	return (a->address > b->address) - (a->address < b->address);
+	return THREE_WAY(a->address, b->address);
 }
 
 static int compare_sites(const void *left, const void *right)

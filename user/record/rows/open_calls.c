@@ -322,8 +322,10 @@ int open_calls_settle(struct session *session, const struct intmap *abandoned)
 	auto_cleanup(holdings_free) struct holdings holdings = { 0 };
 	int status = read_holdings(session, &holdings);
 
+	/* Calibration has left uprof's own thread among them. */
 	vec_for_each(view, &holdings.snapshot.threads)
-		consumer_name_thread(session, (pid_t)view->thread.tid, view->thread.name);
+		if ((pid_t)view->thread.pid != getpid())
+			consumer_name_thread(session, (pid_t)view->thread.tid, view->thread.name);
 	for (size_t i = 0; i < holdings.calls.count && !status; i++) {
 		const struct held_call *held = &holdings.calls.items[i];
 		const struct call_start start = start_of(session, held);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/sorted.h"
 #include "record/processes/processes.h"
 #include "record/rows/books.h"
 
@@ -61,7 +62,7 @@ static int compare_calls(const void *a, const void *b)
 		return left->start_ns < right->start_ns ? -1 : 1;
 	if (left->function != right->function)
 		return left->function < right->function ? -1 : 1;
-	return (left->pid > right->pid) - (left->pid < right->pid);
+	return THREE_WAY(left->pid, right->pid);
 }
 
 /* Lists the calls that were open at the moment, and takes those begun later out of the counts. */
@@ -70,8 +71,7 @@ static int place_unconsumed(struct session *session, struct snapshot_books *book
 	call_start_list *calls = &books->unconsumed;
 	int status = 0;
 
-	if (calls->count)
-		qsort(calls->items, calls->count, sizeof(calls->items[0]), compare_calls);
+	vec_sort(calls, compare_calls);
 	for (size_t i = 0; i < calls->count && !status; i++) {
 		const struct call_start *call = &calls->items[i];
 

@@ -5,11 +5,21 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "capture/string_pool.h"
+#include "base/hash.h"
 
 #define LEAST_ADDRESS (1LL << 44)
 /* Leaves room for an escape, the hash and a comma. */
 #define MOST_SHOWN_BYTES (STATE_PART_BYTES - 32)
+
+/* Unlike the string pool's, it is the same in every capture. */
+static uint64_t stable_hash(const struct sample_value *value)
+{
+	uint64_t hash = HASH_START;
+
+	for (uint32_t i = 0; i < value->text_bytes; i++)
+		hash = hash_byte(hash, (unsigned char)value->text[i]);
+	return hash;
+}
 
 /* A long string ends in a hash of the whole, so that two which start alike stay apart. */
 static char *put_string(char *to, const struct sample_value *value, bool is_one_of_several)
@@ -26,7 +36,7 @@ static char *put_string(char *to, const struct sample_value *value, bool is_one_
 			*to++ = byte;
 	}
 	if (done < value->text_bytes || value->is_cut)
-		to += sprintf(to, "...%016" PRIx64, string_hash(value->text, value->text_bytes));
+		to += sprintf(to, "...%016" PRIx64, stable_hash(value));
 	return to;
 }
 
