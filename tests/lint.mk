@@ -7,7 +7,7 @@ C_FILES      = $(call find_sources,c h cc cpp hpp)
 GO_FILES     = $(call find_sources,go)
 RUST_FILES   = $(call find_sources,rs)
 PYTHON_FILES = $(call find_sources,py)
-TYPED_PYTHON = $(wildcard tests/*.py tests/bench tests/kernels tests/e2e/harness packaging/manual)
+TYPED_PYTHON = $(wildcard tests/*.py tests/bench tests/kernels tests/stored tests/e2e/harness packaging/manual)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(call find_sources,c cc cpp))
 # The analyser's effort for each function. Its own default, 225000, takes four times as long.
 TIDY_NODES  ?= 50000

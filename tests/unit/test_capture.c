@@ -399,6 +399,21 @@ static void a_size_limit_leaves_no_half_capture(void **state)
 	assert_limit_leaves_nothing(*state, 1000); /* met in the manifest */
 }
 
+static void after_years_of_uptime_the_window_widens_to_what_a_double_holds(void **state)
+{
+	const int64_t years_ns = 1LL << 57; /* doubles are 32 apart here */
+	const struct capture_facts late = { .started_ns = years_ns + 31,
+					    .finished_ns = years_ns + 65 };
+	struct bench *bench = *state;
+
+	start(bench, 4, 1 << 20, 1);
+	assert_int_equal(claim(bench, "out"), 0);
+	assert_int_equal(capture_write(bench->output, bench->recording, &late, &bench->err), 0);
+	assert_int_equal(capture_open("out", CHECK_EVERYTHING, &bench->capture, &bench->err), 0);
+	assert_int_equal(bench->capture.started_ns, years_ns);
+	assert_int_equal(bench->capture.finished_ns, years_ns + 96);
+}
+
 #define bench_test(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -411,6 +426,7 @@ int main(void)
 		bench_test(flagged_values_are_counted_but_not_timed),
 		bench_test(labels_of_any_bytes_stay_apart),
 		bench_test(facts_reach_the_manifest),
+		bench_test(after_years_of_uptime_the_window_widens_to_what_a_double_holds),
 		bench_test(a_capture_is_private_to_the_sudo_user_whatever_the_umask),
 		bench_test(nothing_that_exists_is_claimed),
 		bench_test(an_empty_folder_is_claimed_once_and_given_back),
