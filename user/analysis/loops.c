@@ -4,8 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/cleanup.h"
-
 static int fail_without_turns(const struct capture_set *set, struct error *err)
 {
 	for (size_t i = 0; i < set->count; i++)

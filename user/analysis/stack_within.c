@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/stack_within.h"
 
-#include <sys/param.h>
-
 #include "analysis/kept_rows.h"
 #include "base/cleanup.h"
 #include "base/sorted.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 
-#include "base/cleanup.h"
 #include "export/callgrind.h"
 #include "export/callgrind_writer.h"
 #include "report/stacks_notes.h"

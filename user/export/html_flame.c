@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include "base/text.h"
 #include "capture/json_values.h"
 #include "export/html_parts.h"
 #include "export/html_text.h"

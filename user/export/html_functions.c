@@ -8,10 +8,8 @@
 
 #include "analysis/latency_map.h"
 #include "analysis/outliers.h"
-#include "base/text.h"
 #include "capture/json_values.h"
 #include "capture/snapshot.h"
-#include "capture/stack_data.h"
 #include "export/html_text.h"
 #include "output/json_document.h"
 #include "report/budget.h"

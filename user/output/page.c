@@ -3,11 +3,11 @@
 
 #include <limits.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
-#include "base/cleanup.h"
 #include "base/text.h"
 
 #define DEFAULT_WIDTH 100

@@ -30,7 +30,8 @@ static void add_line(struct phrase *text, const struct code_place *place)
 			   place->line);
 }
 
-struct phrase place_text(const struct code_place *place)
+/* `parse+0x20 (parser.c:41)`, or `libx.so:0x1330` without a symbol. */
+static struct phrase place_text(const struct code_place *place)
 {
 	struct phrase text = { "" };
 

@@ -9,9 +9,6 @@
 #define DISTURBED_NOTE \
 	"Times are disturbed: --branches slows each branch, by a cost that no figure allows for. Time the calls without it."
 
-/* `parse+0x20 (parser.c:41)`, or `libx.so:0x1330` without a symbol. */
-struct phrase place_text(const struct code_place *place);
-
 /* `FROM -> TO`, where a target in the same function is only `+0x88`. */
 struct phrase branch_text(const struct code_place *from, const struct code_place *to);
 

@@ -4,12 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/cleanup.h"
 #include "capture/budget.h"
-#include "report/budget.h"
 #include "report/context.h"
 #include "report/cost.h"
-#include "report/edges_spelling.h"
 #include "report/gaps.h"
 #include "report/marks.h"
 

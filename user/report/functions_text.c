@@ -1,16 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "report/functions.h"
 
-#include <inttypes.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
 #include "capture/budget.h"
-#include "capture/snapshot.h"
 #include "report/budget.h"
-#include "report/context.h"
 #include "report/cost.h"
 #include "report/counters.h"
 #include "report/figures.h"

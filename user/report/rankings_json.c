@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "report/rankings.h"
 
-#include <inttypes.h>
-
-#include "analysis/profile.h"
-#include "capture/format.h"
 #include "output/json_document.h"
 #include "report/context.h"
 #include "report/cost.h"

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "report/states.h"
 
-#include <limits.h>
-
-#include "base/text.h"
 #include "output/json_document.h"
 #include "report/context.h"
 #include "report/figures.h"

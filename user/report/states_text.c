@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "report/states.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/cleanup.h"

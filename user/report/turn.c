@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "analysis/turn_calls.h"
-#include "output/json_document.h"
+#include "base/cleanup.h"
 #include "output/json_stream.h"
 #include "report/context.h"
 #include "report/iterations.h"

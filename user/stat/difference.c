@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/cleanup.h"
 #include "base/text.h"
 
 /* What one side says of one measure of one command. */

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <math.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"

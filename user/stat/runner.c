@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "stat/runner.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 
 #include "base/child.h"
-#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"

@@ -2,7 +2,6 @@
 #include "stat/supervisor.h"
 
 #include <dirent.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 
+#include "arch/abi.h"
 #include "base/sorted.h"
 #include "symbols/frame_entry.h"
 #include "symbols/tables.h"
@@ -143,7 +144,8 @@ bool eh_frame_cfa(const struct eh_frame *frames, uint64_t address, struct cfa_ru
 		.base = row.base,
 		.offset = row.offset,
 		.return_undefined = frame_row_is_outermost(&row),
-		.return_moved = returns->kind != RULE_AT_OFFSET || returns->value != -8,
+		.return_moved = returns->kind != RULE_AT_OFFSET ||
+				returns->value != -ARCH_RETURN_ADDRESS_BYTES,
 	};
 	return true;
 }

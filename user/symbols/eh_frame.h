@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/abi.h"
 #include "base/error.h"
 #include "base/vec.h"
 #include "symbols/frame_row.h"
@@ -17,11 +18,8 @@ struct eh_frame;
 struct fde {
 	uint64_t start;
 	uint64_t end;
-	uint64_t lsda; /* its address, or 0 */
-	/* The routine's address, or that of a slot which holds it (see imports.h), or 0. */
-	uint64_t personality;
+	uint64_t lsda;	   /* its address, or 0 */
 	uint32_t position; /* in .eh_frame */
-	bool personality_is_slot;
 	bool signal_frame;
 };
 
@@ -61,7 +59,7 @@ bool eh_frame_cfa(const struct eh_frame *frames, uint64_t address, struct cfa_ru
 static inline bool cfa_is_as_at_entry(const struct cfa_rule *rule)
 {
 	return !rule->is_expression && !rule->return_moved && rule->base == CFA_RSP &&
-	       rule->offset == 8;
+	       rule->offset == ARCH_RETURN_ADDRESS_BYTES;
 }
 
 /*

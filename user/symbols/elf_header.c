@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "arch/abi.h"
 #include "base/cleanup.h"
 
 static const struct {
@@ -28,7 +29,8 @@ static int fail_architecture(const Elf64_Ehdr *header, const char *path, struct 
 		if (machines[i].machine == machine)
 			snprintf(name, sizeof(name), "%s", machines[i].name);
 	return fail(err, -ENOEXEC,
-		    "%s is for another architecture (%s%s%s); uprof traces only 64-bit x86-64 code",
+		    "%s is for another architecture (%s%s%s); uprof traces only 64-bit " ARCH_NAME
+		    " code",
 		    path, header->e_ident[EI_CLASS] == ELFCLASS32 ? "32-bit " : "",
 		    big_endian ? "big-endian " : "", name);
 }
@@ -60,7 +62,7 @@ int elf_header_check(const Elf64_Ehdr *header, bool loadable, const char *path, 
 		return fail(err, -ENOEXEC,
 			    "%s is not an ELF file; name a program or a shared library", path);
 	if (ident[EI_CLASS] != ELFCLASS64 || ident[EI_DATA] != ELFDATA2LSB ||
-	    header->e_machine != EM_X86_64)
+	    header->e_machine != ARCH_ELF_MACHINE)
 		return fail_architecture(header, path, err);
 	if (loadable && kind)
 		return fail(err, -ENOEXEC, "%s is %s; name a program or a shared library", path,

@@ -36,8 +36,7 @@ static bool read_augmentation(const char *letters, struct cursor data, struct fr
 			break;
 		case 'P':
 			encoding = cursor_unsigned(&data, 1);
-			entry->fde.personality = cursor_pointer(&data, encoding);
-			entry->fde.personality_is_slot = encoding & DW_EH_PE_indirect;
+			cursor_pointer(&data, encoding); /* the personality routine */
 			break;
 		case 'S':
 			entry->fde.signal_frame = true;

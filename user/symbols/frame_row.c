@@ -7,8 +7,6 @@
 
 #define MAX_OPERANDS 16
 #define MAX_EXPRESSION_BYTES 256
-/* rbx, rbp and r12 to r15. A call leaves the others unknown. */
-#define CALLEE_SAVED 0xf048U
 
 /* Expressions run straight through: unwind tables have no use for DWARF's branches. */
 struct evaluation {
@@ -157,7 +155,7 @@ static bool recover(const struct frame_row *row, unsigned int number,
 	case RULE_SAME:
 		*value = cfa;
 		return number == CFA_RSP ||
-		       ((CALLEE_SAVED >> number & 1) && get_register(frame, number, value));
+		       ((CFA_CALLEE_SAVED >> number & 1) && get_register(frame, number, value));
 	case RULE_AT_OFFSET:
 		return stack.read(stack.context, cfa + rule->value, value);
 	case RULE_IS_OFFSET:

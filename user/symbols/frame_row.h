@@ -4,12 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* How to get from a frame's registers to its caller's. Registers have DWARF's numbers. */
+#include "arch/abi.h"
 
-#define CFA_RBP 6
-#define CFA_RSP 7
-#define CFA_RIP 16
-#define CFA_REGISTERS 17
+/* How to get from a frame's registers to its caller's. Registers have DWARF's numbers. */
 
 enum register_rule_kind {
 	RULE_SAME,

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "arch/abi.h"
 #include "symbols/imports.h"
 #include "symbols/tables.h"
 
@@ -119,21 +120,14 @@ static uint64_t code_size(struct table *table, uint64_t values_offset)
 	return values.failed ? 0 : size;
 }
 
-/*
- * The table does not mark the wrappers through which assembly calls Go. They set up the register
- * ABI by clearing xmm15, which other Go code does only on its return from a call to assembly.
- */
+/* The table does not mark them. */
 static bool is_abi0_wrapper(const struct object *object, const struct go_function *function)
 {
-	static const uint8_t clear_xmm15[] = { 0x45, 0x0f, 0x57, 0xff };
-	const uint8_t call_opcode = 0xe8, call_bytes = 5;
 	const uint8_t *code = function->size > MAX_WRAPPER_BYTES
 				      ? NULL
 				      : object_bytes(object, function->address, function->size);
-	const uint8_t *found =
-		code ? memmem(code, function->size, clear_xmm15, sizeof(clear_xmm15)) : NULL;
 
-	return found && (found - code < call_bytes || found[-call_bytes] != call_opcode);
+	return code && arch_is_go_abi0_wrapper(code, function->size);
 }
 
 /* Reads the runtime's _func. Returns 0 for what is not Go: C code, and the linker's markers. */

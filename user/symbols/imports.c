@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/cleanup.h"
+#include "arch/abi.h"
 #include "base/sorted.h"
 #include "symbols/elf_symbols.h"
 
@@ -27,15 +27,15 @@ struct loader {
 static enum relocation_kind kind_of(uint32_t type)
 {
 	switch (type) {
-	case R_X86_64_JUMP_SLOT:
+	case ARCH_RELOCATION_JUMP_SLOT:
 		return RELOCATION_JUMP_SLOT;
-	case R_X86_64_GLOB_DAT:
+	case ARCH_RELOCATION_GLOB_DAT:
 		return RELOCATION_GLOB_DAT;
-	case R_X86_64_64:
+	case ARCH_RELOCATION_ABSOLUTE:
 		return RELOCATION_ABSOLUTE;
-	case R_X86_64_RELATIVE:
+	case ARCH_RELOCATION_RELATIVE:
 		return RELOCATION_RELATIVE;
-	case R_X86_64_IRELATIVE:
+	case ARCH_RELOCATION_IRELATIVE:
 		return RELOCATION_IRELATIVE;
 	default:
 		return RELOCATION_OTHER;
@@ -58,7 +58,7 @@ static int add_explicit(struct loader *loader, const Elf64_Rela *entry)
 		.kind = kind_of(ELF64_R_TYPE(entry->r_info)),
 	};
 
-	if (ELF64_R_TYPE(entry->r_info) == R_X86_64_NONE)
+	if (ELF64_R_TYPE(entry->r_info) == ARCH_RELOCATION_NONE)
 		return 0;
 	if (index) {
 		if (index >= loader->table.count)

@@ -10,7 +10,6 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "symbols/jit_owner.h"
 #include "symbols/jitdump.h"

@@ -2,9 +2,9 @@
 /* Reads the few DWARF location expressions that can hold at a function's entry. */
 #include <dwarf.h>
 
+#include "arch/abi.h"
 #include "symbols/signature_scan.h"
 
-#define RETURN_ADDRESS_BYTES 8
 #define LARGEST_ONE_BYTE_LEB128 127
 
 struct reading {
@@ -72,12 +72,13 @@ static bool read_piece(struct reading *reading, struct piece *piece, uint32_t *i
 		*is_address = true;
 		return !operation->number;
 	} else if ((operation = accept(reading, DW_OP_fbreg, DW_OP_fbreg))) {
-		*piece = (struct piece){ PIECE_STACK, .value = (int64_t)(operation->number +
-									 RETURN_ADDRESS_BYTES) };
+		*piece = (struct piece){ PIECE_STACK,
+					 .value = (int64_t)(operation->number +
+							    ARCH_RETURN_ADDRESS_BYTES) };
 		*is_address |= accept(reading, DW_OP_deref, DW_OP_deref) != NULL;
 		return reading->frame_is_cfa;
 	} else if (accept(reading, DW_OP_call_frame_cfa, DW_OP_call_frame_cfa)) {
-		*piece = (struct piece){ PIECE_STACK, .value = RETURN_ADDRESS_BYTES };
+		*piece = (struct piece){ PIECE_STACK, .value = ARCH_RETURN_ADDRESS_BYTES };
 	} else {
 		return read_constant(reading, piece);
 	}

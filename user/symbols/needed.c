@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "symbols/needed.h"
 
-#include <limits.h>
 #include <string.h>
 
+#include "arch/abi.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "symbols/tables.h"
 
-#define USUAL_FOLDERS                                                                            \
-	"/usr/local/lib:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:" \
-	"/usr/lib:$ORIGIN"
+#define USUAL_FOLDERS                                                               \
+	"/usr/local/lib:/lib/" ARCH_LIBRARY_FOLDER ":/usr/lib/" ARCH_LIBRARY_FOLDER \
+	":/lib64:/usr/lib64:/lib:/usr/lib:$ORIGIN"
 
 static const char *run_path(const struct object *object)
 {

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "arch/abi.h"
 #include "base/cleanup.h"
 #include "base/procfs.h"
 #include "base/text.h"
@@ -64,7 +65,8 @@ static bool add_thread_traits(pid_t pid, pid_t tid, struct process_traits *trait
 	while (getline(&line, &capacity, status) > 0) {
 		if (text_starts_with(line, "Seccomp:") && strpbrk(line, "123456789"))
 			traits->seccomp = true;
-		if (text_starts_with(line, "x86_Thread_features:") && strstr(line, "shstk"))
+		if (text_starts_with(line, ARCH_STATUS_FEATURES) &&
+		    strstr(line, ARCH_STATUS_SHADOW_STACK))
 			traits->shadow_stack = true;
 	}
 	return !ferror(status);

@@ -3,7 +3,6 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "base/cleanup.h"
 #include "symbols/bounds.h"
 #include "symbols/signature_scan.h"
 

@@ -28,8 +28,12 @@ def tool(*command):
 @functools.cache
 def dumper():
     user = ROOT / "user"
-    sources = sorted([*user.glob("symbols/*.c"), *user.glob("base/*.c")])
-    headers = sorted([*user.glob("symbols/*.h"), *user.glob("base/*.h")])
+    sources = sorted(
+        [*user.glob("symbols/*.c"), *user.glob("base/*.c"), user / "arch/abi.c"]
+    )
+    headers = sorted(
+        [*user.glob("symbols/*.h"), *user.glob("base/*.h"), user / "arch/abi.h"]
+    )
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in headers))
     flags = [f"-I{user}", f"-DHEADERS_{digest.hexdigest()}", *SANITIZERS, *LIBRARIES]
     return build("symbols_dump.c", *sources, flags=flags)
