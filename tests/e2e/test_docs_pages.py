@@ -40,7 +40,7 @@ def test_the_readme_links_to_every_page():
 def test_the_sources_that_it_names_exist(page):
     folders = "bpf|examples|packaging|tests|user|vmlinux"
     for path in re.findall(rf"`((?:{folders})/[\w./-]*)`", page.path.read_text()):
-        assert (ROOT / path).exists(), path
+        assert (ROOT / path.split("NAME")[0]).exists(), path
 
 
 @cache
