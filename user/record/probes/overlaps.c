@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/presence.h"
 #include "base/procfs.h"
+#include "base/text.h"
 #include "record/probes/file_system.h"
 
 /* A claim is one byte of the probed file, whose offset is its kind, the address and the target. */
@@ -25,7 +26,7 @@ static bool is_visible(int fd)
 	const char *ignoring = getenv("UPROF_IGNORE_OVERLAPS");
 
 	/* A lock on a remote file waits for the server, and means nothing to other machines. */
-	return !(ignoring && *ignoring) && !file_system_is_remote(fd);
+	return !text_same(ignoring, "1") && !file_system_is_remote(fd);
 }
 
 uint32_t overlaps_name_target(const struct record_options *options)
