@@ -35,7 +35,7 @@ static int fail_no_manifest(const struct capture *capture, struct error *err)
 	return fail(
 		err, -ENOENT,
 		"%s has no " MANIFEST_NAME
-		", so it is not a whole capture; give a capture's folder or JSON file, or %s/* if it holds captures",
+		", so it is not a whole capture; give a capture's folder, %s/* if it holds captures, or the JSON file of a Python observer's capture",
 		capture->folder_path, capture->folder_path);
 }
 
