@@ -19,7 +19,7 @@ collect_ignore = [] if harness.SANITIZED else ["test_sanitizers.py"]
 
 
 def pytest_configure():
-    """Under nohup or `&` these are ignored. Children inherit that, but not a handler."""
+    """Under nohup or `&` these are ignored. Children inherit that, not a handler."""
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
