@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "capture/json_file.h"
 
-#include <iconv.h>
+#include <ctype.h>
+#include <endian.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -13,57 +15,73 @@
 /* Parsed, a value of three bytes can take over 200. uprof's own take fifteen bytes or more. */
 #define MOST_VALUES (1 << 24)
 #define UTF8_MARK "\xef\xbb\xbf"
-#define BLOCK_BYTES 512
+#define BLOCK_UNITS 256
+
+enum encoding {
+	UTF8,
+	UTF16_LITTLE,
+	UTF16_BIG
+};
 
 struct source {
 	int fd;
 	off_t offset;
-	bool is_utf16;
-	iconv_t from_utf16;
+	enum encoding encoding;
 	int read_error;
 };
+
+static ssize_t read_bytes(struct source *source, void *buffer, size_t size)
+{
+	ssize_t got = pread(source->fd, buffer, size, source->offset);
+
+	if (got < 0)
+		source->read_error = errno;
+	else
+		source->offset += got;
+	return got;
+}
+
+/* JSON's escapes are UTF-16 themselves. iconv would load a module, which a static uprof cannot. */
+static ssize_t read_utf16(struct source *source, char *buffer, size_t size)
+{
+	uint16_t units[BLOCK_UNITS];
+	size_t fitting = MIN(BLOCK_UNITS, size / sizeof("\\uffff"));
+	ssize_t got = read_bytes(source, units, fitting * sizeof(*units));
+	char *end = buffer;
+
+	if (got < 0)
+		return got;
+	for (size_t i = 0; i < got / sizeof(*units); i++) {
+		uint16_t unit =
+			source->encoding == UTF16_BIG ? be16toh(units[i]) : le16toh(units[i]);
+
+		end += sprintf(end, isascii(unit) ? "%c" : "\\u%04x", unit);
+	}
+	return end - buffer;
+}
 
 static size_t read_source(void *buffer, size_t size, void *context)
 {
 	struct source *source = context;
-	char block[BLOCK_BYTES];
-	ssize_t got = source->is_utf16 ? pread(source->fd, block, sizeof(block), source->offset)
-				       : pread(source->fd, buffer, size, source->offset);
-	size_t unread = got;
-	char *from = block;
-	char *to = buffer;
 
-	if (got < 0)
-		source->read_error = errno;
-	if (got <= 0)
-		return got;
-	if (!source->is_utf16) {
-		source->offset += got;
-		return got;
-	}
-	/* What does not fit, or is half a character, is read again next time. */
-	iconv(source->from_utf16, &from, &unread, &to, &size);
-	source->offset += from - block;
-	return to == buffer ? (size_t)-1 : (size_t)(to - (char *)buffer);
+	return source->encoding == UTF8 ? read_bytes(source, buffer, size)
+					: read_utf16(source, buffer, size);
 }
 
 static json_t *load(struct source *source, size_t flags, json_error_t *error)
 {
 	char mark[4] = "";
-	json_t *value;
 
-	if (pread(source->fd, mark, strlen(UTF8_MARK), 0) < 0)
-		source->read_error = errno;
-	source->offset = strcmp(mark, UTF8_MARK) ? 0 : (off_t)strlen(UTF8_MARK);
-	source->is_utf16 = !strncmp(mark, "\xff\xfe", 2) || !strncmp(mark, "\xfe\xff", 2);
-	if (source->is_utf16) {
-		source->from_utf16 = iconv_open("UTF-8", "UTF-16");
-		source->is_utf16 = (intptr_t)source->from_utf16 != -1;
-	}
-	value = json_load_callback(read_source, source, flags | JSON_REJECT_DUPLICATES, error);
-	if (source->is_utf16)
-		iconv_close(source->from_utf16);
-	return value;
+	source->offset = 0;
+	read_bytes(source, mark, strlen(UTF8_MARK));
+	source->encoding = !strncmp(mark, "\xff\xfe", 2)   ? UTF16_LITTLE
+			   : !strncmp(mark, "\xfe\xff", 2) ? UTF16_BIG
+							   : UTF8;
+	if (source->encoding != UTF8)
+		source->offset = sizeof(uint16_t);
+	else if (strcmp(mark, UTF8_MARK) != 0)
+		source->offset = 0;
+	return json_load_callback(read_source, source, flags | JSON_REJECT_DUPLICATES, error);
 }
 
 /* Counts the marks that open or part values, in strings too, and keeps nothing. */
