@@ -10,6 +10,7 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/vec.h"
@@ -125,8 +126,9 @@ static int open_folder(struct capture_output *output, bool may_exist)
 	if (!output->made_folder && (errno != EEXIST || !may_exist))
 		return -errno;
 	/* The umask may have taken the owner's own rights away. */
-	if (output->made_folder && geteuid())
-		fchmodat(output->parent, output->name, FOLDER_MODE, AT_SYMLINK_NOFOLLOW);
+	if (output->made_folder && geteuid() &&
+	    fchmodat(output->parent, output->name, FOLDER_MODE, AT_SYMLINK_NOFOLLOW))
+		log_debug("cannot set the mode of %s: %s", output->name, strerror(errno));
 	output->folder = openat(output->parent, output->name, flags);
 	if (output->folder < 0)
 		return errno == ENOTDIR || errno == ELOOP ? -EEXIST : -errno;

@@ -39,8 +39,8 @@ int folder_init(struct folder *folder, const char *path, const char *program, st
 		return fail_no_memory(err);
 	for (size_t end = strlen(folder->path); end > 1 && folder->path[end - 1] == '/'; end--)
 		folder->path[end - 1] = '\0';
-	folder->watcher = (uint64_t)clock_ns(CLOCK_REALTIME);
-	getrandom(&folder->watcher, sizeof(folder->watcher), GRND_INSECURE);
+	if (getrandom(&folder->watcher, sizeof(folder->watcher), GRND_INSECURE) < 0)
+		folder->watcher = (uint64_t)clock_ns(CLOCK_REALTIME);
 	return 0;
 }
 

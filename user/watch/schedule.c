@@ -10,10 +10,10 @@ static int64_t period_start_ns(const struct schedule *schedule, uint64_t window)
 
 static void move_to(struct schedule *schedule, uint64_t window)
 {
-	uint64_t random = 0;
+	uint64_t random;
 
-	if (schedule->jitter_ns)
-		getrandom(&random, sizeof(random), GRND_INSECURE);
+	if (!schedule->jitter_ns || getrandom(&random, sizeof(random), GRND_INSECURE) < 0)
+		random = 0;
 	schedule->next = window;
 	schedule->due_ns = period_start_ns(schedule, window) +
 			   (int64_t)(random % (uint64_t)(schedule->jitter_ns + 1));
