@@ -11,6 +11,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "record/target/accounts.h"
 #include "record/target/launch.h"
 #include "watch/schedule.h"
 #include "watch/stored.h"
@@ -23,7 +24,7 @@ int commands_init(struct commands *commands, const struct watch_options *options
 	*commands = (struct commands){ .options = options, .messages = messages };
 	if (!options->user)
 		return 0;
-	account = launch_find_user(options->user, err);
+	account = account_find(options->user, err);
 	if (!account)
 		return -EINVAL;
 	if (geteuid() && geteuid() != account->pw_uid)

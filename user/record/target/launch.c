@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "record/target/launch.h"
 
-#include <grp.h>
 #include <poll.h>
-#include <pwd.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -14,6 +12,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "record/target/accounts.h"
 
 #define STOP_POLL_NS (50 * NS_PER_US)
 #define STOP_WAIT_NS (100 * NS_PER_MS)
@@ -23,29 +22,13 @@ struct failure {
 	bool at_exec;
 };
 
-const struct passwd *launch_find_user(const char *user, struct error *err)
-{
-	const struct passwd *account = getpwnam(user);
-	struct error ignored;
-	uint64_t uid;
-
-	if (!account && !parse_count(user, 0, UINT32_MAX - 1, &uid, &ignored))
-		account = getpwuid((uid_t)uid);
-	if (!account)
-		error_set(
-			err,
-			"there is no user '%s'; give --user a name or id that 'getent passwd' lists",
-			user);
-	return account;
-}
-
 int launch_become(const struct passwd *account)
 {
 	if (account->pw_uid == geteuid() && account->pw_uid == getuid())
 		return 0;
-	return initgroups(account->pw_name, account->pw_gid) || setgid(account->pw_gid) ||
-	       setuid(account->pw_uid) || setenv("HOME", account->pw_dir, 1) ||
-	       setenv("USER", account->pw_name, 1) || setenv("LOGNAME", account->pw_name, 1);
+	return account_join_groups(account) || setgid(account->pw_gid) || setuid(account->pw_uid) ||
+	       setenv("HOME", account->pw_dir, 1) || setenv("USER", account->pw_name, 1) ||
+	       setenv("LOGNAME", account->pw_name, 1);
 }
 
 static _Noreturn void run_child(int channel, char **command, const struct passwd *account,
@@ -71,7 +54,7 @@ static _Noreturn void run_child(int channel, char **command, const struct passwd
 int launch_prepare(struct launch *launch, char **command, const char *user,
 		   const struct signals *signals, struct error *err)
 {
-	const struct passwd *account = user ? launch_find_user(user, err) : NULL;
+	const struct passwd *account = user ? account_find(user, err) : NULL;
 	int ends[2];
 	pid_t pid;
 

@@ -17,9 +17,6 @@ struct launch {
 	const char *name;
 };
 
-/* By name or id, valid until the next such look-up; or NULL. */
-const struct passwd *launch_find_user(const char *user, struct error *err);
-
 /* For a child, before it execs. Returns 0, or sets errno. */
 int launch_become(const struct passwd *account);
 
