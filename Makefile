@@ -1,6 +1,5 @@
 # Everything generated goes under $(BUILD). V=1 shows commands; WERROR=1 makes warnings fatal.
 BUILD   ?= build
-PREFIX  ?= /usr/local
 CFLAGS  ?= -O2 -g
 CLANG   ?= clang
 BPFTOOL ?= $(shell packaging/packages.sh bpftool)
@@ -30,7 +29,7 @@ packages = CC='$(CC)' CLANG='$(CLANG)' CPPFLAGS='$(CPPFLAGS)' CFLAGS='$(CFLAGS)'
 # For goals that first install packages: the rest runs in a second make, on every core by default.
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: all clean demo install uninstall
+.PHONY: all clean demo
 .DELETE_ON_ERROR:
 .SECONDARY: $(BPF_OBJECTS)
 
@@ -39,7 +38,7 @@ all: $(BUILD)/uprof
 # Binding a symbol late maps every library's tables, which would add to a command's peak memory.
 $(BUILD)/uprof: $(BUILD)/user/main.o $(BUILD)/libuprof.a
 	$(call step,LINK)
-	$(Q)$(CC) $(CFLAGS) -Wl,-z,now $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(Q)$(CC) $(CFLAGS) -Wl,-z,relro,-z,now $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/libuprof.a: $(OBJECTS)
 	$(call step,AR)
@@ -84,17 +83,9 @@ demo:
 	$(SUDO) $(BUILD)/uprof run -f '*_order' -o $(BUILD)/demo-capture -- $(BUILD)/examples/orders
 	$(BUILD)/uprof report $(BUILD)/demo-capture
 
-install: $(BUILD)/uprof
-	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/uprof
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/uprof LICENSE packaging/licenses/*
-
-uninstall:
-	rm -f $(DESTDIR)$(PREFIX)/bin/uprof
-	rm -rf $(DESTDIR)$(PREFIX)/share/doc/uprof
-
 clean:
 	rm -rf $(BUILD)
 
-include packaging/manual.mk tests/tests.mk tests/lint.mk tests/bench/bench.mk
+include packaging/packaging.mk tests/tests.mk tests/lint.mk tests/bench/bench.mk
 
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(BUILD)/user/main.d

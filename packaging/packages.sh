@@ -26,6 +26,8 @@ build libtraceevent-dev      has_header traceevent/event-parse.h
 build libzydis-dev           has_header Zydis/Zydis.h
 build nettle-dev             has_header nettle/sha2.h
 build zlib1g-dev             has_header zlib.h
+deb   dpkg-dev               has_command dpkg-shlibdeps
+static dpkg-dev              has_command dpkg-source
 manual lowdown               has_command lowdown
 manual python3               has_module json
 test  bash-completion        has_file /usr/share/bash-completion/bash_completion
@@ -34,8 +36,10 @@ test  busybox-static         has_package busybox-static
 test  chromium               has_browser chromium
 test  chromium-driver        has_browser chromedriver
 test  default-jdk-headless   has_command javac
+test  dpkg-dev               has_command dpkg-shlibdeps
 test  e2fsprogs              has_command mke2fs
 test  g++                    has_command g++
+test  git                    has_command git
 test  golang-go              has_command go
 test  hyperfine              has_command hyperfine
 test  jq                     has_command jq
@@ -85,6 +89,11 @@ lint  mypy                   has_module mypy
 lint  python3-markdown-it    has_module markdown_it
 lint  python3-pytest         has_module pytest
 lint  shellcheck             has_command shellcheck
+check-compilers clang-14     has_command clang-14
+check-compilers clang-22     has_command clang-22
+check-deb lintian            has_command lintian
+check-fresh debootstrap      has_command debootstrap
+check-fresh git              has_command git
 EOF
 }
 

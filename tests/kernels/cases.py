@@ -2,8 +2,8 @@
 """Which cases a guest runs. Each start of uprof takes seconds under emulation."""
 
 HOST_ONLY = (
-    # It needs a compiler.
-    "test_make.py",
+    # They need a compiler.
+    "test_make",
     # They need the manual, and the programs that it names.
     "test_docs_",
     # They probe thousands of sites, and a perf event is slow to detach.
@@ -173,3 +173,18 @@ def share_of(cases: list[str], guest: int, guests: int) -> list[str]:
 def missing(known: list[str]) -> list[str]:
     """Entries of SHORT whose test has been renamed or removed."""
     return [s for s in SHORT_STARTS if not any(case.startswith(s) for case in known)]
+
+
+def loading_every_program() -> str:
+    """An expression for pytest's -k: the short cases that run in every guest."""
+    starts = {
+        max(short, common, key=len)
+        for short in SHORT_STARTS
+        for common in IN_EVERY_GUEST
+        if short.startswith(common) or common.startswith(short)
+    }
+    return " or ".join(f"({start.replace('::', ' and ')})" for start in sorted(starts))
+
+
+if __name__ == "__main__":
+    print(loading_every_program())

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """One emulated machine, which boots, runs pytest and powers off."""
 
-import re
 import shlex
 import subprocess
 import sys
@@ -9,7 +8,8 @@ import time
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import BUILD, ROOT, scaled, unpack
+from harness import BUILD, ROOT, scaled
+from harness.debian import kernel_image
 
 from .disk import SEARCH_PATH, Tree, overlay_module
 
@@ -51,10 +51,9 @@ class Guest:
     """Raises Unavailable if the distribution has no kernel of this series."""
 
     def __init__(self, series: str) -> None:
-        package = rf"linux-image-{re.escape(series)}\.\d.*-cloud-amd64-unsigned"
         self.series = series
-        self.files = unpack(f"linux-{series}", package, libraries=False)
-        [self.kernel] = self.files.glob("boot/vmlinuz-*")
+        self.kernel = kernel_image(series)
+        self.files = self.kernel.parents[1]
         self.release = self.kernel.name.removeprefix("vmlinuz-")
         self.console = FOLDER / f"{series}.log"
         self.results = FOLDER / f"{series}.xml"

@@ -43,6 +43,13 @@ def unpack(name: str, *packages: str, libraries: bool = True) -> Path:
     return root
 
 
+def kernel_image(series: str) -> Path:
+    """The newest cloud kernel of a series such as 6.1, as ROOT/boot/vmlinuz-RELEASE."""
+    package = rf"linux-image-{re.escape(series)}\.\d.*-cloud-amd64-unsigned"
+    [image] = unpack(f"linux-{series}", package, libraries=False).glob("boot/vmlinuz-*")
+    return image
+
+
 @contextlib.contextmanager
 def unpacking() -> Iterator[None]:
     """Lets one of the tests that run side by side add to build/unpacked."""
