@@ -5,7 +5,7 @@ from interleaved import ns_a_call
 from results import Results, ratios
 from session import Session
 
-CASES = {
+CASES: dict[str, list[str]] = {
     "no arguments": [],
     "three integers": ["-a", "a=arg0", "-a", "b=arg1", "-a", "c=arg2"],
     "a string": ["-a", "text=str(arg0)"],
