@@ -23,7 +23,8 @@ PAGES = all_pages()
 # The start of a command, and why it is not run. test_docs_pages.py still checks each
 # one's options or goals.
 NOT_RUN = {
-    r"(sudo )?make\b": "it builds, installs or tests uprof, which test_make.py covers",
+    r"(sudo )?make\b": "it builds, installs or tests uprof, as test_make*.py do",
+    r"sudo apt-get install ./build/": "it would change this machine",
     r"sudo examples/chromium/profile.sh ": "it is slow, and test_jit.py runs it",
 }
 
