@@ -59,12 +59,36 @@ static inline __attribute__((always_inline)) __u64 step_sum(const struct registe
 	       *step_register(registers, step->index) * step->scale + step->displacement;
 }
 
-static inline __attribute__((always_inline)) void step_store(const struct register_step *step,
-							     __u64 *registers, __u64 value)
+static inline __attribute__((always_inline)) __u64 step_cut(const struct register_step *step,
+							    __u64 value)
 {
 	__u64 spare_bits = (64 - 8 * step->bytes) & 63;
 
 	value <<= spare_bits;
-	*step_register(registers, step->destination) =
-		step->is_signed ? (__u64)((__s64)value >> spare_bits) : value >> spare_bits;
+	return step->is_signed ? (__u64)((__s64)value >> spare_bits) : value >> spare_bits;
 }
+
+static inline __attribute__((always_inline)) void step_store(const struct register_step *step,
+							     __u64 *registers, __u64 value)
+{
+	*step_register(registers, step->destination) = step_cut(step, value);
+}
+
+#define CALLEE_SAVED_REGISTERS 6
+#define MAX_EARLY_RETURNS 32768
+
+/* How a call will return, as the registers tell it a few instructions before its `ret`. */
+struct epilogue {
+	struct register_step result;
+	__s32 slot_offset; /* from `slot_base` to the return address */
+	__u8 slot_base;
+	/* For each, in encoding order: how many bytes below the slot it is saved, or 0 if it is
+	 * not. */
+	__u8 saved_at[CALLEE_SAVED_REGISTERS];
+	__u8 unused[5];
+};
+
+struct epilogues {
+	struct epilogue by_direction[2]; /* by whether the condition holds */
+	__u64 condition;		 /* of the probed instruction, as in arch/branch.h */
+};

@@ -9,6 +9,7 @@
 #include <linux/types.h>
 #endif
 
+#include "branch_steps.h"
 #include "bytecode.h"
 #include "counter_events.h"
 
@@ -32,6 +33,7 @@ enum exit_kind {
 	EXIT_INDIRECT_JUMP,
 	EXIT_LOOP_BACK,
 	EXIT_TAIL_JUMP_TO_ITSELF, /* through a pointer, which makes it a new call */
+	EXIT_EARLY_RETURN,	  /* a `ret` is sure to follow */
 };
 
 /* A cookie tells a program all about its probe, so that the hot path needs no look-up. */
@@ -58,7 +60,7 @@ union site_cookie {
 		__u64 entry_condition : 5; /* these two as in arch/branch.h */
 		__u64 exit_condition : 5;
 		__u64 stack_words : 14; /* pushed between the function's start and its entry site */
-		__u64 ordinal : 14;	/* makes the cookie a key of `indirect_jumps` */
+		__u64 ordinal : 14;	/* makes the cookie a key of the sites' tables */
 	};
 };
 

@@ -5,6 +5,7 @@
 
 #include "branches.h"
 #include "clocks.h"
+#include "epilogues.h"
 #include "frames.h"
 #include "interpreter.h"
 #include "threads.h"
@@ -45,14 +46,18 @@ static __noinline bool locate_on_goroutine(struct thread *thread, __u64 goroutin
 }
 
 static __always_inline bool locate(const struct pt_regs *regs, struct thread *thread,
-				   union site_cookie cookie)
+				   union site_cookie cookie, __u32 exit_kind)
 {
 	struct place *place =
 		locate_on_thread(thread, stack_pointer(regs) + cookie.stack_words * sizeof(long));
 
+	place->result = return_value(regs);
+	copy_callee_saved(regs, place->saved);
+	if (exit_kind == EXIT_EARLY_RETURN && !foresee_return(regs, thread, cookie.bits))
+		return false;
 	if (cookie.on_goroutine)
 		return locate_on_goroutine(thread, current_goroutine(regs));
-	place->registers = hash_callee_saved(regs);
+	place->registers = hash_callee_saved(place->saved);
 	if (place->stack_mode == STACK_MODE_COPIED)
 		place->key.at.registers = place->registers;
 	return true;
@@ -203,7 +208,7 @@ static __always_inline void take_entry(const struct pt_regs *regs, struct thread
 		start_counts(thread, &frame->call);
 }
 
-__noinline int take_exit(struct thread *thread, struct place *place, __u32 kind, __u64 value)
+__noinline int take_exit(struct thread *thread, struct place *place, __u32 kind)
 {
 	struct site_frame *frame;
 
@@ -241,12 +246,12 @@ __noinline int take_exit(struct thread *thread, struct place *place, __u32 kind,
 		frame->uncertain = true;
 	thread->ending = (struct ending){ .was_seen = true };
 	if (kind == EXIT_RETURN)
-		thread->ending.return_value = value;
+		thread->ending.return_value = place->result;
 	else
 		thread->ending.flags = CALL_ENDED_AT_TAIL_JUMP;
 	place->innermost = frame->parent;
 	if (sampling && kind == EXIT_RETURN)
-		sample_returns_in_slot(thread, &place->key, value);
+		sample_returns_in_slot(thread, &place->key, place->result);
 	return close_slot(thread, &place->key);
 }
 
@@ -287,7 +292,7 @@ static __always_inline void take_site(struct pt_regs *regs, union site_cookie co
 	if (!thread)
 		return;
 	place = &thread->site;
-	if (!locate(regs, thread, cookie)) {
+	if (!locate(regs, thread, cookie, exit_kind)) {
 		if (enters)
 			count_lost_entry(cookie.function, LOSS_NO_THREAD_STATE);
 		return;
@@ -304,11 +309,11 @@ static __always_inline void take_site(struct pt_regs *regs, union site_cookie co
 		branch_at_entry_site(regs, thread, cookie);
 	}
 	if (exit_kind != EXIT_NONE)
-		take_exit(thread, place, exit_kind, return_value(regs));
+		take_exit(thread, place, exit_kind == EXIT_EARLY_RETURN ? EXIT_RETURN : exit_kind);
 	store_innermost(thread, place);
 }
 
-/* The kernel emulates a direct jump, and single-steps any other way out. */
+/* The kernel emulates a direct jump and an early exit, and single-steps any other way out. */
 static __always_inline __u64 site_trap_ns(union site_cookie cookie)
 {
 	if (cookie.is_entry)

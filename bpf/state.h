@@ -40,7 +40,9 @@ struct place {
 	struct frame_key key;
 	__u64 stack_top;	     /* of the goroutine; a slot plus this is an address */
 	struct frame_link innermost; /* of the thread or goroutine; the caller stores it back */
-	__u32 registers;
+	__u64 result;		     /* what the call returns, if it does here */
+	__u64 saved[CALLEE_SAVED_REGISTERS]; /* as the caller has them */
+	__u32 registers;		     /* their hash */
 	__u16 stack_mode;
 	/* Under a budget, of the function that was hit. */
 	bool is_paused;
@@ -115,6 +117,7 @@ SPARSE_HASH(site_frames, struct frame_key, struct site_frame, MAX_SITE_FRAMES);
 SPARSE_HASH(processes, __u32, struct process_state, MAX_PROCESSES);
 SPARSE_HASH(verdicts, __u32, struct process_verdict, MAX_PROCESSES);
 SPARSE_HASH(indirect_jumps, __u64, struct indirect_jump, MAX_INDIRECT_JUMPS);
+SPARSE_HASH(early_returns, __u64, struct epilogues, MAX_EARLY_RETURNS);
 SPARSE_HASH(probed_code, struct code_address, __u8, MAX_INDIRECT_JUMPS);
 
 /* Counted apart from the rows, so that a call that goes missing for any reason still shows. */

@@ -38,16 +38,20 @@ static __always_inline bool zero_flag(const struct pt_regs *regs)
 	return regs->flags >> 6 & 1;
 }
 
-static __always_inline __u32 hash_callee_saved(const struct pt_regs *regs)
+/* In encoding order. */
+static __always_inline void copy_callee_saved(const struct pt_regs *regs, __u64 *saved)
 {
-	const __u64 mixer = 0x9e3779b97f4a7c15ULL;
-	__u64 hash = regs->bx * mixer;
+	saved[0] = regs->bx, saved[1] = regs->bp, saved[2] = regs->r12;
+	saved[3] = regs->r13, saved[4] = regs->r14, saved[5] = regs->r15;
+}
 
-	hash = (hash ^ regs->bp) * mixer;
-	hash = (hash ^ regs->r12) * mixer;
-	hash = (hash ^ regs->r13) * mixer;
-	hash = (hash ^ regs->r14) * mixer;
-	hash = (hash ^ regs->r15) * mixer;
+static __always_inline __u32 hash_callee_saved(const __u64 *saved)
+{
+	__u64 hash = 0;
+
+#pragma unroll
+	for (int i = 0; i < CALLEE_SAVED_REGISTERS; i++)
+		hash = (hash ^ saved[i]) * 0x9e3779b97f4a7c15ULL;
 	return hash >> 32;
 }
 

@@ -96,6 +96,42 @@ def exported_sizes(path):
     }
 
 
+def assert_one_site_on_each_path(code, start, probed, early, returns):
+    """Follows objdump's jumps. After an early site, straight code must reach the `ret`."""
+
+    def after(at):
+        return next(to for to in range(at + 1, at + 16) if to in code)
+
+    def runs_to_unprobed_return(at):
+        while not re.match(r"(repz |bnd |notrack )?(ret|j|call|ud2|hlt)", code[at]):
+            at = after(at)
+            if at in early:
+                return False
+        return "ret" in code[at] and at not in probed
+
+    pending, seen, used = [start], set(), set()
+    end = max(returns, default=start)
+    while pending:
+        at = pending.pop()
+        if at in seen or not start <= at <= end:
+            continue
+        seen.add(at)
+        assert at not in returns or at in probed, hex(at)
+        jump = re.match(r"j\w+ +([0-9a-f]+) ", code[at])
+        onward = [int(jump[1], 16)] if jump else []
+        ends = (
+            r"(repz |bnd |notrack )?(ret|jmp|ud2|hlt)|call.*(_fail|abort|throw|Resume)"
+        )
+        if not re.match(ends, code[at]) and at < end:
+            onward.append(after(at))
+        for to in onward:
+            if at in early and to not in early and runs_to_unprobed_return(to):
+                used.add(at)
+            else:
+                pending.append(to)
+    assert used == early & seen, hex(start)
+
+
 @pytest.mark.parametrize("library", ["libc.so.6", "libstdc++.so.6"])
 def test_sites_agree_with_objdump(uprof, library):
     path = subprocess.check_output(
@@ -115,8 +151,13 @@ def test_sites_agree_with_objdump(uprof, library):
             continue
         sites = {(site["role"], int(site["address"], 16)) for site in function["sites"]}
         assert all(at in code for _, at in sites), name
-        for at in returns.intersection(range(start, start + sizes[start])):
-            assert ("return", at) in sites, name
+        own = returns.intersection(range(start, start + sizes[start]))
+        probed = {at for role, at in sites if role == "return"}
+        early = {at for role, at in sites if role == "earlyReturn"}
+        if early:
+            assert_one_site_on_each_path(code, start, probed, early, own)
+        else:
+            assert own <= probed, name
         (entry,) = (at for role, at in sites if role == "entry")
         assert landings.isdisjoint(range(start + 1, entry + 1)), name
         checked += 1

@@ -48,6 +48,7 @@ SHORT = {
     "clocks": ["statistics_agree_with_the_rows"],
     "counters": ["fresh_pages_are_counted_exactly"],
     "doctor": ["root_is_ready"],
+    "early_exits": ["each_return_is_seen_once_with_its_value[copied-best]"],
     "filters": [
         "nested_calls_keep_their_own_samples[uretprobe]",
         "a_raised_call_has_only_its_entrys_samples[sites]",

@@ -117,6 +117,7 @@ struct instruction {
 	uint8_t destination; /* BRANCH_NO_REGISTER if absent, like `source` */
 	uint8_t source;
 	bool slow;	    /* may take far more than a few cycles */
+	bool only_computes; /* it is quick, and traps only if its operands in memory do */
 	bool implausible;   /* no compiler emits it, so these bytes are probably data */
 	bool pushes_return; /* it is a call, whatever a thunk makes of it */
 };

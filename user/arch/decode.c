@@ -311,6 +311,40 @@ static bool is_slow(const ZydisDecodedInstruction *raw)
 	}
 }
 
+/* Floating-point arithmetic is left out, as it traps in a program that asks for that. */
+static bool only_computes(const ZydisDecodedInstruction *raw)
+{
+	switch (raw->meta.category) {
+	case ZYDIS_CATEGORY_BINARY:
+	case ZYDIS_CATEGORY_CONVERT:
+	case ZYDIS_CATEGORY_POP:
+		return (raw->meta.isa_ext == ZYDIS_ISA_EXT_BASE ||
+			raw->meta.isa_ext == ZYDIS_ISA_EXT_LONGMODE) &&
+		       !is_slow(raw) && raw->mnemonic != ZYDIS_MNEMONIC_POPFQ &&
+		       raw->mnemonic != ZYDIS_MNEMONIC_POPF &&
+		       !(raw->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED);
+	case ZYDIS_CATEGORY_DATAXFER:
+		return !(raw->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) &&
+		       raw->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+		       raw->mnemonic != ZYDIS_MNEMONIC_MASKMOVDQU &&
+		       raw->mnemonic != ZYDIS_MNEMONIC_MASKMOVQ;
+	case ZYDIS_CATEGORY_CMOV:
+	case ZYDIS_CATEGORY_LOGICAL:
+	case ZYDIS_CATEGORY_LOGICAL_FP:
+	case ZYDIS_CATEGORY_NOP:
+	case ZYDIS_CATEGORY_ROTATE:
+	case ZYDIS_CATEGORY_SETCC:
+	case ZYDIS_CATEGORY_SHIFT:
+	case ZYDIS_CATEGORY_WIDENOP:
+		return true;
+	default:
+		return raw->mnemonic == ZYDIS_MNEMONIC_LEA ||
+		       raw->mnemonic == ZYDIS_MNEMONIC_LEAVE ||
+		       raw->mnemonic == ZYDIS_MNEMONIC_VZEROUPPER ||
+		       raw->mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+	}
+}
+
 static bool is_implausible(const ZydisDecodedInstruction *raw, const uint8_t *bytes, enum flow flow)
 {
 	if (flow == FLOW_STOP)
@@ -340,6 +374,7 @@ bool arch_decode(struct code_span code, struct instruction *instruction)
 		.source = BRANCH_NO_REGISTER,
 		.memory = { .base = BRANCH_NO_REGISTER, .index = BRANCH_NO_REGISTER },
 		.slow = is_slow(&decoding.raw),
+		.only_computes = only_computes(&decoding.raw),
 	};
 	read_operands(&decoding, instruction);
 	instruction->operation = read_operation(&decoding, instruction);

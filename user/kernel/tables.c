@@ -58,6 +58,11 @@ int tables_add_indirect_jump(struct tracer *tracer, uint64_t cookie,
 	return bpf_map_update_elem(map_fd(tracer, indirect_jumps), &cookie, jump, BPF_ANY);
 }
 
+int tables_add_epilogues(struct tracer *tracer, uint64_t cookie, const struct epilogues *epilogues)
+{
+	return bpf_map_update_elem(map_fd(tracer, early_returns), &cookie, epilogues, BPF_ANY);
+}
+
 int tables_add_probed_code(struct tracer *tracer, const struct code_address *code)
 {
 	const uint8_t present = 1;

@@ -38,6 +38,7 @@ int tables_set_verdict(struct tracer *tracer, pid_t pid, const struct process_ve
 
 int tables_add_indirect_jump(struct tracer *tracer, uint64_t cookie,
 			     const struct indirect_jump *jump);
+int tables_add_epilogues(struct tracer *tracer, uint64_t cookie, const struct epilogues *epilogues);
 int tables_add_probed_code(struct tracer *tracer, const struct code_address *code);
 
 int tables_store_operations(struct tracer *tracer, uint32_t first,

@@ -38,6 +38,7 @@ struct body_instruction {
 	int32_t frame_depth;
 	enum departure departure;
 	bool is_target;	     /* a jump, table, label or landing pad of this body leads here */
+	bool is_label;	     /* one of those but a direct jump does */
 	bool loops_to_entry; /* when it jumps */
 	bool falls_to_entry; /* when it does not */
 	bool has_live_frame; /* set for DEPARTURE_UNKNOWN */

@@ -45,19 +45,6 @@ bool code_extent(const struct code *code, uint64_t address, struct address_range
 bool code_instruction_covering(const struct code *code, uint64_t address,
 			       struct instruction *instruction);
 
-/* Where a call or jump goes. Both members are empty if that is known only when it runs. */
-struct destination {
-	/* In this file. With `import`, the file's own definition, which another may interpose. */
-	uint64_t address;
-	const char *import; /* the name, if it goes through the PLT or the GOT */
-	bool ifunc;	    /* `address` is the resolver's */
-};
-
-static inline bool destination_is_known(const struct destination *destination)
-{
-	return destination->address || destination->import;
-}
-
 /* Looks through PLT stubs and GOT slots. */
 struct destination code_destination(const struct code *code, const struct instruction *branch);
 

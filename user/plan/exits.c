@@ -33,12 +33,9 @@ static int add_exit(struct placer *placer, const struct body_instruction *at, st
 static int add_tail_jump(struct placer *placer, const struct body_instruction *at,
 			 uint8_t condition, struct destination destination)
 {
-	struct placement *placement = placer->placement;
-	struct tail_jump jump = { placement->by_sites.sites.count, destination };
-
-	if (vec_push(&placement->tail_jumps, jump))
-		return -ENOMEM;
-	return add_exit(placer, at, (struct site){ SITE_TAIL_JUMP, .condition = condition });
+	return add_exit(placer, at,
+			(struct site){ SITE_TAIL_JUMP, .condition = condition,
+				       .destination = destination });
 }
 
 static struct address_range cold_range(const struct body *body, uint64_t jump)

@@ -15,7 +15,6 @@ void function_free(struct function *function)
 	vec_free(&function->planned.warnings);
 	vec_free(&function->planned.sites);
 	vec_free(&function->by_sites.sites);
-	vec_free(&function->tail_jumps);
 	vec_free(&function->bodies);
 	vec_free(&function->queries);
 	sampling_free(&function->planned.sampling);
@@ -81,23 +80,6 @@ static int merge_sites(struct method_placement *all, const struct method_placeme
 	return 0;
 }
 
-static int merge_tail_jumps(struct function *function, const struct placement *placement)
-{
-	const site_list *merged = &function->by_sites.sites;
-
-	vec_for_each(jump, &placement->tail_jumps) {
-		uint64_t address = placement->by_sites.sites.items[jump->site].address;
-
-		for (size_t i = 0; i < merged->count; i++)
-			if (merged->items[i].address == address &&
-			    merged->items[i].role == SITE_TAIL_JUMP &&
-			    vec_push(&function->tail_jumps,
-				     (struct tail_jump){ i, jump->destination }))
-				return -ENOMEM;
-	}
-	return 0;
-}
-
 /* Keeps in `bodies` those that can be probed, and gives the reason if any cannot. */
 static int place_bodies(struct function *function, const struct function_options *options,
 			struct method_placement *by_uretprobe, const char **refusal)
@@ -121,8 +103,7 @@ static int place_bodies(struct function *function, const struct function_options
 			continue;
 		}
 		if (merge_sites(by_uretprobe, &placement.by_uretprobe) ||
-		    merge_sites(&function->by_sites, &placement.by_sites) ||
-		    merge_tail_jumps(function, &placement))
+		    merge_sites(&function->by_sites, &placement.by_sites))
 			return -ENOMEM;
 		function->sites_warning = function->sites_warning ?: placement.sites_warning;
 		function->planned.on_goroutine = placement.on_goroutine;

@@ -17,11 +17,11 @@ struct function {
 	char *label;
 	char *reason;
 	bool has_proof;
-	query_list queries; /* those that match it and fit it */
+	bool has_final_exits; /* early ones have been sought */
+	query_list queries;   /* those that match it and fit it */
 
 	/* For METHOD_SITES; the sites move to `planned` when that becomes the method. */
 	struct method_placement by_sites;
-	VEC(struct tail_jump) tail_jumps;
 	const char *sites_warning;
 };
 

@@ -124,14 +124,24 @@ static int index_references(struct code *code)
 	return status;
 }
 
+struct question {
+	struct code *code;
+	const struct body *known; /* NULL, or a body whose direct jumps do not count */
+};
+
 /* A candidate stands unless decoding shows it to be part of some other instruction. */
-static int is_real(void *code, enum reference_kind kind, uint64_t at, uint64_t target)
+static int is_real(void *context, enum reference_kind kind, uint64_t at, uint64_t target)
 {
+	const struct question *question = context;
 	struct instruction instruction;
 
 	(void)kind;
-	return !code_instruction_covering(code, at, &instruction) || instruction.target == target ||
-	       arch_data_address(&instruction) == target;
+	if (!code_instruction_covering(question->code, at, &instruction))
+		return true;
+	if (question->known && instruction.flow == FLOW_JUMP &&
+	    body_at(question->known, instruction.address))
+		return false;
+	return instruction.target == target || arch_data_address(&instruction) == target;
 }
 
 /* The next candidate, after `previous` or from the start, whose target is exactly `address`. */
@@ -149,8 +159,9 @@ static const struct candidate *next_candidate(const struct landings *landings, u
 	return number ? &landings->candidates.items[number - 1] : NULL;
 }
 
-static bool any_short_jump(struct code *code, uint64_t low, uint64_t high)
+static bool any_short_jump(struct question *question, uint64_t low, uint64_t high)
 {
+	const struct code *code = question->code;
 	const struct address_range *section = object_code_at(code->object, low);
 	uint64_t start;
 
@@ -158,11 +169,12 @@ static bool any_short_jump(struct code *code, uint64_t low, uint64_t high)
 		return true;
 	start = low - section->start > ARCH_SHORT_REACH ? low - ARCH_SHORT_REACH : section->start;
 	return arch_scan_short_jumps(code_bytes(code, start, high + ARCH_SHORT_REACH - start), low,
-				     high, is_real, code);
+				     high, is_real, question);
 }
 
-int landings_any(struct code *code, uint64_t low, uint64_t high)
+int landings_from_outside(struct code *code, const struct body *body, uint64_t low, uint64_t high)
 {
+	struct question question = { code, body };
 	int status = index_references(code);
 
 	if (status || code->landings->unusable)
@@ -171,11 +183,16 @@ int landings_any(struct code *code, uint64_t low, uint64_t high)
 		const struct candidate *candidate = NULL;
 
 		while ((candidate = next_candidate(code->landings, address, candidate)))
-			if (is_real(code, REFERENCE_JUMP, code->landings->low + candidate->at,
+			if (is_real(&question, REFERENCE_JUMP, code->landings->low + candidate->at,
 				    address))
 				return 1;
 	}
-	return any_short_jump(code, low, high);
+	return any_short_jump(&question, low, high);
+}
+
+int landings_any(struct code *code, uint64_t low, uint64_t high)
+{
+	return landings_from_outside(code, NULL, low, high);
 }
 
 int landings_pointer_to(struct code *code, uint64_t address)

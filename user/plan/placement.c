@@ -35,9 +35,7 @@ static void finish_method(struct method_placement *method)
 {
 	if (method->unavailable)
 		vec_free(&method->sites);
-	method->fast = !method->unavailable;
-	vec_for_each(site, &method->sites)
-		method->fast &= site->emulated;
+	method->fast = sites_are_emulated(&method->sites);
 }
 
 static int place_both_methods(struct placer *placer)
@@ -57,7 +55,6 @@ static int place_both_methods(struct placer *placer)
 	finish_method(&placement->by_sites);
 	if (!placement->by_sites.unavailable)
 		return status;
-	vec_free(&placement->tail_jumps);
 	placement->sites_warning = NULL;
 	if (placement->by_uretprobe.unavailable)
 		placement->refusal = placement->by_sites.unavailable;
@@ -99,5 +96,4 @@ void placement_free(struct placement *placement)
 {
 	vec_free(&placement->by_uretprobe.sites);
 	vec_free(&placement->by_sites.sites);
-	vec_free(&placement->tail_jumps);
 }

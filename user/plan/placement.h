@@ -28,19 +28,11 @@ struct method_placement {
 	bool fast;		 /* no site is single-stepped */
 };
 
-/* Where `by_sites.sites.items[site]`, a SITE_TAIL_JUMP, goes. */
-struct tail_jump {
-	size_t site;
-	struct destination destination;
-};
-
 struct placement {
 	/* NULL, or why the function cannot be traced. If NULL, at least one method is available. */
 	const char *refusal;
 	struct method_placement by_uretprobe; /* as far as placement goes: it may still be unsafe */
 	struct method_placement by_sites;
-	/* Set `target_is_planned` only where the two functions agree in `on_goroutine`. */
-	VEC(struct tail_jump) tail_jumps;
 	const char *sites_warning; /* NULL, or what the user should know about rows by sites */
 	bool on_goroutine;
 };

@@ -90,45 +90,14 @@ int plan_enlist_file(struct plan *plan, struct module *module)
 	return 0;
 }
 
-static struct function *claimant(const struct plan *plan, const struct module *module,
-				 uint64_t address, bool is_ifunc)
+struct function *plan_claimant(const struct plan *plan, const struct module *module,
+			       uint64_t address, bool is_ifunc)
 {
 	size_t claim;
 
 	if (!find_claim(module, address, is_ifunc, &claim) || claim >= plan->claims.count)
 		return NULL;
 	return plan->claims.items[claim];
-}
-
-static const struct function *function_reached(const struct plan *plan, const struct scope *scope,
-					       const struct module *from, struct destination to)
-{
-	struct binding binding;
-
-	if (!to.import)
-		return claimant(plan, from, to.address, to.ifunc);
-	binding = scope_bind(scope, to.import);
-	if (!binding.module)
-		return NULL;
-	return claimant(plan, binding.module, binding.symbol->address, binding.symbol->ifunc);
-}
-
-static void link_tail_jumps(const struct plan *plan, const struct scope *scope,
-			    struct function *function)
-{
-	site_list *sites = function->planned.method == METHOD_SITES ? &function->planned.sites
-								    : &function->by_sites.sites;
-
-	vec_for_each(jump, &function->tail_jumps) {
-		const struct function *target;
-
-		if (jump->site >= sites->count)
-			continue;
-		target = function_reached(plan, scope, function->module, jump->destination);
-		sites->items[jump->site].target_is_planned =
-			target && target->planned.sites.count &&
-			target->planned.on_goroutine == function->planned.on_goroutine;
-	}
 }
 
 static int add_function(struct plan *plan, const struct scope *scope, struct selection *selection)
@@ -193,7 +162,7 @@ static int gather_queries(const struct plan *plan, const match_list *matches,
 static int credit_pattern(const struct plan *plan, const struct match *match)
 {
 	struct function *function =
-		claimant(plan, match->module, match->address, match_is_ifunc(match));
+		plan_claimant(plan, match->module, match->address, match_is_ifunc(match));
 	struct pattern *pattern = match->pattern;
 
 	if (!function || !has_query(&function->queries, query_of(plan, match)))
@@ -224,7 +193,7 @@ static int add_functions(struct plan *plan, const struct scope *scope, const mat
 		if (fit_queries(&fitting, selection) || add_function(plan, scope, selection))
 			return -ENOMEM;
 	for (size_t i = first; i < plan->functions.count; i++)
-		link_tail_jumps(plan, scope, plan->functions.items[i]);
+		plan_link_tail_jumps(plan, scope, plan->functions.items[i]);
 	vec_for_each(match, matches)
 		if (credit_pattern(plan, match))
 			return -ENOMEM;
@@ -247,7 +216,7 @@ static int revoke_if_unsafe(struct plan *plan, const struct scope *scope)
 	/* Some targets may have lost their probes. */
 	vec_for_each(function, &plan->functions)
 		if (scope_member(scope, (*function)->module))
-			link_tail_jumps(plan, scope, *function);
+			plan_link_tail_jumps(plan, scope, *function);
 	return 0;
 }
 
@@ -309,7 +278,8 @@ static int take_in_scope(struct plan *plan, struct scope *scope, struct error *e
 		return status;
 	plan->has_weighed = true;
 	if (evidence_weigh(scope, &plan->options.kernel, &plan->stack_use) ||
-	    revoke_if_unsafe(plan, scope) || add_functions(plan, scope, &matches))
+	    revoke_if_unsafe(plan, scope) || add_functions(plan, scope, &matches) ||
+	    plan_slide_exits(plan))
 		return fail_no_memory(err);
 	return 0;
 }

@@ -62,6 +62,7 @@ struct plan_options {
 	enum return_policy returns;
 	struct kernel_traits kernel;
 	struct other_tracers others;
+	bool keeps_returns; /* exit sites stay on the `ret`, whose own branch is to be seen */
 };
 
 struct planned_file {

@@ -6,11 +6,27 @@
 
 #include "arch/branch.h"
 #include "base/vec.h"
+#include "bpf/branch_steps.h"
 #include "symbols/object.h"
+
+/* Where a call or jump goes. Both members are empty if that is known only when it runs. */
+struct destination {
+	/* In this file. With `import`, the file's own definition, which another may interpose. */
+	uint64_t address;
+	const char *import; /* the name, if it goes through the PLT or the GOT */
+	bool ifunc;	    /* `address` is the resolver's */
+};
+
+static inline bool destination_is_known(const struct destination *destination)
+{
+	return destination->address || destination->import;
+}
 
 enum site_role {
 	SITE_ENTRY,
 	SITE_RETURN,
+	/* Stands for a `ret` that is sure to follow, in one direction of a jump or in both. */
+	SITE_EARLY_RETURN,
 	/* A direct jump out of the function, with its frame gone. */
 	SITE_TAIL_JUMP,
 	/* A jump whose target, known only when it runs, may be inside the function or outside. */
@@ -35,8 +51,12 @@ struct site {
 	uint64_t body_address; /* where callers arrive, before any slide */
 	uint32_t stack_offset; /* bytes pushed since then; always 0 under a uretprobe */
 
+	/* SITE_EARLY_RETURN */
+	struct epilogues epilogues;
+
 	/* SITE_TAIL_JUMP: it lands on a planned function, directly or through the PLT. */
 	bool target_is_planned;
+	struct destination destination;
 
 	/* SITE_INDIRECT_JUMP */
 	struct branch_target target;
@@ -46,3 +66,12 @@ struct site {
 };
 
 typedef VEC(struct site) site_list;
+
+/* False if there are none. */
+static inline bool sites_are_emulated(const site_list *sites)
+{
+	vec_for_each(site, sites)
+		if (!site->emulated)
+			return false;
+	return sites->count;
+}

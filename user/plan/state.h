@@ -21,9 +21,20 @@ struct plan {
 	function_list skipped;
 	struct intmap labels;
 
+	size_t early_exit_count;
 	enum stack_use stack_use;
 	bool has_weighed;
 };
 
 /* Gives the module an index among the plan's files, if it has none. Returns 0 or -ENOMEM. */
 int plan_enlist_file(struct plan *plan, struct module *module);
+
+/* The function, planned or skipped, that has the code at this address; or NULL. */
+struct function *plan_claimant(const struct plan *plan, const struct module *module,
+			       uint64_t address, bool is_ifunc);
+
+/* linking.c */
+void plan_link_tail_jumps(const struct plan *plan, const struct scope *scope,
+			  struct function *function);
+/* Gives early exits to the functions that have newly got sites. Returns 0 or -ENOMEM. */
+int plan_slide_exits(struct plan *plan);

@@ -26,7 +26,7 @@ static int queue_path(struct walk *walk, const struct path *path)
 int walk_queue(struct walk *walk, uint64_t target, const struct values *values,
 	       enum certainty certainty)
 {
-	struct path path = { target, *values, certainty, .is_target = true };
+	struct path path = { target, *values, certainty, .is_target = true, .is_label = true };
 
 	return queue_path(walk, &path);
 }
@@ -91,7 +91,7 @@ static void see_through_thunk(const struct code *code, struct instruction *branc
 static int visit(struct walk *walk, struct path *path, struct body_instruction **visited)
 {
 	struct body *body = walk->body;
-	struct body_instruction next = { .is_target = path->is_target };
+	struct body_instruction next = { .is_target = path->is_target, .is_label = path->is_label };
 	uint64_t index;
 
 	if (path->values.depth == DEPTH_UNKNOWN)
@@ -99,6 +99,7 @@ static int visit(struct walk *walk, struct path *path, struct body_instruction *
 	if (intmap_get(&walk->visited, path->address, &index)) {
 		*visited = &body->instructions.items[index];
 		(*visited)->is_target |= path->is_target;
+		(*visited)->is_label |= path->is_label;
 		return join(walk, *visited, path) ? PATH_GOES_ON : PATH_ENDS;
 	}
 	if (body->instructions.count == MOST_INSTRUCTIONS)
@@ -156,7 +157,8 @@ static int follow_direct_jump(struct walk *walk, struct body_instruction *jump,
 	}
 	jump->departure = DEPARTURE_NONE;
 	values_branch(&values, decoded->condition, true);
-	return walk_queue(walk, decoded->target, &values, PATH_SURE);
+	return queue_path(walk,
+			  &(struct path){ decoded->target, values, PATH_SURE, .is_target = true });
 }
 
 static int follow_indirect_jump(struct walk *walk, struct body_instruction *jump,
@@ -262,7 +264,7 @@ static int follow(struct walk *walk, struct body_instruction *at, struct path *p
 	walk->has_hidden_paths |= takes_label_address(walk, decoded);
 	values_step(&path->values, decoded);
 	path->address = instruction_end(decoded);
-	path->is_target = false;
+	path->is_target = path->is_label = false;
 	path->follows_exit &= decoded->operation == OPERATION_NOP;
 	switch (decoded->flow) {
 	case FLOW_NEXT:

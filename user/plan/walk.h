@@ -23,6 +23,7 @@ struct path {
 	struct values values;
 	enum certainty certainty;
 	bool is_target;
+	bool is_label;
 	bool follows_exit; /* only padding has run since a conditional jump that has a site */
 };
 

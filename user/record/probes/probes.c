@@ -31,6 +31,8 @@ static enum exit_kind exit_kind_of(const struct site *site)
 	switch (site->role) {
 	case SITE_RETURN:
 		return EXIT_RETURN;
+	case SITE_EARLY_RETURN:
+		return EXIT_EARLY_RETURN;
 	case SITE_TAIL_JUMP:
 		return site->target_is_planned ? EXIT_TAIL_JUMP_TO_PROBED : EXIT_TAIL_JUMP;
 	case SITE_INDIRECT_JUMP:
@@ -101,6 +103,8 @@ static int add_instruction(struct session *session, const struct role *entry,
 	}
 	if (exit && exit->site->role == SITE_INDIRECT_JUMP)
 		status = publish_indirect_jump(session, exit, cookie.bits);
+	if (exit && exit->site->role == SITE_EARLY_RETURN)
+		status = tables_add_epilogues(session->tracer, cookie.bits, &exit->site->epilogues);
 	return status ? status : probe_set_add(set, owner->site->file_offset, cookie.bits);
 }
 

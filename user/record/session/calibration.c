@@ -61,7 +61,7 @@ static int add_specimen(struct probe_set *set, struct specimen specimen, uint32_
 
 	if (set->job == JOB_URETPROBE)
 		return probe_set_add(set, start, both_ends.bits);
-	if (probe_set_add(set, own_file_offset((uintptr_t)specimen.return_instruction), exit.bits))
+	if (probe_set_add(set, own_file_offset((uintptr_t)specimen.exit_site), exit.bits))
 		return -ENOMEM;
 	return probe_set_add(set, start, entry.bits);
 }
@@ -139,6 +139,9 @@ static int measure_method(struct session *session, enum return_method method, in
 	for (int emulated = 0; emulated < 2; emulated++)
 		if (add_specimen(&set, arch_specimen(emulated, method), session->function_capacity))
 			return fail_no_memory(err);
+	if (method == METHOD_SITES &&
+	    add_specimen(&set, arch_fast_specimen(), session->function_capacity))
+		return fail_no_memory(err);
 	start_ns = monotonic_ns();
 	status = links_attach(session->tracer, session->link_kind, getpid(), &set,
 			      &calibration->links, err);
@@ -150,6 +153,8 @@ static int measure_method(struct session *session, enum return_method method, in
 		if (method == METHOD_URETPROBE && session->options->budget_percent)
 			calibration->untaken_ns[emulated] = time_untaken(session->tracer, specimen);
 	}
+	if (method == METHOD_SITES && !status)
+		calibration->fast_sites = time_taken(session->tracer, arch_fast_specimen());
 	return status;
 }
 
@@ -199,19 +204,20 @@ static bool entry_is_emulated(const struct planned_function *function)
 struct probe_cost calibration_cost_of(const struct calibration *calibration,
 				      const struct planned_function *function)
 {
+	if (function->method == METHOD_SITES && function->fast)
+		return calibration->fast_sites;
 	return calibration->costs[function->method][entry_is_emulated(function)];
 }
 
-/* Under exit sites, both specimens end in a single-stepped `ret`. */
+/* Under exit sites, the slow specimen takes two single-steps, and the fast one two emulated traps.
+ */
 uint32_t calibration_hit_ns(const struct calibration *calibration, bool emulated)
 {
 	int64_t stepped_ns = calibration->costs[METHOD_SITES][false].per_call_ns / 2;
-	int64_t rest_ns = calibration->costs[METHOD_SITES][true].per_call_ns - stepped_ns;
 	int64_t direct_ns = calibration->untaken_ns[true]
 				    ?: calibration->costs[METHOD_URETPROBE][true].per_call_ns;
 
-	/* The difference of two large figures is a last resort. */
-	return emulated ? direct_ns ?: MAX(rest_ns, stepped_ns / 10) : stepped_ns;
+	return emulated ? direct_ns ?: calibration->fast_sites.per_call_ns / 2 : stepped_ns;
 }
 
 uint32_t calibration_entry_ns(const struct calibration *calibration,

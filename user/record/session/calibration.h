@@ -9,6 +9,7 @@ struct session;
 
 struct calibration {
 	struct probe_cost costs[2][2]; /* by return method, then by whether the entry is emulated */
+	struct probe_cost fast_sites;  /* where no site is single-stepped */
 	/* Under a budget: the cost of a uretprobe's call that is not taken, by the same index. */
 	int64_t untaken_ns[2];
 	int64_t attach_ns; /* the longest that placing probes took */
