@@ -94,7 +94,14 @@ def test_a_ret_has_a_breakpoint_only_if_branches_are_watched(spawn, uprof, branc
 
 def test_expressions_see_what_the_caller_does(spawn, uprof):
     target = launch(spawn, program())
-    options = ["-f", "early_both_ways", "--arg", "value=u64(ret)", "--where", "ret > 20"]
+    options = [
+        "-f",
+        "early_both_ways",
+        "--arg",
+        "value=u64(ret)",
+        "--where",
+        "ret > 20",
+    ]
     options += ["-f", "kept_store", "--arg", "stored=*arg1@exit"]
     tracer = uprof.attach(target, *options, *SITES)
     made = results(target)

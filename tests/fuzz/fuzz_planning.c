@@ -34,6 +34,7 @@ struct library {
 struct reach {
 	const struct library *library;
 	const struct made_function *function;
+	const struct planned_function *ends; /* NULL, or one whose early exits end a path */
 	bool starts[MOST_CODE_BYTES];
 	bool is_inside[MOST_CODE_BYTES]; /* an instruction, past its first byte */
 	bool is_target[MOST_CODE_BYTES];
@@ -68,6 +69,37 @@ static bool is_plain(const ZydisDecodedInstruction *decoded)
 	}
 }
 
+static const struct site *site_at(const struct planned_function *function, enum site_role role,
+				  uint64_t offset)
+{
+	for (size_t i = 0; function && i < function->sites.count; i++) {
+		const struct site *site = &function->sites.items[i];
+
+		if (site->role == role && site->address == MADE_CODE_ADDRESS + offset)
+			return site;
+	}
+	return NULL;
+}
+
+/* If an early exit at `at` ends the call in this direction, a `ret` must follow, and no other exit.
+ */
+static bool ends_early(const struct reach *reach, uint64_t at, uint8_t condition, uint64_t onward)
+{
+	const struct site *site = site_at(reach->ends, SITE_EARLY_RETURN, at);
+	ZydisDecodedInstruction decoded;
+
+	if (!site || (site->condition != BRANCH_ALWAYS && site->condition != condition))
+		return false;
+	for (;; onward += decoded.length) {
+		require(decode(reach->library, onward, &decoded));
+		require(!site_at(reach->ends, SITE_EARLY_RETURN, onward) &&
+			!site_at(reach->ends, SITE_RETURN, onward));
+		if (decoded.mnemonic == ZYDIS_MNEMONIC_RET)
+			return true;
+		require(decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_NONE);
+	}
+}
+
 static void walk(struct reach *reach, uint64_t at)
 {
 	const struct made_function *function = reach->function;
@@ -87,9 +119,11 @@ static void walk(struct reach *reach, uint64_t at)
 		if (category != ZYDIS_CATEGORY_CALL && decoded.raw.imm[0].is_relative &&
 		    target - function->offset < function->size) {
 			reach->is_target[target] = true;
-			walk(reach, target);
+			if (!ends_early(reach, at, decoded.opcode & 15, target))
+				walk(reach, target);
 		}
-		if (category != ZYDIS_CATEGORY_COND_BR && !is_plain(&decoded))
+		if ((category != ZYDIS_CATEGORY_COND_BR && !is_plain(&decoded)) ||
+		    ends_early(reach, at, (decoded.opcode & 15) ^ 1, next))
 			return;
 		at = next;
 	}
@@ -139,16 +173,9 @@ static void check_entry(const struct reach *reach, const struct site *entry)
 	require(at == probe);
 }
 
-static bool has_site(const struct planned_function *function, enum site_role role, uint64_t address)
-{
-	vec_for_each(site, &function->sites)
-		if (site->role == role && site->address == address)
-			return true;
-	return false;
-}
-
 static void check_function(const struct reach *reach, const struct planned_function *function)
 {
+	struct reach unended = { reach->library, reach->function, .ends = function };
 	bool all_emulated = true;
 
 	require(function->sites.count);
@@ -164,9 +191,9 @@ static void check_function(const struct reach *reach, const struct planned_funct
 		require(!reach->is_target[reach->function->offset]);
 		return;
 	}
+	walk(&unended, reach->function->offset);
 	for (size_t at = 0; at < reach->library->size; at++)
-		require(!reach->returns[at] ||
-			has_site(function, SITE_RETURN, MADE_CODE_ADDRESS + at));
+		require(!unended.returns[at] || site_at(function, SITE_RETURN, at));
 }
 
 static void check_plan(const struct library *library, const struct plan *plan,

@@ -108,7 +108,7 @@ static json_t *site_to_json(const struct site *site)
 	static const char *const roles[] = {
 		[SITE_ENTRY] = "entry",	       [SITE_RETURN] = "return",
 		[SITE_TAIL_JUMP] = "tailJump", [SITE_INDIRECT_JUMP] = "indirectJump",
-		[SITE_LOOP_BACK] = "loopBack",
+		[SITE_LOOP_BACK] = "loopBack", [SITE_EARLY_RETURN] = "earlyReturn",
 	};
 
 	return json_pack("{s:s, s:o, s:b}", "role", roles[site->role], "address",
