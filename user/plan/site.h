@@ -25,14 +25,14 @@ static inline bool destination_is_known(const struct destination *destination)
 enum site_role {
 	SITE_ENTRY,
 	SITE_RETURN,
-	/* Stands for a `ret` that is sure to follow, in one direction of a jump or in both. */
-	SITE_EARLY_RETURN,
 	/* A direct jump out of the function, with its frame gone. */
 	SITE_TAIL_JUMP,
 	/* A jump whose target, known only when it runs, may be inside the function or outside. */
 	SITE_INDIRECT_JUMP,
 	/* A direct jump back to the entry site, whose next hit is then not a call. */
 	SITE_LOOP_BACK,
+	/* Stands for a `ret` that is sure to follow, in one direction of a jump or in both. */
+	SITE_EARLY_RETURN,
 };
 
 /*
