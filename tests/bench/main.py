@@ -19,6 +19,7 @@ from measures import (
     budget,
     call_cost,
     counters,
+    fast_calls,
     fast_share,
     flat_out,
     many_functions,
@@ -58,6 +59,7 @@ MEASURES = {
         stack_cost,
         stack_output,
         fast_share,
+        fast_calls,
         branch_probes,
         bts_decoding,
     )

@@ -34,7 +34,9 @@ class Loops:
     def __init__(self, session: "Session") -> None:
         # With this linker, a function's address is also its offset in the file.
         flags = ["-fPIE", "-pie", "-fuse-ld=bfd"]
-        built = build(LOOPS, "first_instructions.S", flags=flags)
+        built = build(
+            LOOPS, LOOPS.with_name("protected.S"), "first_instructions.S", flags=flags
+        )
         # Tracers of one file share its probes, and would pay for each other.
         program = shutil.copy(built, tempfile.mkdtemp(dir=session.folder))
         self.process: Process = session.spawn(program)

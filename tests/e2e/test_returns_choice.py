@@ -140,6 +140,16 @@ def test_cxx_that_cannot_be_unwound(uprof, compiler, level, returns):
     assert chosen == {"shapes::safe_total"}
 
 
+def test_the_proof_reads_the_cxx_library_but_trusts_no_allocator(uprof, spawn):
+    program = build("planning/containers.cc")
+    assert b"_Rb_tree_increment" in program.read_bytes()
+    target = spawn(program)
+    target.expect("ready")
+    names = ["adds_up", "inserts", "clears"]
+    assert with_uretprobe(uprof, "--pid", target.pid, *names) == {"adds_up"}
+    assert not with_uretprobe(uprof, program, *names), "which library is not known yet"
+
+
 @pytest.mark.parametrize("returns", ["auto", "proven"])
 def test_rust_that_cannot_be_unwound(uprof, returns):
     program = build("planning/sums.rs")

@@ -82,6 +82,14 @@ static bool is_known_harmless(const struct node *node)
 	return node->role == ROLE_HARMLESS || node->role == ROLE_ABORTS;
 }
 
+/* The C++ library is read like any other. The C library is known by its names, as is an allocator.
+ */
+static bool is_read(const struct node *caller, const struct node *callee)
+{
+	return !is_foreign_service(caller, callee) ||
+	       (callee->module && callee->module->traits.kind == FILE_UNWINDER);
+}
+
 /* What a call speaks against a proof before its callee has been read, or NULL. */
 static const char *edge_obstacle(const struct node *caller, const struct edge *edge)
 {
@@ -89,10 +97,10 @@ static const char *edge_obstacle(const struct node *caller, const struct edge *e
 
 	if (callee->role && misuse_of_return_address(callee))
 		return misuse_of_return_address(callee);
-	if (is_foreign_service(caller, callee))
+	if (!is_read(caller, callee))
 		return "is not known to be harmless";
 	if (!edge->certain)
-		return "another file may replace";
+		return "may be replaced by another file";
 	return callee->proof == PROOF_UNDER_WAY ? "is recursive" : NULL;
 }
 

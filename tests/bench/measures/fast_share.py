@@ -10,6 +10,7 @@ from results import Results
 from session import Session
 
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+POLICIES = ["auto", "proven", "sites"]
 
 
 def files() -> list[Path]:
@@ -23,8 +24,8 @@ def files() -> list[Path]:
     ]
 
 
-def listed(session: Session, file: Path) -> list[dict[str, Any]]:
-    result = session.uprof.spawn("list", "--json", file).wait(300)
+def listed(session: Session, file: Path, returns: str) -> list[dict[str, Any]]:
+    result = session.uprof.spawn("list", "--json", "--returns", returns, file).wait(300)
     if result.returncode != 0:
         raise RuntimeError(f"cannot list {file}: {result.stderr}")
     return list(json.loads(result.stdout)["functions"])
@@ -40,10 +41,10 @@ def has_fast_path(function: dict[str, Any]) -> bool:
 
 def run(session: Session, results: Results) -> None:
     for file in files()[: 1 if session.quick else None]:
-        functions = listed(session, file)
-        for label, test in (
-            ("fast entry", has_fast_entry),
-            ("fast path", has_fast_path),
+        listings = {returns: listed(session, file, returns) for returns in POLICIES}
+        for label, test, functions in (
+            ("fast entry", has_fast_entry, listings["auto"]),
+            *((f"fast path, {r}", has_fast_path, listings[r]) for r in POLICIES),
         ):
             fast = sum(map(test, functions))
             share, note = 100 * fast / len(functions), f"{fast} of {len(functions)}"

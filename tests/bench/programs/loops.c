@@ -13,6 +13,7 @@
 long starts_with_push(long i);
 long starts_with_endbr64(long i);
 long starts_with_test(long i);
+long starts_with_protector(long i);
 
 /* numbered_000 to numbered_999 */
 /* clang-format off */
@@ -78,6 +79,11 @@ static void time_endbr64(long ns, long unused)
 static void time_test(long ns, long unused)
 {
 	time_calls(starts_with_test, ns);
+}
+
+static void time_protector(long ns, long unused)
+{
+	time_calls(starts_with_protector, ns);
 }
 
 static long pass_a_string(long i)
@@ -173,10 +179,15 @@ static void time_switches(long ns, long cpu)
 int main(void)
 {
 	static const struct command commands[] = {
-		{ "push", time_push },	  { "endbr64", time_endbr64 },
-		{ "test", time_test },	  { "string", time_string },
-		{ "repeat", repeat },	  { "numbered", call_each_numbered },
-		{ "flat_out", flat_out }, { "switches", time_switches },
+		{ "push", time_push },
+		{ "endbr64", time_endbr64 },
+		{ "test", time_test },
+		{ "string", time_string },
+		{ "repeat", repeat },
+		{ "numbered", call_each_numbered },
+		{ "flat_out", flat_out },
+		{ "switches", time_switches },
+		{ "protector", time_protector },
 	};
 
 	return SERVE(commands);
