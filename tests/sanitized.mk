@@ -9,5 +9,7 @@ test-sanitized:
 		CFLAGS='$(SANITIZER_FLAGS)'
 
 ifdef SANITIZED
+# Go would build the tests' targets with this compiler.
+unexport CC CFLAGS
 $(BUILD)/uprof $(UNIT_TESTS) $(FUZZ_REPLAYS): $(BUILD)/tests/sanitizer_log.o
 endif

@@ -78,8 +78,18 @@ static const struct site *site_of(const struct planned_function *function, enum 
 	return NULL;
 }
 
+static void skip_if_sanitized(void)
+{
+	if (!dlsym(RTLD_DEFAULT, "__asan_init"))
+		return;
+	print_message("a sanitizer's runtime is itself evidence against a uretprobe\n");
+	skip();
+}
+
 static void new_code_revokes_evidence_but_not_proof(void **state)
 {
+	skip_if_sanitized();
+
 	struct plan_options options = { REQUESTS({ .pattern = "planned_leaf" },
 						 { .pattern = "planned_calls_back" }) };
 	struct plan *plan = plan_process(getpid(), options);

@@ -216,6 +216,8 @@ int queries_check_spans(const struct query *queries, size_t count, struct error 
 {
 	int status = 0;
 
+	if (!count)
+		return 0;
 	for (const struct query *begin = queries; begin < queries + count; begin++)
 		for (const struct query *end = queries; end < queries + count && !status; end++)
 			if (begin->request->kind == REQUEST_SPAN_BEGIN &&

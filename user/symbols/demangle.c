@@ -148,7 +148,9 @@ static void append(const char *text, size_t length, void *context)
 
 	if (length >= sizeof(output->text) - output->length)
 		longjmp(output->overflow, 1);
-	memcpy(output->text + output->length, text, length);
+	/* Rust's demangler gives NULL for an empty name. */
+	if (length)
+		memcpy(output->text + output->length, text, length);
 	output->length += length;
 }
 
