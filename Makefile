@@ -1,6 +1,6 @@
 # Everything generated goes under $(BUILD). V=1 shows commands; WERROR=1 makes warnings fatal.
 BUILD   ?= build
-CFLAGS  ?= -O2 -g
+CFLAGS  ?= -O2 -g -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 CLANG   ?= clang
 BPFTOOL ?= $(shell packaging/packages.sh bpftool)
 PYTHON  ?= /usr/bin/python3
