@@ -97,7 +97,7 @@ def exported_sizes(path):
 
 
 def assert_one_site_on_each_path(code, start, probed, early, returns):
-    """Follows objdump's jumps. After an early site, straight code must reach the `ret`."""
+    """Follows objdump's jumps. From an early site, straight code must reach a `ret`."""
 
     def after(at):
         return next(to for to in range(at + 1, at + 16) if to in code)

@@ -66,9 +66,10 @@ static void add_probes(struct reader *reader, uint32_t function)
 	uint64_t last = start + FUNCTION_BYTES - 1;
 	auto_vec site_list sites = { 0 };
 
-	require(!vec_push(&sites,
-			  (struct site){ SITE_ENTRY, start + function, .body_address = start }));
-	require(!vec_push(&sites, (struct site){ SITE_INDIRECT_JUMP, last - 3, .may_loop = true }));
+	require(!vec_push(&sites, (struct site){ SITE_ENTRY, .address = start + function,
+						 .body_address = start }));
+	require(!vec_push(&sites, (struct site){ SITE_INDIRECT_JUMP, .address = last - 3,
+						 .may_loop = true }));
 	require(!vec_push(&sites, (struct site){ SITE_RETURN, .address = last }));
 	require(!recording_add_function(reader->recording, function ? "g" : "f"));
 	require(!bts_probes_add(&reader->probes, reader->edges, reader->file, &sites, function));

@@ -156,15 +156,16 @@ static void options_hold_the_entry_back(void **state)
 static void tail_jumps_name_their_destinations(void **state)
 {
 	const site_list *sites = &place(*state, "shape_tail")->by_sites.sites;
-	auto_vec site_list jumps = { 0 };
+	struct site jumps[2] = { 0 };
+	size_t count = 0;
 
 	vec_for_each(site, sites)
 		if (site->role == SITE_TAIL_JUMP)
-			assert_int_equal(vec_push(&jumps, *site), 0);
-	assert_int_equal(jumps.count, 2);
-	assert_int_equal(jumps.items[0].destination.address, address_of(*state, "shape_helper"));
-	assert_int_equal(jumps.items[0].condition, 4); /* equal */
-	assert_string_equal(jumps.items[1].destination.import, "labs");
+			jumps[count++ % 2] = *site;
+	assert_int_equal(count, 2);
+	assert_int_equal(jumps[0].destination.address, address_of(*state, "shape_helper"));
+	assert_int_equal(jumps[0].condition, 4); /* equal */
+	assert_string_equal(jumps[1].destination.import, "labs");
 }
 
 static void missing_methods_have_reasons(void **state)

@@ -41,11 +41,11 @@ enum site_role {
  */
 struct site {
 	enum site_role role;
-	uint64_t address;
-	uint64_t file_offset;
 	bool emulated; /* the kernel need not single-step it */
 	/* The site acts only when this holds. Entries use it to pass over Go's stack growth. */
 	uint8_t condition;
+	uint64_t address;
+	uint64_t file_offset;
 
 	/* SITE_ENTRY */
 	uint64_t body_address; /* where callers arrive, before any slide */

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The share of a workload's calls that would take no single-step.
 
-Callgrind counts how often each instruction runs, and `uprof list` says which are probed.
+Callgrind counts the runs of each instruction, and `uprof list` says which are probed.
 """
 
 import json

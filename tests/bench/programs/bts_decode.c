@@ -121,7 +121,7 @@ int main(int argc, char **argv)
 	add_mappings(steps.edges, argv + FIRST_MAPPING, (argc - FIRST_MAPPING) / MAPPING_WORDS);
 	locate(NULL, number(argv[4]), &entry);
 
-	struct site site = { SITE_ENTRY, entry.address, .body_address = entry.address };
+	struct site site = { SITE_ENTRY, .address = entry.address, .body_address = entry.address };
 	size_t bytes = fill(buffer, number(argv[2]), argv[1]);
 
 	if (bts_probes_add(&probes, steps.edges, entry.file, &(site_list){ &site, 1, 1 }, 0))

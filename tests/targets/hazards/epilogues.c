@@ -7,14 +7,27 @@
 
 #include "serve.h"
 
-#define FUNCTIONS(X)                                                                          \
-	X(early_both_ways)                                                                    \
-	X(early_at_entry)                                                                     \
-	X(early_protected) X(early_joins) X(early_alloca) X(early_guard) X(early_recursive)   \
-		X(kept_after_call) X(kept_loop) X(kept_many_tests) X(kept_beside_tail)        \
-			X(kept_flag_result) X(kept_popped_result) X(kept_store) X(kept_load)  \
-				X(kept_table) X(kept_lender) X(kept_borrower) X(kept_invaded) \
-					X(jumps_to_early)
+#define FUNCTIONS(X)          \
+	X(early_both_ways)    \
+	X(early_at_entry)     \
+	X(early_protected)    \
+	X(early_joins)        \
+	X(early_alloca)       \
+	X(early_guard)        \
+	X(early_recursive)    \
+	X(kept_after_call)    \
+	X(kept_loop)          \
+	X(kept_many_tests)    \
+	X(kept_beside_tail)   \
+	X(kept_flag_result)   \
+	X(kept_popped_result) \
+	X(kept_store)         \
+	X(kept_load)          \
+	X(kept_table)         \
+	X(kept_lender)        \
+	X(kept_borrower)      \
+	X(kept_invaded)       \
+	X(jumps_to_early)
 #define DECLARE(name) long name(long number, long *pointer);
 #define CALL(name)                                          \
 	for (long i = 0, stored = 0; i < count; i++) {      \
