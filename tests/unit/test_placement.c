@@ -156,16 +156,16 @@ static void options_hold_the_entry_back(void **state)
 static void tail_jumps_name_their_destinations(void **state)
 {
 	const site_list *sites = &place(*state, "shape_tail")->by_sites.sites;
-	struct site jumps[2] = { 0 };
+	struct site first = { 0 }, last = { 0 };
 	size_t count = 0;
 
 	vec_for_each(site, sites)
 		if (site->role == SITE_TAIL_JUMP)
-			jumps[count++ % 2] = *site;
+			*(count++ ? &last : &first) = *site;
 	assert_int_equal(count, 2);
-	assert_int_equal(jumps[0].destination.address, address_of(*state, "shape_helper"));
-	assert_int_equal(jumps[0].condition, 4); /* equal */
-	assert_string_equal(jumps[1].destination.import, "labs");
+	assert_int_equal(first.destination.address, address_of(*state, "shape_helper"));
+	assert_int_equal(first.condition, 4); /* equal */
+	assert_string_equal(last.destination.import, "labs");
 }
 
 static void missing_methods_have_reasons(void **state)
