@@ -29,6 +29,8 @@ struct plan {
 /* Gives the module an index among the plan's files, if it has none. Returns 0 or -ENOMEM. */
 int plan_enlist_file(struct plan *plan, struct module *module);
 
+/* claims.c. Plans each matched body that is not yet claimed. Returns 0 or -ENOMEM. */
+int plan_add_functions(struct plan *plan, const struct scope *scope, const match_list *matches);
 /* The function, planned or skipped, that has the code at this address; or NULL. */
 struct function *plan_claimant(const struct plan *plan, const struct module *module,
 			       uint64_t address, bool is_ifunc);

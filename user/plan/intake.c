@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+/* Takes a process or a file into the plan: what it matches, and what its code makes unsafe. */
+#include "arch/shadow_stack.h"
+#include "plan/evidence.h"
+#include "plan/state.h"
+#include "symbols/process.h"
+
+static int revoke_if_unsafe(struct plan *plan, const struct scope *scope)
+{
+	const char *objection = NULL;
+
+	vec_for_each(function, &plan->functions)
+		if (!objection && (*function)->planned.on_evidence)
+			objection = function_objection(*function);
+	if (!objection)
+		return 0;
+	vec_for_each(function, &plan->functions)
+		if ((*function)->planned.on_evidence &&
+		    function_revoke_uretprobe(*function, objection))
+			return -ENOMEM;
+	/* Some targets may have lost their probes. */
+	vec_for_each(function, &plan->functions)
+		if (scope_member(scope, (*function)->module))
+			plan_link_tail_jumps(plan, scope, *function);
+	return 0;
+}
+
+static bool runs_planned_code(const struct plan *plan, const struct scope *scope)
+{
+	vec_for_each(member, &scope->members)
+		if (member->module->claims.count)
+			return true;
+	return !plan->has_weighed;
+}
+
+static int find_matches(struct plan *plan, struct scope *scope, match_list *matches)
+{
+	auto_vec module_list fresh = { 0 };
+
+	scope_sort(scope);
+	vec_for_each(member, &scope->members) {
+		if (!member->module->searched && vec_push(&fresh, member->module))
+			return -ENOMEM;
+		member->module->searched = true;
+	}
+	return match_patterns(&plan->patterns, scope, &fresh, matches);
+}
+
+static int read_process_traits(const struct plan *plan, struct scope *scope, bool has_matches,
+			       struct error *err)
+{
+	const struct kernel_traits *kernel = &plan->options.kernel;
+	struct process_traits traits;
+	int status;
+
+	if (!scope->pid) {
+		/* Any process may run the file. */
+		scope->has_seccomp = true;
+		scope->has_shadow_stack = arch_offers_shadow_stacks();
+		return 0;
+	}
+	if (!(has_matches || kernel->seccomp_blocks_uretprobe ||
+	      kernel->uretprobe_breaks_shadow_stack))
+		return 0;
+	status = process_read_traits(scope->pid, &traits, err);
+	scope->has_seccomp = status || traits.seccomp;
+	scope->has_shadow_stack = status || traits.shadow_stack;
+	/* Its files have been searched, and other processes may yet run them. */
+	return status == -ESRCH ? 0 : status;
+}
+
+static int take_in_scope(struct plan *plan, struct scope *scope, struct error *err)
+{
+	auto_vec match_list matches = { 0 };
+	int status;
+
+	if (find_matches(plan, scope, &matches))
+		return fail_no_memory(err);
+	if (!matches.count && !runs_planned_code(plan, scope))
+		return 0;
+	status = read_process_traits(plan, scope, matches.count, err);
+	if (status)
+		return status;
+	plan->has_weighed = true;
+	if (evidence_weigh(scope, &plan->options.kernel, &plan->stack_use) ||
+	    revoke_if_unsafe(plan, scope) || plan_add_functions(plan, scope, &matches) ||
+	    plan_slide_exits(plan))
+		return fail_no_memory(err);
+	return 0;
+}
+
+int plan_add_process(struct plan *plan, pid_t pid, struct error *err)
+{
+	struct scope *scope;
+	int status = inventory_add_process(&plan->inventory, pid, &scope, err);
+
+	return status ? status : take_in_scope(plan, scope, err);
+}
+
+int plan_add_file(struct plan *plan, const char *path, struct error *err)
+{
+	struct scope *scope;
+	int status = inventory_add_file(&plan->inventory, path, &scope, err);
+
+	return status ? status : take_in_scope(plan, scope, err);
+}
