@@ -3,10 +3,9 @@
 
 #include <string.h>
 
-#include "base/cleanup.h"
+#include "base/sorted.h"
 #include "plan/module.h"
 
-#define CHUNK_BYTES ((size_t)256 << 10)
 /* A PLT stub has no more than endbr64 and a prefix before its jump. */
 #define STUB_PREAMBLE 8
 
@@ -58,32 +57,23 @@ static int note_reference(void *context, enum reference_kind kind, uint64_t at, 
 			symbol && symbol->parent ? symbol->parent->address : caller.start);
 }
 
+static int scan_chunk(void *context, struct code_span chunk)
+{
+	const struct caller_search *search = context;
+	const address_list *callees = search->callees;
+	uint64_t low = callees->items[0], high = callees->items[callees->count - 1] + 1;
+
+	if (chunk.bytes && arch_scan_references(chunk, low, high, note_reference, context))
+		return -ENOMEM;
+	return 0;
+}
+
 static int scan_for_callers(struct caller_search *search)
 {
-	address_list *callees = search->callees;
-	auto_free uint8_t *buffer = NULL;
-	uint64_t low, high;
-
-	if (!callees->count)
+	if (!search->callees->count)
 		return 0;
-	buffer = malloc(CHUNK_BYTES + ARCH_LONGEST_INSTRUCTION);
-	if (!buffer)
-		return -ENOMEM;
-	qsort(callees->items, callees->count, sizeof(uint64_t), compare_addresses);
-	low = callees->items[0];
-	high = callees->items[callees->count - 1] + 1;
-	vec_for_each(range, &search->code->object->code) {
-		for (uint64_t at = range->start; at < range->end; at += CHUNK_BYTES) {
-			struct code_span chunk = { buffer, range->end - at, at };
-
-			if (chunk.size > CHUNK_BYTES + ARCH_LONGEST_INSTRUCTION)
-				chunk.size = CHUNK_BYTES + ARCH_LONGEST_INSTRUCTION;
-			if (object_read(search->code->object, at, buffer, chunk.size) &&
-			    arch_scan_references(chunk, low, high, note_reference, search))
-				return -ENOMEM;
-		}
-	}
-	return 0;
+	vec_sort(search->callees, compare_addresses);
+	return code_visit_chunks(search->code, scan_chunk, search);
 }
 
 int find_callers(const struct code *code, address_list *callees, address_list *callers)

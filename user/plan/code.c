@@ -3,8 +3,10 @@
 
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "plan/landings.h"
 
+#define CHUNK_BYTES ((size_t)256 << 10)
 #define LONGEST_STUB 16
 #define LONGEST_SWEEP (1 << 20) /* bytes; each candidate from a scan may cost one */
 
@@ -176,4 +178,23 @@ bool code_may_be_cold_part(const struct code *code, const struct fde *function,
 		return false;
 	memcpy(&length, bytes, sizeof(length));
 	return part->position - function->position == sizeof(length) + length;
+}
+
+int code_visit_chunks(const struct code *code, chunk_visitor *visit, void *context)
+{
+	auto_free uint8_t *buffer = malloc(CHUNK_BYTES + ARCH_LONGEST_INSTRUCTION);
+	int status = buffer ? 0 : -ENOMEM;
+
+	vec_for_each(range, &code->object->code) {
+		for (uint64_t at = range->start; !status && at < range->end; at += CHUNK_BYTES) {
+			struct code_span chunk = { buffer, range->end - at, at };
+
+			if (chunk.size > CHUNK_BYTES + ARCH_LONGEST_INSTRUCTION)
+				chunk.size = CHUNK_BYTES + ARCH_LONGEST_INSTRUCTION;
+			if (!object_read(code->object, at, buffer, chunk.size))
+				chunk.bytes = NULL;
+			status = visit(context, chunk);
+		}
+	}
+	return status;
 }

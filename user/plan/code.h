@@ -25,6 +25,15 @@ struct code {
 	struct landings *landings;
 };
 
+/* `chunk.bytes` is NULL if it cannot be read. Returns 0, or a negative errno to stop. */
+typedef int chunk_visitor(void *context, struct code_span chunk);
+
+/*
+ * Reads all the code without keeping it. Chunks overlap, so that each instruction is whole in one.
+ * Returns 0, -ENOMEM, or what stopped it.
+ */
+int code_visit_chunks(const struct code *code, chunk_visitor *visit, void *context);
+
 /* Frees the cache. */
 void code_release(struct code *code);
 

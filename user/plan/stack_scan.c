@@ -5,10 +5,8 @@
 #include <string.h>
 
 #include "arch/idioms.h"
-#include "base/cleanup.h"
 #include "base/log.h"
 
-#define CHUNK_BYTES ((size_t)256 << 10)
 #define MOST_SLOTS 64
 /* How far from any known start of an instruction code without a size is still decoded. */
 #define LOOSE_CODE_REACH 16384
@@ -231,26 +229,24 @@ static void scan_chunk(struct scan *scan, struct code_span chunk)
 	scan->findings->sets_signal_stack |= arch_has_signal_stack_call(chunk);
 }
 
+static int visit_chunk(void *context, struct code_span chunk)
+{
+	struct scan *scan = context;
+
+	if (chunk.bytes)
+		scan_chunk(scan, chunk);
+	else
+		scan->findings->switches = true;
+	return 0;
+}
+
 int stack_scan(const struct code *code, struct stack_findings *findings)
 {
 	struct scan scan = { .code = code, .findings = findings };
-	auto_free uint8_t *buffer = malloc(CHUNK_BYTES + ARCH_LONGEST_INSTRUCTION);
+	int status;
 
-	if (!buffer)
-		return -ENOMEM;
 	*findings = (struct stack_findings){ 0 };
-	vec_for_each(range, &code->object->code) {
-		for (uint64_t at = range->start; at < range->end; at += CHUNK_BYTES) {
-			struct code_span chunk = { buffer, range->end - at, at };
-
-			if (chunk.size > CHUNK_BYTES + ARCH_LONGEST_INSTRUCTION)
-				chunk.size = CHUNK_BYTES + ARCH_LONGEST_INSTRUCTION;
-			if (object_read(code->object, at, buffer, chunk.size))
-				scan_chunk(&scan, chunk);
-			else
-				findings->switches = true;
-		}
-	}
+	status = code_visit_chunks(code, visit_chunk, &scan);
 	findings->switches |= findings->copies;
-	return 0;
+	return status;
 }
