@@ -31,6 +31,8 @@ static void suffixes_are_told_from_names(void **state)
 		{ "f", "f", "" },
 		{ "f.cold", "f", "f" },
 		{ "f.cold.12", "f", "f" },
+		{ "list.clone", "list.clone", "" },
+		{ "f.clone.1.cold", "f", "f.clone.1" },
 		{ "f.part.0.isra.0.cold", "f", "f.part.0.isra.0" },
 		{ "f.lto_priv.0", "f", "" },
 		{ "f.llvm.123456", "f", "" },

@@ -4,51 +4,48 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/name_suffixes.h"
 #include "base/sorted.h"
 #include "base/text.h"
 
 #define DIGITS "0123456789"
-#define RUST_HASH "::h"
-#define RUST_HASH_DIGITS 16
 
 static void cut_out(char *from, const char *to)
 {
 	memmove(from, to, strlen(to) + 1);
 }
 
-/* A split-off piece, `.part` or `.cold`, is not the function, so it loses only its number. */
+/* Past the `.N` at `text`, or `text` if there is none. */
+static char *skip_number(char *text)
+{
+	char *end = *text ? text + 1 + strspn(text + 1, DIGITS) : text;
+
+	return end > text + 1 && (!*end || *end == '.') ? end : text;
+}
+
+/* A split-off piece is not the function, so it loses only its number. */
 static void strip_clone_suffixes(char *name)
 {
-	static const struct {
-		const char *word;
-		bool stays;
-	} suffixes[] = {
-		{ ".isra.", false },   { ".constprop.", false },   { ".lto_priv.", false },
-		{ ".llvm.", false },   { ".specialized.", false }, { ".clone.", false },
-		{ ".__uniq.", false }, { ".part.", true },	   { ".cold.", true },
-	};
+	for (char *dot = strchrnul(name, '.'); *dot;) {
+		const struct clone_suffix *suffix = clone_suffix_at(dot);
+		char *number = strchrnul(dot + 1, '.'), *end = skip_number(number);
 
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		for (char *at = name; (at = strstr(at, suffixes[i].word));) {
-			char *number = at + strlen(suffixes[i].word);
-			char *end = number + strspn(number, DIGITS);
-
-			if (end == number || (*end && *end != '.'))
-				at = number;
-			else
-				cut_out(suffixes[i].stays ? number - 1 : at, end);
+		if (suffix && (end != number || suffix->is_bare)) {
+			if (suffix->kind == CLONE_PART || suffix->kind == CLONE_COLD)
+				dot = number;
+			cut_out(dot, end);
+		} else {
+			dot = number;
 		}
 	}
 }
 
 static void strip_rust_hash(char *name)
 {
-	size_t length = strlen(name);
-	size_t tail = strlen(RUST_HASH) + RUST_HASH_DIGITS;
+	char *hash = rust_hash_suffix(name);
 
-	if (length > tail && text_starts_with(name + length - tail, RUST_HASH) &&
-	    strspn(name + length - RUST_HASH_DIGITS, DIGITS "abcdef") == RUST_HASH_DIGITS)
-		name[length - tail] = '\0';
+	if (hash)
+		*hash = '\0';
 }
 
 /* The suffixes that tell equal labels apart: `@FILE`, `@VERSION`, `@ADDRESS` and `#COPY`. */

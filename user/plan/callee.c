@@ -10,6 +10,7 @@
 
 #include "arch/arch.h"
 #include "base/cleanup.h"
+#include "base/name_suffixes.h"
 #include "base/text.h"
 #include "plan/system_v.h"
 
@@ -289,15 +290,15 @@ static void describe_result(const struct witnesses *witnesses, struct argument *
 	}
 }
 
-/* Other suffixes, such as .lto_priv, only make a local name unique. */
-static bool is_clone(const struct symbol *symbol)
+static bool may_take_other_arguments(const struct symbol *symbol)
 {
-	static const char *const marks[] = { ".isra",	     ".constprop", ".part",
-					     ".specialized", ".argprom",   ".argelim" };
+	for (const char *dot = strchr(symbol->name + symbol->base_length, '.'); dot;
+	     dot = strchr(dot + 1, '.')) {
+		const struct clone_suffix *suffix = clone_suffix_at(dot);
 
-	for (size_t i = 0; symbol && i < ARRAY_SIZE(marks); i++)
-		if (strstr(symbol->name + symbol->base_length, marks[i]))
+		if (suffix && (suffix->kind == CLONE_ADAPTED || suffix->kind == CLONE_PART))
 			return true;
+	}
 	return false;
 }
 
@@ -308,7 +309,7 @@ int callee_describe(struct callee *callee, const struct symbol *symbol,
 		.signatures = signatures,
 		.signature = signature,
 		.convention = callee->convention,
-		.is_clone = is_clone(symbol),
+		.is_clone = symbol && may_take_other_arguments(symbol),
 		.is_local = !signature->is_external || !symbol || symbol->binding == BINDING_LOCAL,
 	};
 	bool abi_holds;

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/name_suffixes.h"
 #include "base/text.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
-#define RUST_HASH_DIGITS 16
 
 /* What demangling can print although the mangled name does not spell it. */
 static const char unspelled_words[] =
@@ -100,13 +100,9 @@ static void inline_clone_notes(char *name)
 
 static int split_rust_hash(struct reading *reading)
 {
-	size_t length = strlen(reading->name);
-	char *tail;
+	char *tail = rust_hash_suffix(reading->name);
 
-	if (length <= RUST_HASH_DIGITS + 3)
-		return 0;
-	tail = reading->name + length - RUST_HASH_DIGITS - 3;
-	if (!text_starts_with(tail, "::h") || strspn(tail + 3, HEX_DIGITS) != RUST_HASH_DIGITS)
+	if (!tail)
 		return 0;
 	reading->rust_hash = strdup(tail + 2);
 	*tail = '\0';

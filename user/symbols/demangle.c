@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/name_suffixes.h"
 #include "base/text.h"
 #include "symbols/bounds.h"
 #include "symbols/symbols.h"
@@ -15,7 +16,6 @@
 #define DIGITS "0123456789"
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define BASE62 DIGITS UPPER_CASE "abcdefghijklmnopqrstuvwxyz"
-#define RUST_HASH_DIGITS 16
 #define RUST_CRATE_HASH_DIGITS 11
 /* libiberty's own limit, which keeps its recursion within the stack. */
 #define MAX_CXX_BYTES (DEMANGLE_RECURSION_LIMIT / 2)
