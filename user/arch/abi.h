@@ -21,12 +21,17 @@
 #define ARCH_RELOCATION_IRELATIVE R_X86_64_IRELATIVE
 
 /* DWARF's numbers for the registers that unwinding follows. */
-#define CFA_RBP 6
-#define CFA_RSP 7
-#define CFA_RIP 16
+#define CFA_FP 6
+#define CFA_SP 7
+#define CFA_PC 16
 #define CFA_REGISTERS 17
 /* A bit for each that a call keeps: rbx, rbp and r12 to r15. */
 #define CFA_CALLEE_SAVED 0xf048U
+
+/* The same by x86's names, for record/stacks/. */
+#define CFA_RBP CFA_FP
+#define CFA_RSP CFA_SP
+#define CFA_RIP CFA_PC
 
 /* What a call leaves on the stack, just under the canonical frame address. */
 #define ARCH_RETURN_ADDRESS_BYTES 8

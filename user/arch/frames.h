@@ -29,8 +29,6 @@ bool arch_ends_with_call(struct code_span code, uint64_t *target);
 /* Where a signal's frame keeps a register, by DWARF's number, once its handler has returned. */
 int32_t arch_signal_frame_offset(unsigned int dwarf_register);
 
-#define ARCH_DWARF_FRAME_POINTER 6
-
 /* What a uprobe writes over the first byte of an instruction. */
 #define ARCH_BREAKPOINT 0xcc
 /* Of the kernel's return trampoline, and of each out-of-line slot after it. */

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 
-#include "arch/frames.h"
+#include "arch/abi.h"
 #include "base/cleanup.h"
 #include "base/procfs.h"
 #include "kernel/tracer_private.h"
@@ -159,7 +159,7 @@ void stack_copier_drain(struct stack_copier *copier, int64_t until_ns, stack_cop
 
 static bool read_chain(const struct stack_copy *copy, uint64_t address, uint64_t *word)
 {
-	uint64_t at = copy->head->registers[ARCH_DWARF_FRAME_POINTER];
+	uint64_t at = copy->head->registers[CFA_FP];
 
 	for (size_t i = 0; copy->chain && i < copy->chain->record.count; i++) {
 		const struct chain_link *link = &copy->chain->links[i];

@@ -167,7 +167,7 @@ static enum stack_change judge_range(const struct code *code, struct address_ran
 	struct cfa_rule rule;
 
 	/* A cold part inherits the frame and the registers of code that is elsewhere. */
-	if (eh_frame_cfa(code->frames, range.start, &rule) && rule.base == CFA_RBP)
+	if (eh_frame_cfa(code->frames, range.start, &rule) && rule.base == CFA_FP)
 		own = (struct own_values){ .ever = ARCH_CALLEE_SAVED, .any_slot = true };
 	own.now = own.ever;
 	if (walk(code, range, &own) == CHANGE_NONE)

@@ -19,9 +19,9 @@ struct values values_from_cfa(const struct cfa_rule *rule)
 
 	if (rule->is_expression)
 		return values;
-	if (rule->base == CFA_RSP)
+	if (rule->base == CFA_SP)
 		values.depth = checked_depth(rule->offset - ARCH_WORD_BYTES);
-	else if (rule->base == CFA_RBP)
+	else if (rule->base == CFA_FP)
 		values.registers[ARCH_FRAME_POINTER] =
 			(struct value){ VALUE_STACK, .number = rule->offset - ARCH_WORD_BYTES };
 	return values;

@@ -66,7 +66,7 @@ static int read_entries(const struct object *object, struct extent extent, struc
 		struct frame_entry entry;
 		enum frame_record record = frame_entry_read(extent.bytes, &position, &entry);
 
-		if (record == FRAME_RECORD_MALFORMED || frames->entries.count == MAX_FUNCTIONS)
+		if (record == FRAME_RECORD_MALFORMED || frames->entries.count == MAX_FILE_FUNCTIONS)
 			return -EBADMSG;
 		if (record == FRAME_RECORD_END && extent.ends_at_terminator)
 			break;
@@ -135,7 +135,7 @@ bool eh_frame_row(const struct eh_frame *frames, uint64_t address, struct frame_
 bool eh_frame_cfa(const struct eh_frame *frames, uint64_t address, struct cfa_rule *rule)
 {
 	struct frame_row row;
-	const struct register_rule *returns = &row.registers[CFA_RIP];
+	const struct register_rule *returns = &row.registers[CFA_PC];
 
 	if (!eh_frame_row(frames, address, &row))
 		return false;

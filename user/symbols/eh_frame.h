@@ -58,7 +58,7 @@ bool eh_frame_cfa(const struct eh_frame *frames, uint64_t address, struct cfa_ru
 /* Whether the return address is on top of the stack, as it is just after a call. */
 static inline bool cfa_is_as_at_entry(const struct cfa_rule *rule)
 {
-	return !rule->is_expression && !rule->return_moved && rule->base == CFA_RSP &&
+	return !rule->is_expression && !rule->return_moved && rule->base == CFA_SP &&
 	       rule->offset == ARCH_RETURN_ADDRESS_BYTES;
 }
 

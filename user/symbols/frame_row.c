@@ -154,7 +154,7 @@ static bool recover(const struct frame_row *row, unsigned int number,
 	switch (rule->kind) {
 	case RULE_SAME:
 		*value = cfa;
-		return number == CFA_RSP ||
+		return number == CFA_SP ||
 		       ((CFA_CALLEE_SAVED >> number & 1) && get_register(frame, number, value));
 	case RULE_AT_OFFSET:
 		return stack.read(stack.context, cfa + rule->value, value);
@@ -176,7 +176,7 @@ static bool recover(const struct frame_row *row, unsigned int number,
 bool frame_row_apply(const struct frame_row *row, const struct frame_registers *frame,
 		     struct stack_reader stack, struct frame_registers *caller)
 {
-	const uint32_t needed = 1U << CFA_RSP | 1U << CFA_RIP;
+	const uint32_t needed = 1U << CFA_SP | 1U << CFA_PC;
 	uint64_t cfa;
 
 	if (!frame_row_cfa(row, frame, stack, &cfa))

@@ -47,7 +47,7 @@ struct stack_reader {
 
 static inline bool frame_row_is_outermost(const struct frame_row *row)
 {
-	return row->registers[CFA_RIP].kind == RULE_UNDEFINED;
+	return row->registers[CFA_PC].kind == RULE_UNDEFINED;
 }
 
 bool frame_row_cfa(const struct frame_row *row, const struct frame_registers *frame,

@@ -56,8 +56,8 @@ static void advance(struct machine *machine, uint64_t steps)
 static uint64_t column_of(const struct machine *machine, uint64_t number)
 {
 	if (number == machine->entry->return_register)
-		return CFA_RIP;
-	return number < CFA_RIP ? number : CFA_REGISTERS;
+		return CFA_PC;
+	return number < CFA_PC ? number : CFA_REGISTERS;
 }
 
 static void place_register(struct machine *machine, uint64_t number, struct register_rule rule)

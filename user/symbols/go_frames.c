@@ -3,10 +3,10 @@
 
 #include <string.h>
 
+#include "arch/arch.h"
 #include "base/sorted.h"
 #include "symbols/tables.h"
 
-#define WORD_BYTES 8
 #define MAX_DEPTH_TABLE_BYTES (1 << 20)
 
 /* The table is pairs of a change in depth, in zigzag form, and the bytes of code that it lasts. */
@@ -45,19 +45,19 @@ bool go_frame_row(const struct object *object, const go_function_list *functions
 
 	int64_t depth = depth_at(object, function, address);
 
-	*row = (struct frame_row){ .base = CFA_RSP, .offset = depth + WORD_BYTES };
-	row->registers[CFA_RIP] = (struct register_rule){
+	*row = (struct frame_row){ .base = CFA_SP, .offset = depth + ARCH_WORD_BYTES };
+	row->registers[CFA_PC] = (struct register_rule){
 		.kind = is_outermost(function) ? RULE_UNDEFINED : RULE_AT_OFFSET,
-		.value = -WORD_BYTES,
+		.value = -ARCH_WORD_BYTES,
 	};
 	/* A function with a frame keeps its caller's frame pointer at the top of it. */
 	if (depth > 0 || function->switches_stacks)
-		row->registers[CFA_RBP] =
-			(struct register_rule){ .kind = RULE_AT_OFFSET, .value = -2 * WORD_BYTES };
+		row->registers[CFA_FP] = (struct register_rule){ .kind = RULE_AT_OFFSET,
+								 .value = -2 * ARCH_WORD_BYTES };
 	/* It may have left its frame on another stack, which only its frame pointer still shows. */
 	if (function->switches_stacks) {
-		row->base = CFA_RBP;
-		row->offset = 2L * WORD_BYTES;
+		row->base = CFA_FP;
+		row->offset = 2L * ARCH_WORD_BYTES;
 		row->skips_caller = depth <= 0;
 	} else if (depth < 0) {
 		row->cfa.kind = RULE_UNKNOWN;

@@ -48,7 +48,8 @@ static bool read_header(struct cursor bytes, struct table_header *header)
 	return (header->magic == MAGIC_1_18 || header->magic == MAGIC_1_20) &&
 	       !header->padding[0] && !header->padding[1] && header->instruction_unit == 1 &&
 	       header->pointer_size == 8 && header->function_count &&
-	       header->function_count <= MAX_FUNCTIONS && header->names_offset >= sizeof(*header) &&
+	       header->function_count <= MAX_FILE_FUNCTIONS &&
+	       header->names_offset >= sizeof(*header) &&
 	       header->names_offset < header->pc_values_offset &&
 	       header->pc_values_offset < header->functions_offset &&
 	       header->functions_offset < bytes.left;

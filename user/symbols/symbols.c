@@ -61,7 +61,7 @@ static int add_function(struct symbols *symbols, struct symbol symbol)
 {
 	const struct segment *segment = object_segment_at(symbols->object, symbol.address);
 
-	if (symbols->functions.count == MAX_FUNCTIONS)
+	if (symbols->functions.count == MAX_FILE_FUNCTIONS)
 		return -E2BIG;
 	if (symbol.size > segment->address + segment->size - symbol.address)
 		symbol.size = 0;
@@ -104,7 +104,7 @@ static int fail_adding(const struct symbols *symbols, int status, struct error *
 	if (status != -E2BIG)
 		return fail_no_memory(err);
 	return fail(err, -EBADMSG, "%s is over the limit of %d function symbols; strip it",
-		    symbols->object->path, MAX_FUNCTIONS);
+		    symbols->object->path, MAX_FILE_FUNCTIONS);
 }
 
 static int add_table(struct symbols *symbols, const struct object *holder,

@@ -3,10 +3,10 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "arch/arch.h"
 #include "symbols/bounds.h"
 #include "symbols/signature_scan.h"
 
-#define POINTER_BYTES 8
 #define MAX_DIMENSIONS 16
 #define MAX_ALIASES 64
 
@@ -193,7 +193,7 @@ static void read_type(struct signature_scan *scan, Dwarf_Die *die, bool follow, 
 		type->kind = tag == DW_TAG_pointer_type || tag == DW_TAG_unspecified_type
 				     ? TYPE_POINTER
 				     : TYPE_REFERENCE;
-		type->size = POINTER_BYTES;
+		type->size = ARCH_WORD_BYTES;
 		break;
 	case DW_TAG_subroutine_type:
 		/* Go's functions are values. */
