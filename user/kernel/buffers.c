@@ -17,6 +17,7 @@
 /* The kernel side reads the tail for each record, so it should seldom change. */
 #define RECORDS_PER_RELEASE 1024
 #define PREFETCH_BYTES 1024
+#define WAKEUPS_PER_BUFFER 8
 
 struct cursor {
 	uint64_t end_ns;
@@ -114,9 +115,9 @@ void buffers_free(struct buffers *buffers)
 	free(buffers);
 }
 
-size_t buffers_bytes_each(const struct buffers *buffers)
+size_t buffers_wakeup_bytes(const struct buffers *buffers)
 {
-	return buffers->bytes;
+	return buffers->bytes / WAKEUPS_PER_BUFFER;
 }
 
 int buffers_cpu_slots(const struct buffers *buffers)

@@ -16,7 +16,8 @@ typedef void record_handler(void *context, const struct record_head *record);
 int buffers_create(uint64_t bytes, struct buffers **created, struct error *err);
 void buffers_free(struct buffers *buffers);
 
-size_t buffers_bytes_each(const struct buffers *buffers);
+/* How much a buffer should gather before the reader is woken: a power of two. */
+size_t buffers_wakeup_bytes(const struct buffers *buffers);
 
 /* CPUs that are offline now share the buffer of one that is not. */
 int buffers_cpu_slots(const struct buffers *buffers);

@@ -12,7 +12,6 @@
 
 #include <stack_sampler.skel.h>
 
-#define WAKEUPS_PER_BUFFER 8
 #define MAX_WAKEUPS 64
 
 struct stack_copier {
@@ -31,7 +30,7 @@ static int load(struct stack_copier *copier, const struct tracer *tracer,
 		return -errno;
 	bpf->rodata->program_inode = options->program_inode;
 	bpf->rodata->copies_stack = !options->frame_pointers_alone;
-	bpf->rodata->wakeup_bytes = buffers_bytes_each(copier->buffers) / WAKEUPS_PER_BUFFER;
+	bpf->rodata->wakeup_bytes = buffers_wakeup_bytes(copier->buffers);
 	bpf->rodata->time_namespace_offset_ns = procfs_clock_offset_ns(getpid());
 	bpf->rodata->pid_namespace = tracer_controls(tracer)->pid_namespace;
 	bpf->rodata->pid_level = tracer_controls(tracer)->pid_level;

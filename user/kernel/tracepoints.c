@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/text.h"
 #include "kernel/perf_events.h"
 #include "kernel/tracer_private.h"
@@ -65,16 +66,6 @@ char *tracepoint_read_format(int events, const char *name)
 	return getdelim(&text, &room, '\0', file) > 0 ? take_pointer(text) : NULL;
 }
 
-static DIR *open_folder(int parent, const char *name)
-{
-	auto_close int fd = openat(parent, name, FOLDER_FLAGS);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-
-	if (folder)
-		take_descriptor(&fd);
-	return folder;
-}
-
 static const char *next_subfolder(DIR *folder)
 {
 	const struct dirent *entry;
@@ -87,10 +78,10 @@ static const char *next_subfolder(DIR *folder)
 
 void tracepoints_visit(int events, void (*visit)(void *context, const char *name), void *context)
 {
-	auto_closedir DIR *categories = open_folder(events, ".");
+	auto_closedir DIR *categories = listing_open(events, ".");
 
 	for (const char *category; (category = next_subfolder(categories));) {
-		auto_closedir DIR *members = open_folder(events, category);
+		auto_closedir DIR *members = listing_open(events, category);
 
 		for (const char *member; (member = next_subfolder(members));) {
 			auto_free char *name = text_format("%s:%s", category, member);

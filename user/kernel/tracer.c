@@ -16,7 +16,6 @@
 /* Past either limit, CPUs share the counters of calls. */
 #define MAX_COUNTER_STRIPES 16
 #define MAX_COUNTER_BYTES (4U << 20)
-#define WAKEUPS_PER_BUFFER 8
 #define CLOCK_SAMPLES 3
 
 PRINTF_LIKE(2, 0)
@@ -111,7 +110,7 @@ static int configure(struct tracer *tracer)
 	bpf->rodata->slower_than_ns = options->slower_than_ns;
 	bpf->rodata->function_capacity = options->function_capacity;
 	bpf->rodata->counter_stripe_mask = tracer->counter_stripes - 1;
-	bpf->rodata->wakeup_mask = buffers_bytes_each(tracer->buffers) / WAKEUPS_PER_BUFFER - 1;
+	bpf->rodata->wakeup_mask = buffers_wakeup_bytes(tracer->buffers) - 1;
 	bpf->rodata->time_namespace_offset_ns = procfs_clock_offset_ns(getpid());
 	/* A new thread's copy is 0, and must look stale. */
 	bpf->bss->controls.epoch = 1;

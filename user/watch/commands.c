@@ -11,6 +11,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "base/words.h"
 #include "record/target/accounts.h"
 #include "record/target/launch.h"
 #include "watch/schedule.h"
@@ -71,10 +72,8 @@ static _Noreturn void run_child(const struct commands *commands, char *path)
 {
 	char **given = commands->options->command, **words;
 	int nothing = open("/dev/null", O_RDONLY);
-	size_t count = 0;
+	size_t count = words_count(given);
 
-	while (given[count])
-		count++;
 	words = calloc(count + 2, sizeof(*words));
 	/* In a session of its own, Ctrl-C spares it, and a timeout reaches its children. */
 	if (!words || nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 || setsid() < 0)

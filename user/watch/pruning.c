@@ -7,6 +7,7 @@
 #include <sys/file.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/presence.h"
 #include "base/sorted.h"
 #include "base/text.h"
@@ -65,7 +66,7 @@ static void identify(const struct folder *folder, struct stored_window *window)
 
 static int look(struct folder *folder, window_list *found)
 {
-	auto_closedir DIR *entries = stored_list(folder->fd);
+	auto_closedir DIR *entries = listing_open(folder->fd, ".");
 	struct dirent *entry;
 	int status = 0;
 

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/text.h"
 #include "capture/format.h"
 #include "capture/json_file.h"
@@ -27,16 +28,6 @@ int stored_open(int parent, const char *name)
 	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
-}
-
-DIR *stored_list(int folder)
-{
-	auto_close int fd = stored_open(folder, ".");
-	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-
-	if (listing)
-		take_descriptor(&fd);
-	return listing;
 }
 
 static bool is_plain(int folder, const char *name, struct stat *file)
@@ -101,7 +92,7 @@ static bool is_snapshot_name(const char *name)
 /* Visits the snapshots. The folder of one for which `visit` returns EMPTIED is removed. */
 static int visit_snapshots(int window, int (*visit)(int fd, void *context), void *context)
 {
-	auto_closedir DIR *listing = stored_list(window);
+	auto_closedir DIR *listing = listing_open(window, ".");
 	const struct dirent *entry;
 	int status = 0;
 
@@ -187,7 +178,7 @@ static int remove_if_unfinished(int fd, void *unused)
 	(void)unused;
 	if (!is_plain(fd, UNFINISHED_NAME, &file) || is_plain(fd, MANIFEST_NAME, &file))
 		return 0;
-	listing = stored_list(fd);
+	listing = listing_open(fd, ".");
 	if (!listing)
 		return 0;
 	/* Nothing lists them yet, but every data file is named so. */

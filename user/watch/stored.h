@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include <dirent.h>
-
 #include "watch/folder.h"
 
 /*
@@ -13,9 +11,6 @@
 
 /* Returns the descriptor. */
 int stored_open(int parent, const char *name);
-
-/* For the caller to close; NULL with errno set. */
-DIR *stored_list(int folder);
 
 /* Fills in what a watcher wrote there under `window->name`; `captures` stays 0 if none did. */
 void stored_measure(int fd, struct stored_window *window);

@@ -169,8 +169,7 @@ int totals_add(struct totals *totals, const struct capture *capture)
 
 	vec_for_each(function, &capture->functions)
 		status = status ?: vec_push(&ranked, function);
-	if (ranked.count)
-		qsort(ranked.items, ranked.count, sizeof(void *), compare_most_time_first);
+	vec_sort(&ranked, compare_most_time_first);
 	vec_for_each(function, &ranked)
 		status = status ?: add_function(totals, capture, *function);
 	vec_for_each(error, &capture->errors)
