@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 #pragma once
 
+/* Process and thread ids as a given pid namespace sees them. */
+
 #include "vmlinux.h"
 
 #include <bpf/bpf_core_read.h>

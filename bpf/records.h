@@ -3,14 +3,8 @@
 
 /* Writing records to this CPU's ring buffer. */
 
+#include "rings.h"
 #include "state.h"
-
-static __always_inline void *this_ring(void)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-
-	return bpf_map_lookup_elem(&rings, &cpu);
-}
 
 /* A wake-up costs more than the rest of a call, so only one record in thousands sends one. */
 static __always_inline __u64 wakeup_flag(__u64 start_position, __u64 bytes)

@@ -9,6 +9,7 @@
 
 #include "events.h"
 #include "pids.h"
+#include "rings.h"
 #include "stack_events.h"
 
 /* Copying may take one part in this many of a CPU's time, beyond a burst. */
@@ -45,12 +46,6 @@ struct {
 	__type(value, struct process_state);
 } processes SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
-} rings SEC(".maps");
-
 /* For each CPU, when the time that it has spent on samples will have been earned. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -63,13 +58,6 @@ enum copy_result {
 	COPY_CUT_SHORT,
 	COPY_NO_ROOM,
 };
-
-static __always_inline void *own_ring(void)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-
-	return bpf_map_lookup_elem(&rings, &cpu);
-}
 
 static __always_inline __u64 read_word(__u64 address)
 {
@@ -85,7 +73,7 @@ __noinline int copy_page(__u64 time_ns, __u64 address, __u64 top)
 	__u64 end = (address | (STACK_PAGE_BYTES - 1)) + 1;
 	__u64 bytes = (end < top ? end : top) - address;
 	struct stack_page *page;
-	void *ring = own_ring();
+	void *ring = this_ring();
 
 	/* Or the compiler checks one copy of it and passes another. */
 	asm volatile("" : "+r"(bytes));
@@ -134,7 +122,7 @@ __noinline int note_if_far(__u64 frame_pointer, __u64 stack_pointer, __u64 *far)
 __noinline int copy_chain(__u64 time_ns, __u64 frame_pointer, __u64 stack_pointer, __u64 *far)
 {
 	struct stack_chain *chain;
-	void *ring = own_ring();
+	void *ring = this_ring();
 	__u32 count;
 
 	if (!ring || !far || !read_word(frame_pointer + sizeof(__u64)))
@@ -272,7 +260,7 @@ static __always_inline bool take_sample(struct task_struct *task, __u32 pid, __u
 {
 	struct stack_head *head;
 	struct pt_regs user;
-	void *ring = own_ring();
+	void *ring = this_ring();
 
 	bpf_probe_read_kernel(&user, sizeof(user), (void *)bpf_task_pt_regs(task));
 	if (!ring || !copy_memory(task, time_ns, &user))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 #pragma once
 
-/* All that the programs know of x86-64. They only ever read the target's registers. */
+/* All that the tracer knows of x86-64. It only ever reads the target's registers. */
 
 #include "state.h"
 
