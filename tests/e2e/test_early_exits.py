@@ -48,13 +48,14 @@ def probed_returns(target, path):
 
 def test_only_sure_and_cheap_epilogues_lose_their_probe(uprof):
     listing = uprof.json("list", *SITES, program(), "early_*", "kept_*")["functions"]
-    assert len(listing) == 19
+    assert len(listing) == 22
     for function in listing:
         roles = {site["role"] for site in function["sites"]}
         is_early = function["name"].startswith("early_")
         assert ("earlyReturn" in roles) == is_early, function
         assert ("return" in roles) != is_early, function
-        assert (function["cost"] == "fast") == is_early, function
+        is_fast = is_early and function["name"] != "early_after_step"
+        assert (function["cost"] == "fast") == is_fast, function
 
 
 @each_link_kind
@@ -110,6 +111,44 @@ def test_expressions_see_what_the_caller_does(spawn, uprof):
     assert capture.samples("early_both_ways") == large
     stored = [{"stored": stored} for _, stored in made["kept_store"]]
     assert capture.samples("kept_store") == stored
+
+
+def test_the_calibrated_cost_follows_the_traps_that_a_call_takes(spawn, uprof):
+    names = ["early_at_entry", "early_joins", "early_after_step"]
+    names += ["kept_store", "kept_after_step"]
+    options = [word for name in names for word in ("-f", name)]
+    capture = trace(uprof, launch(spawn, program()), "call 2", *options, *SITES)
+    cost = {name: int(capture.timing[name]["probeCostNs"]) for name in names}
+    in_row = {
+        name: int(capture.timing[name]["probeCostInRowNs"] or 0) for name in names
+    }
+
+    assert cost["early_at_entry"] == cost["early_joins"] // 2
+    assert in_row["early_at_entry"] == 0 < in_row["early_joins"]
+    assert in_row["early_after_step"] == in_row["kept_after_step"]
+    assert cost["early_after_step"] == max(
+        cost["kept_store"], in_row["early_after_step"]
+    )
+
+
+def test_rows_of_no_length_are_marked_and_nested(spawn, uprof):
+    options = ["-f", "early_at_entry", "-f", "early_or_later", "-f", "helper"]
+    target = launch(spawn, program())
+    capture = trace(uprof, target, f"call {CALLS}", *options, *SITES)
+    rows = sorted(capture.rows("early_or_later"), key=lambda row: row.startMonoNs)
+    lasted = [row.endMonoNs > row.startMonoNs for row in rows]
+    assert lasted == [number % 2 == 1 for number in range(CALLS)]
+
+    [instant] = uprof.json("report", capture.path, "-f", "early_at_entry")["functions"]
+    assert (instant["calls"], instant["wallNs"]["max"]) == (CALLS, 0)
+    assert instant["nearProbeCost"]
+    paths = uprof.json("report", capture.path, "--tree")["paths"]
+    roots = {path["function"]: path for path in paths if not path["depth"]}
+    assert roots["early_at_entry"]["calls"] == roots["early_or_later"]["calls"] == CALLS
+    assert not roots["early_at_entry"]["wallNs"]["probeCost"]
+    outer = roots["early_or_later"]["id"]
+    inside = [(p["function"], p["calls"]) for p in paths if p["parent"] == outer]
+    assert inside == [("helper", CALLS // 2)]
 
 
 def test_a_call_that_faults_in_its_epilogue_has_not_returned(spawn, uprof):

@@ -3,8 +3,7 @@
 
 #include "plan/body.h"
 
-/* The straight run of instructions that ends in a `ret`, and what a probe before it can foretell.
- */
+/* The straight run of instructions that ends in a `ret`, and what a probe before it foretells. */
 
 /* Whether the instruction only takes the frame down or moves values, and cannot fault or wait. */
 bool epilogue_may_hold(const struct body_instruction *at);

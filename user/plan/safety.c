@@ -82,8 +82,7 @@ static bool is_known_harmless(const struct node *node)
 	return node->role == ROLE_HARMLESS || node->role == ROLE_ABORTS;
 }
 
-/* The C++ library is read like any other. The C library is known by its names, as is an allocator.
- */
+/* The C++ library and the unwinders are read. The C library and allocators are known by name. */
 static bool is_read(const struct node *caller, const struct node *callee)
 {
 	return !is_foreign_service(caller, callee) ||

@@ -113,6 +113,36 @@ function early_recursive
 	restore_and_return
 end early_recursive
 
+/* The entry's probe cannot pass the division, and is single-stepped. */
+function early_after_step
+	mov %rdi, %rax
+	xor %edx, %edx
+	mov $3, %ecx
+	div %rcx
+	jmp 1f
+1:	ret
+end early_after_step
+
+/* Its entry's probe is an exit for one call in two. */
+function early_or_later
+	test $1, %dil
+	jnz 1f
+	lea -9(%rdi), %eax
+	ret
+1:	save
+	call helper
+	jmp 2f
+2:	restore_and_return
+end early_or_later
+
+function kept_after_step
+	mov %rdi, %rax
+	xor %edx, %edx
+	mov $3, %ecx
+	div %rcx
+	ret
+end kept_after_step
+
 function kept_after_call
 	save
 	test $1, %dil

@@ -15,6 +15,9 @@
 	X(early_alloca)       \
 	X(early_guard)        \
 	X(early_recursive)    \
+	X(early_after_step)   \
+	X(early_or_later)     \
+	X(kept_after_step)    \
 	X(kept_after_call)    \
 	X(kept_loop)          \
 	X(kept_many_tests)    \

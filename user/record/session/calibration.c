@@ -201,16 +201,41 @@ static bool entry_is_emulated(const struct planned_function *function)
 	return emulated;
 }
 
+static bool exits_are_emulated(const struct planned_function *function)
+{
+	vec_for_each(site, &function->sites)
+		if (site->role != SITE_ENTRY && !site->emulated)
+			return false;
+	return true;
+}
+
+static bool always_ends_at_entry(const struct planned_function *function)
+{
+	const struct site *sites = function->sites.items;
+
+	return function->sites.count == 2 && sites[1].role == SITE_EARLY_RETURN &&
+	       sites[1].address == sites[0].address && sites[1].condition == BRANCH_ALWAYS;
+}
+
+/* Which exit a call took is not recorded, so a function with both kinds is charged the dearer. */
 struct probe_cost calibration_cost_of(const struct calibration *calibration,
 				      const struct planned_function *function)
 {
-	if (function->method == METHOD_SITES && function->fast)
+	struct probe_cost cost = calibration->costs[function->method][entry_is_emulated(function)];
+
+	if (function->method != METHOD_SITES || !exits_are_emulated(function))
+		return cost;
+	if (always_ends_at_entry(function))
+		return (struct probe_cost){ .per_call_ns =
+						    calibration->fast_sites.per_call_ns / 2 };
+	if (entry_is_emulated(function))
 		return calibration->fast_sites;
-	return calibration->costs[function->method][entry_is_emulated(function)];
+	/* One trap of each kind, as in the specimen that has them in the other order. */
+	cost.per_call_ns = MAX(calibration->costs[METHOD_SITES][true].per_call_ns, cost.in_row_ns);
+	return cost;
 }
 
-/* Under exit sites, the slow specimen takes two single-steps, and the fast one two emulated traps.
- */
+/* Under exit sites, the slow specimen takes two single-steps and the fast one none. */
 uint32_t calibration_hit_ns(const struct calibration *calibration, bool emulated)
 {
 	int64_t stepped_ns = calibration->costs[METHOD_SITES][false].per_call_ns / 2;
