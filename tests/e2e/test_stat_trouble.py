@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import UPROF, wait_until
+from harness import UPROF, build, wait_until
 
 # The third run hangs, with a child and a daemon in a session of its own.
 HANGS = """echo >> runs; [ $(wc -l < runs) -lt 3 ] && exit
@@ -127,3 +127,11 @@ def test_a_suspended_run_is_made_again(spawn, tmp_path):
     (tmp_path / "go").touch()
     done = stat.wait()
     assert done.returncode == 0 and "is made again" in done.stderr
+
+
+@pytest.mark.unsanitized("calloc cannot be replaced")
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_a_summary_without_memory_is_a_failure(uprof, form):
+    shim = build("no_histograms.c", shared=True)
+    result = uprof("stat", "-r", 2, *form, "true", env={"LD_PRELOAD": str(shim)})
+    assert result.returncode == 1 and "out of memory" in result.stderr

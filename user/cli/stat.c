@@ -35,9 +35,8 @@ static int measure_and_print(const struct stat_settings *settings, struct stat_r
 		return status;
 	if (settings->output && save(&destination, result, &err))
 		status = report_failure(&err);
-	if (!saves_to_stdout && !settings->json)
-		stat_print_text(stdout, result);
-	if (!saves_to_stdout && settings->json && stat_print_json(stdout, result))
+	if (!saves_to_stdout &&
+	    (settings->json ? stat_print_json : stat_print_text)(stdout, result))
 		status = report_no_memory();
 	fflush(stdout);
 	return stat_log_failures(result) ? EXIT_FAILED : status;

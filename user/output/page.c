@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 
@@ -28,19 +29,41 @@ static const char *setting(const char *name)
 	return value && *value ? value : NULL;
 }
 
+/* 0 if it is no terminal, or one that does not say. */
+static int columns_of(FILE *to)
+{
+	struct winsize window = { 0 };
+
+	if (ioctl(fileno(to), TIOCGWINSZ, &window) || !window.ws_col)
+		return 0;
+	return MIN(MAX(window.ws_col, LEAST_WIDTH), MOST_WIDTH);
+}
+
+static bool is_pipe(FILE *to)
+{
+	struct stat file;
+
+	return !fstat(fileno(to), &file) && S_ISFIFO(file.st_mode);
+}
+
 struct page page_for(FILE *to)
 {
 	const char *locale = setting("LC_ALL") ?: setting("LC_CTYPE") ?: setting("LANG") ?: "";
 	struct page page = { .to = to, .width = DEFAULT_WIDTH };
-	struct winsize window = { 0 };
 
 	page.unicode = strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
-	if (!isatty(fileno(to)))
+	if (!isatty(fileno(to))) {
+		/* What goes through less or head ends up on the terminal that has stderr. */
+		int columns = is_pipe(to) ? columns_of(stderr) : 0;
+
+		page.is_fitted = columns && columns < DEFAULT_WIDTH;
+		if (page.is_fitted)
+			page.width = columns;
 		return page;
-	page.is_terminal = true;
+	}
+	page.is_terminal = page.is_fitted = true;
 	page.colour = !setting("NO_COLOR") && strcmp(setting("TERM") ?: "", "dumb") != 0;
-	if (!ioctl(fileno(to), TIOCGWINSZ, &window) && window.ws_col)
-		page.width = MIN(MAX(window.ws_col, LEAST_WIDTH), MOST_WIDTH);
+	page.width = columns_of(to) ?: DEFAULT_WIDTH;
 	return page;
 }
 

@@ -11,6 +11,7 @@ struct page {
 	FILE *to;
 	int width;
 	bool is_terminal;
+	bool is_fitted; /* to a terminal, though it may get there through a pipe */
 	bool colour;
 	bool unicode;
 };
@@ -23,7 +24,10 @@ enum style {
 	STYLE_BAR,
 };
 
-/* A terminal gives its width, and gets colour unless NO_COLOR is set. */
+/*
+ * A terminal gives its width, and gets colour unless NO_COLOR is set. A pipe is narrowed to fit the
+ * terminal that has stderr.
+ */
 struct page page_for(FILE *to);
 
 /* The same, but nothing is wrapped in a pipe, where grep wants each row on one line. */

@@ -71,15 +71,15 @@ static bool next_value(const struct stat_result *result, size_t benchmark, size_
 	return false;
 }
 
-struct distribution result_summary(const struct stat_result *result, size_t benchmark,
-				   size_t quantity)
+int result_summary(const struct stat_result *result, size_t benchmark, size_t quantity,
+		   struct distribution *summary)
 {
-	struct distribution summary = { 0 };
 	uint64_t value;
 
 	for (size_t at = 0; next_value(result, benchmark, quantity, &at, &value);)
-		distribution_add(&summary, value);
-	return summary;
+		if (distribution_add(summary, value))
+			return -ENOMEM;
+	return 0;
 }
 
 bool result_peak_is_bound(const struct stat_result *result, size_t benchmark)

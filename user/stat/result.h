@@ -85,9 +85,9 @@ void result_free(struct stat_result *result);
 bool run_value(const struct stat_result *result, const struct timed_run *run, size_t quantity,
 	       uint64_t *value);
 
-/* Empty for a command that failed. The caller frees it. */
-struct distribution result_summary(const struct stat_result *result, size_t benchmark,
-				   size_t quantity);
+/* Adds nothing for a command that failed. Returns 0 or -ENOMEM; the caller frees it either way. */
+int result_summary(const struct stat_result *result, size_t benchmark, size_t quantity,
+		   struct distribution *summary);
 
 /* Whether any run's peak memory is only an upper bound. */
 bool result_peak_is_bound(const struct stat_result *result, size_t benchmark);

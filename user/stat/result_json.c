@@ -26,10 +26,11 @@ static json_t *ratio_json(const struct stat_result *result, size_t benchmark, si
 
 static json_t *quantity_json(const struct stat_result *result, size_t benchmark, size_t quantity)
 {
-	auto_cleanup(distribution_free) struct distribution values =
-		result_summary(result, benchmark, quantity);
+	auto_cleanup(distribution_free) struct distribution values = { 0 };
 	json_t *object;
 
+	if (result_summary(result, benchmark, quantity, &values))
+		return NULL;
 	if (!values.count)
 		return json_null();
 	object = distribution_figures_json(&values);

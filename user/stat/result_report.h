@@ -15,7 +15,8 @@ enum figure_unit {
 /* "-" for NAN. */
 struct quantity format_in_unit(double value, enum figure_unit unit);
 
-void stat_print_text(FILE *to, const struct stat_result *result);
+/* Returns 0, or -ENOMEM if a figure had to be left out. */
+int stat_print_text(FILE *to, const struct stat_result *result);
 
 /* Logs each command that failed, with the end of its error output. Returns how many did. */
 size_t stat_log_failures(const struct stat_result *result);

@@ -28,6 +28,7 @@ struct sheet {
 	bool has_ratios;
 	bool has_bound;
 	bool has_narrowed;
+	int status;
 };
 
 struct quantity format_in_unit(double value, enum figure_unit unit)
@@ -74,9 +75,12 @@ static void print_ratio(struct sheet *sheet, size_t benchmark, size_t quantity)
 static bool print_quantity(struct sheet *sheet, size_t benchmark, size_t quantity,
 			   const char *label, enum figure_unit unit)
 {
-	auto_cleanup(distribution_free) struct distribution values =
-		result_summary(sheet->result, benchmark, quantity);
+	auto_cleanup(distribution_free) struct distribution values = { 0 };
 
+	if (result_summary(sheet->result, benchmark, quantity, &values)) {
+		sheet->status = -ENOMEM;
+		return false;
+	}
 	if (!values.count)
 		return false;
 	print_cells(sheet, STYLE_PLAIN, label,
@@ -242,7 +246,7 @@ static void fit_columns(struct sheet *sheet)
 	for (size_t i = 0; i < result->event_count; i++)
 		sheet->label_width =
 			MAX(sheet->label_width, text_width(result->events[i].event.name) + 2);
-	if (!sheet->page.is_terminal)
+	if (!sheet->page.is_fitted)
 		return;
 	sheet->stdev_width = NARROW_STDEV_WIDTH;
 	if (!tools[TOOL_COUNTERS] && !tools[TOOL_CALLGRIND] && !tools[TOOL_SIZE])
@@ -253,7 +257,7 @@ static void fit_columns(struct sheet *sheet)
 		width + (result->benchmarks.count > 1 ? RATIO_WIDTH : 0) <= sheet->page.width;
 }
 
-void stat_print_text(FILE *to, const struct stat_result *result)
+int stat_print_text(FILE *to, const struct stat_result *result)
 {
 	struct sheet sheet = { page_for(to),
 			       result,
@@ -275,6 +279,7 @@ void stat_print_text(FILE *to, const struct stat_result *result)
 		print_benchmark(&sheet, i);
 	}
 	print_notes(&sheet);
+	return sheet.status;
 }
 
 static void log_last_lines(const char *text)
