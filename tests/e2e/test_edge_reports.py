@@ -86,7 +86,7 @@ def test_edges_have_the_addresses_of_objdump(uprof, captures):
 def test_the_text_shows_ratios_and_branches_never_taken(uprof, captures):
     text = uprof.ok("report", "--edges", captures["slow"])
     slow = rf"handle\+0x\w+ \(requests.c:{line_of('slow')}\)"
-    assert re.search(rf"{SLOW} +{SLOW} +[23](\.5)?% +conditional +{slow}", text), text
+    assert re.search(rf"{SLOW} +{SLOW} +2\.5% +conditional +{slow}", text), text
     never = text.split("never taken\n")[1].splitlines()[0]
     assert f"requests.c:{line_of('never')})" in never and f"{REQUESTS} times" in never
     assert "more; see --top" in uprof.ok(

@@ -14,11 +14,13 @@ CAPTURE = ROOT / "tests/stored/1/whole"
 COLOUR = "\033["
 
 
-def on_terminal(spawn, *words, **settings):
+def on_terminal(spawn, *words, through=None, **settings):
+    """What the screen gets: stdout and stderr, the first through a filter if given."""
     terminal, inner = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
     settings = {"TERM": "xterm", "NO_COLOR": "", **settings}
-    process = spawn(UPROF, *words, stdout=inner, env=settings)
+    shell = ["sh", "-c", f'"$@" | {through}', "sh"] if through else []
+    process = spawn(*shell, UPROF, *words, stdout=inner, stderr=inner, env=settings)
     os.close(inner)
     text = b""
     with open(terminal, "rb", buffering=0) as screen, contextlib.suppress(OSError):
@@ -38,6 +40,8 @@ def on_terminal(spawn, *words, **settings):
         ("report CAPTURE --slowest 3", "on thread"),
         ("report CAPTURE --by thread", "order: "),
         ("report CAPTURE --iterations", "slowest turn"),
+        ("report CAPTURE --edges", "conditional"),
+        ("export CAPTURE --format folded -o /dev/null", "stack samples"),
     ],
 )
 def test_a_table_fits_80_columns_and_honours_no_color(spawn, words, shown):
@@ -46,6 +50,34 @@ def test_a_table_fits_80_columns_and_honours_no_color(spawn, words, shown):
     text = on_terminal(spawn, *words, NO_COLOR="1")
     assert shown in text and COLOUR not in text
     assert max(map(len, text.splitlines())) <= 80, text
+
+
+@pytest.mark.parametrize(
+    "words", [["report", CAPTURE], ["stat", "-r", 2, "-c", "true", "-c", "true"]]
+)
+def test_a_table_fits_the_terminal_through_a_pager(spawn, words):
+    text = on_terminal(spawn, *words, through="cat")
+    assert "mean" in text and COLOUR not in text
+    assert max(map(len, text.splitlines())) <= 80, text
+
+
+def test_a_file_gets_the_same_table_from_any_terminal(spawn, uprof, tmp_path):
+    terminal, inner = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    with open(terminal), open(inner), open(tmp_path / "saved", "w") as saved:
+        spawn(UPROF, "report", CAPTURE, stdout=saved, stderr=inner).wait()
+    assert (tmp_path / "saved").read_text() == uprof.ok("report", CAPTURE)
+
+
+def test_a_long_error_is_wrapped_only_on_a_terminal(spawn, uprof):
+    [whole] = uprof("attach", "4242").stderr.splitlines()
+    lines = on_terminal(spawn, "attach", "4242").splitlines()
+    assert len(whole) > 80 >= max(map(len, lines))
+    assert (
+        "uprof: " + " ".join(x.removeprefix("uprof:").strip() for x in lines) == whole
+    )
+    for quoted in re.findall("'.*?'", whole):
+        assert any(quoted in line for line in lines)
 
 
 def test_a_terminal_gets_colour_unless_it_is_dumb(spawn):
@@ -72,6 +104,16 @@ def test_list_keeps_each_row_on_one_line_in_a_pipe(spawn, uprof):
         (["list", "4242"], 2, "give --pid 4242"),
         (["stat", "sleep 1"], 2, "goes after -c"),
         (["report", "."], 1, "./* if it holds captures"),
+        (["report", CAPTURE, "tree"], 2, "write --tree"),
+        (["report", UPROF], 1, "is a program or library"),
+        (["report", CAPTURE.parent / "stat.json"], 1, "only 'uprof diff' reads"),
+        (["report", CAPTURE, "--tree", "--top", 3], 2, "--top is for --stacks"),
+        (["report", CAPTURE, "--tree", "--inlined"], 2, "--tree and --inlined are"),
+        (["export", CAPTURE, "csv"], 2, "write --format csv"),
+        (["run", "true", "-f", "main"], 125, "before the command"),
+        (["run", "-p", 4242], 125, "belongs to 'uprof attach'"),
+        (["attach", "--json"], 2, "'uprof list', 'uprof report'"),
+        (["list", "python3"], 1, "PATH is not searched"),
     ],
 )
 def test_a_usual_mistake_gets_its_own_advice(uprof, words, status, advice):

@@ -6,6 +6,7 @@
 #include "base/writing.h"
 #include "cli/commands.h"
 #include "cli/export_notes.h"
+#include "cli/operands.h"
 #include "cli/options.h"
 #include "cli/stack_view.h"
 #include "export/formats.h"
@@ -129,6 +130,8 @@ static int run_export(int argc, char **argv)
 
 	if (!options_parse(&export_command, argc, argv, &settings, &operands, &status))
 		return status;
+	if (operands.count == 2 && format_named(operands.words[1]) && !settings.format)
+		return usage_error(&export_command, "write --format %s", operands.words[1]);
 	if (operands.count != 1)
 		return usage_error(&export_command,
 				   "give one capture: its folder or its JSON file");
@@ -138,7 +141,7 @@ static int run_export(int argc, char **argv)
 	if (usage_problem(&settings))
 		return usage_error(&export_command, "%s", usage_problem(&settings));
 	if (stack_query_open(&set, operands.words, 1, &settings.query, &err))
-		return report_failure(&err);
+		return report_unopened(&export_command, &operands, &err);
 	material.capture = set.captures;
 	if (choose_profile(&material, &settings, &err) || write_export(&material, &settings, &err))
 		return report_failure(&err);

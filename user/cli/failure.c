@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "output/status.h"
 
 int usage_error(const struct command *command, const char *format, ...)
 {
@@ -16,7 +17,7 @@ int usage_error(const struct command *command, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	log_status("%s; see 'uprof %s --help'", text, command->name);
+	status_wrapped("%s; see 'uprof %s --help'", text, command->name);
 	return EXIT_USAGE;
 }
 
@@ -43,7 +44,7 @@ int report_usage_failure(const struct command *command, const struct error *err)
 
 int report_failure(const struct error *err)
 {
-	log_status("%s", err->message);
+	status_wrapped("%s", err->message);
 	print_quote(err);
 	return EXIT_FAILED;
 }

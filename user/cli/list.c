@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
+
 #include "base/cleanup.h"
 #include "cli/commands.h"
 #include "cli/list_output.h"
+#include "cli/operands.h"
 #include "cli/options.h"
+#include "output/status.h"
 #include "plan/plan.h"
 #include "record/record.h"
 
@@ -50,11 +54,6 @@ static int list(struct plan *plan, const struct list_settings *settings, const c
 	return status;
 }
 
-static bool is_pid_and_no_file(const char *word)
-{
-	return word_is_number(word) && access(word, F_OK) != 0;
-}
-
 static int run_list(int argc, char **argv)
 {
 	auto_free struct probe_request *requests = NULL;
@@ -71,10 +70,16 @@ static int run_list(int argc, char **argv)
 		return status;
 	if (!settings.pid && !operands.count)
 		return usage_error(&list_command, "nothing to list; give --pid PID or a FILE");
-	if (!settings.pid && is_pid_and_no_file(operands.words[0]))
+	if (!settings.pid && word_is_number(operands.words[0]) && is_absent(operands.words[0]))
 		return usage_error(&list_command,
 				   "there is no file '%s'; for a process, give --pid %s",
 				   operands.words[0], operands.words[0]);
+	if (!settings.pid && !strchr(operands.words[0], '/') && is_absent(operands.words[0])) {
+		status_wrapped(
+			"cannot open %s: %s; PATH is not searched, so give the file's path, or a process with --pid",
+			operands.words[0], strerror(ENOENT));
+		return EXIT_FAILED;
+	}
 	if (!settings.pid) {
 		file = *operands.words++;
 		operands.count--;

@@ -10,7 +10,7 @@
 #include "capture/json_values.h"
 #include "output/page.h"
 
-/* A longer name pushes the rest of its own row along, and no other. */
+/* A longer name gets a line of its own, or in a pipe pushes the rest of its row along. */
 #define WIDEST_NAME_COLUMN 48
 #define LEAST_REASON_COLUMN 28
 
@@ -55,10 +55,15 @@ static void print_row(const struct page *page, struct column_widths widths, cons
 {
 	auto_free char *shown_name = text_printable(name);
 	auto_free char *shown_file = text_printable(file);
-	auto_free char *cells =
-		text_format("%-*s  %-9s  %-4s  %-*s  ", widths.name, shown_name ?: "?", method,
-			    cost, widths.file, shown_file ?: "?");
+	auto_free char *cells = NULL;
 
+	/* The name stays whole, to be copied, and the other cells stay in their columns. */
+	if (page->is_terminal && shown_name && text_width(shown_name) > widths.name) {
+		puts(shown_name);
+		*shown_name = '\0';
+	}
+	cells = text_format("%-*s  %-9s  %-4s  %-*s  ", widths.name, shown_name ?: "?", method,
+			    cost, widths.file, shown_file ?: "?");
 	if (cells && text_width(cells) + LEAST_REASON_COLUMN <= page->width) {
 		page_paragraph(page, STYLE_PLAIN, cells, "%s", reason);
 		return;

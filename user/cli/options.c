@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "output/phrase.h"
 
 #define MAX_OPTIONS 96
 #define FIRST_LONG_CODE 256
@@ -78,19 +79,29 @@ static char *near_options(const struct command *command, const char *name)
 	return suggestions_text(&suggestions);
 }
 
+/* The commands that take the option `word`, or else `letter`; empty if none does. */
+static struct phrase owners_of(const char *word, int letter)
+{
+	struct phrase owners = { "" };
+
+	for_each_command(other)
+		if (word ? command_long_option(*other, word) : command_short_option(*other, letter))
+			phrase_add(&owners, "%s'uprof %s'",
+				   *owners.text ? ", " : " (it belongs to ", (*other)->name);
+	if (*owners.text)
+		phrase_add(&owners, ")");
+	return owners;
+}
+
 static int reject_long_option(const struct command *command, const char *word)
 {
 	auto_free char *name = strndup(word, strcspn(word, "="));
 	auto_free char *near = name ? near_options(command, name) : NULL;
+	struct phrase owners = owners_of(word, 0);
 
-	for_each_command(other)
-		if (command_long_option(*other, word))
-			return usage_error(command,
-					   "unknown option '%s' (it belongs to 'uprof %s')",
-					   name ?: word, (*other)->name);
-	if (near)
+	if (near && !*owners.text)
 		return usage_error(command, "unknown option '%s' (did you mean %s?)", name, near);
-	return usage_error(command, "unknown option '%s'", name ?: word);
+	return usage_error(command, "unknown option '%s'%s", name ?: word, owners.text);
 }
 
 static int reject_option(const struct command *command, const struct parser *parser, int code,
@@ -103,7 +114,8 @@ static int reject_option(const struct command *command, const struct parser *par
 	if (spec)
 		return usage_error(command, "--%s takes no value", spec->name);
 	if (optopt)
-		return usage_error(command, "unknown option '-%c'", optopt);
+		return usage_error(command, "unknown option '-%c'%s", optopt,
+				   owners_of(NULL, optopt).text);
 	return reject_long_option(command, word);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "cli/commands.h"
+#include "cli/operands.h"
 #include "cli/options.h"
 #include "cli/stack_view.h"
 #include "report/context.h"
@@ -240,9 +241,18 @@ static bool asks_stacks(const struct report_settings *settings)
 	return stack_view_is_asked(&stacks);
 }
 
+static bool has_only_top(const struct stack_view *stacks)
+{
+	return !stacks->is_asked && !stack_query_is_given(&stacks->query);
+}
+
 static int print_stacks(const struct capture_set *set, const struct report_settings *settings,
 			struct error *err)
 {
+	if (has_only_top(&settings->stacks) && !any_capture_has_stacks(set->captures, set->count))
+		return fail(
+			err, -ENOENT,
+			"--top alone lists sampled functions, and there are no stack samples; record with --sample, or use --slowest N for calls");
 	return stack_view_print(set, &settings->stacks, &settings->functions, settings->json, err);
 }
 
@@ -312,6 +322,14 @@ static int open_for_view(struct capture_set *set, const struct operands *operand
 	return status;
 }
 
+/* Several options ask for the stacks. */
+static const char *option_given(const struct view *view, const struct report_settings *settings)
+{
+	if (view->print != print_stacks || settings->stacks.is_asked)
+		return view->option;
+	return settings->stacks.query.within ? "--within" : "--inlined";
+}
+
 static int report(const struct operands *operands, const struct report_settings *settings)
 {
 	auto_cleanup(capture_set_close) struct capture_set set = { 0 };
@@ -328,16 +346,20 @@ static int report(const struct operands *operands, const struct report_settings 
 	for (const struct view *other = views + 1; other < views + ARRAY_SIZE(views); other++) {
 		if (!other->is_asked(settings))
 			continue;
+		if (view != views && other->print == print_stacks &&
+		    has_only_top(&settings->stacks))
+			return usage_error(&report_command,
+					   "--top is for --stacks and --edges, not for %s",
+					   view->option);
 		if (view != views)
 			return usage_error(&report_command,
 					   "%s and %s are different views; ask for one",
-					   view->option, other->option);
+					   view->option, option_given(other, settings));
 		view = other;
 	}
-	if (open_for_view(&set, operands, view, settings, &err) ||
-	    view->print(&set, settings, &err))
-		return report_failure(&err);
-	return EXIT_DONE;
+	if (open_for_view(&set, operands, view, settings, &err))
+		return report_unopened(&report_command, operands, &err);
+	return view->print(&set, settings, &err) ? report_failure(&err) : EXIT_DONE;
 }
 
 static int run_report(int argc, char **argv)

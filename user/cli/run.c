@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
+
 #include "base/cleanup.h"
 #include "cli/capture_options.h"
 #include "cli/commands.h"
@@ -22,6 +24,17 @@ static const struct option_group groups[] = {
 	{ 0 },
 };
 
+static const char *misplaced_option(const struct operands *command)
+{
+	for (int i = 1; i < command->count; i++) {
+		const char *word = command->words[i];
+
+		if (!strcmp(word, "-f") || command_long_option(&run_command, word))
+			return word;
+	}
+	return NULL;
+}
+
 static int parse(int argc, char **argv, struct capture_settings *settings)
 {
 	int status = capture_settings_init(settings, argc, argv);
@@ -31,6 +44,12 @@ static int parse(int argc, char **argv, struct capture_settings *settings)
 		return status;
 	if (!operands.count)
 		return usage_error(&run_command, "give the command to run, after --");
+	if (!settings->probes.requests.count && !settings->record.sample_hz &&
+	    misplaced_option(&operands))
+		return usage_error(
+			&run_command,
+			"give -f or --sample before the command; the '%s' after it is the command's own",
+			misplaced_option(&operands));
 	settings->record.command = operands.words;
 	return capture_settings_complete(&run_command, settings);
 }

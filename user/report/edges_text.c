@@ -12,12 +12,26 @@
 #define DEFAULT_TOP 20
 #define MOST_CONTRASTS 5
 #define EDGE_LAYOUT "%6s %11s %9s %6s  %-13s  "
+#define UNDER_A_ROW "        "
 #define CONTRAST_LAYOUT "%6s %9s %8s %9s %8s %7s  "
 
 static void print_line(const struct page *page, enum style style, const char *text)
 {
 	page_print(page, style, "%s", text);
 	page_end_line(page);
+}
+
+/* Ends a row. On a terminal, an edge that does not fit beside the figures goes under them. */
+static void print_edge_row(const struct page *page, const struct phrase *cells, enum style style,
+			   const char *edge)
+{
+	page_print(page, STYLE_PLAIN, "%s", cells->text);
+	if (page->is_terminal && text_width(cells->text) + text_width(edge) > page->width) {
+		page_end_line(page);
+		page_paragraph(page, style, UNDER_A_ROW, "%s", edge);
+	} else {
+		print_line(page, style, edge);
+	}
 }
 
 static void print_rest(const struct page *page, size_t count, size_t shown)
@@ -40,17 +54,17 @@ static void print_contrast(const struct page *page, const struct edge_set *set,
 			   const struct edge_contrast *contrast)
 {
 	const struct merged_edge *edge = &set->edges.items[contrast->id];
+	struct phrase text = branch_text(&edge->from, &edge->to), cells = { "" };
 
-	page_print(page, STYLE_PLAIN, CONTRAST_LAYOUT, id_text(contrast->id).text,
+	phrase_add(&cells, CONTRAST_LAYOUT, id_text(contrast->id).text,
 		   format_count(contrast->calls_with).text,
 		   format_figure((double)contrast->median_with_ns).text,
 		   format_count(contrast->calls_without).text,
 		   format_figure((double)contrast->median_without_ns).text,
 		   format_share(contrast->slower_share, 1).text);
-	page_print(page, STYLE_BOLD, "%s", branch_text(&edge->from, &edge->to).text);
 	if (contrast->alike)
-		page_print(page, STYLE_DIM, ", and %s alike", format_count(contrast->alike).text);
-	page_end_line(page);
+		phrase_add(&text, ", and %s alike", format_count(contrast->alike).text);
+	print_edge_row(page, &cells, STYLE_BOLD, text.text);
 }
 
 static void print_contrasts(const struct page *page, const struct edge_set *set,
@@ -81,11 +95,13 @@ static void print_edge(const struct page *page, const struct edge_set *set,
 	const struct merged_site *site = edge->site;
 	bool has_choice = site && edge->kind != BRANCH_JUMP && edge->kind != BRANCH_CALL;
 	double executed = has_choice ? (double)site->taken + (double)site->not_taken : 0;
+	struct phrase cells = { "" };
 
-	page_print(page, STYLE_PLAIN, EDGE_LAYOUT, id_text(edge - set->edges.items).text,
+	phrase_add(&cells, EDGE_LAYOUT, id_text(edge - set->edges.items).text,
 		   format_count(edge->count).text, format_count(edge->calls).text,
-		   format_share((double)edge->count, executed).text, branch_kind_name(edge->kind));
-	print_line(page, STYLE_PLAIN, branch_text(&edge->from, &edge->to).text);
+		   format_fine_share((double)edge->count, executed).text,
+		   branch_kind_name(edge->kind));
+	print_edge_row(page, &cells, STYLE_PLAIN, branch_text(&edge->from, &edge->to).text);
 }
 
 static void print_edge_titles(const struct page *page)
@@ -139,6 +155,19 @@ static enum site_class class_of(const struct merged_site *site)
 	return site->taken ? SITE_TAKEN : site->not_taken ? SITE_ONLY_PASSED : SITE_UNREACHED;
 }
 
+static void print_site(const struct page *page, const struct merged_site *site)
+{
+	struct phrase text = branch_text(&site->at, &site->target), lead = { "" };
+	struct page rows = page_for_rows(page->to);
+
+	if (site->unknown)
+		phrase_add(&text, ": %s", site->unknown);
+	else if (site->not_taken)
+		phrase_add(&text, ", passed %s", phrase_count(site->not_taken, "time").text);
+	phrase_add(&lead, "  %-13s  ", branch_kind_name(site->kind));
+	page_paragraph(&rows, STYLE_PLAIN, lead.text, "%s", text.text);
+}
+
 static void print_sites(const struct page *page, const struct edge_set *set, enum site_class class,
 			const char *title, size_t top)
 {
@@ -149,14 +178,7 @@ static void print_sites(const struct page *page, const struct edge_set *set, enu
 			continue;
 		if (count == 1)
 			print_line(page, STYLE_BOLD, title);
-		page_print(page, STYLE_PLAIN, "  %-13s  %s", branch_kind_name(site->kind),
-			   branch_text(&site->at, &site->target).text);
-		if (site->unknown)
-			page_print(page, STYLE_DIM, ": %s", site->unknown);
-		else if (site->not_taken)
-			page_print(page, STYLE_DIM, ", passed %s",
-				   phrase_count(site->not_taken, "time").text);
-		page_end_line(page);
+		print_site(page, site);
 	}
 	if (count)
 		print_rest(page, count, top);
@@ -201,7 +223,7 @@ static void print_legend(const struct page *page, const struct edge_report *repo
 		has_contrast |= function->edges.count > 0;
 	page_paragraph(
 		page, STYLE_PLAIN, "",
-		"'calls' took the edge at least once, and 'taken' is its share of its branch's executions.%s",
+		"'calls' took the edge at least once, themselves or in a probed callee, and 'taken' is its share of its branch's executions.%s",
 		has_contrast
 			? " 'slower' is how often a call that took it is slower than one that did not; the same calls took the edges that are 'alike'."
 			: "");

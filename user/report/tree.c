@@ -105,7 +105,7 @@ static int print_paths(const struct page *page, const struct tree_report *report
 		ranked[i] = report->paths.items[i];
 	qsort_r(ranked, count, sizeof(*ranked), compare_falling, nodes);
 	page_print(page, STYLE_BOLD, COLUMNS "   call path", "total", "share", "probes", "self",
-		   "cpu", "calls");
+		   "CPU", "calls");
 	page_end_line(page);
 	vec_for_each(at, &report->paths) {
 		if (compare_falling(at, &ranked[MIN(count, MOST_TEXT_PATHS) - 1], nodes) > 0)
@@ -121,8 +121,8 @@ static int print_paths(const struct page *page, const struct tree_report *report
 	page_paragraph(
 		page, STYLE_DIM, "", "%s",
 		nodes[CALL_TREE_ROOT].wall.total_cost_ns
-			? "total and cpu are as measured, with the calls inside. probes is the estimated probe cost within total; self has it taken out."
-			: "total and cpu include the calls inside. Probe cost is unknown, so self still includes it.");
+			? "total and CPU are as measured, with the calls inside. probes is the estimated probe cost within total; self has it taken out."
+			: "total and CPU include the calls inside. Probe cost is unknown, so self still includes it.");
 	if (has_doubt)
 		page_paragraph(
 			page, STYLE_WARNING, MARK_RANK_IN_DOUBT " ",

@@ -105,11 +105,12 @@ static void print_turn(const struct page *page, const struct turn_calls *calls)
 			       ? "an unknown time"
 			       : format_duration((double)turn->duration_ns).text);
 	page_end_line(page);
-	page_print(page, STYLE_BOLD, COLUMNS "call", "start", "wall", "cpu", "runqueue", "blocked");
+	page_print(page, STYLE_BOLD, COLUMNS "call", "start", "wall", "CPU", "waiting", "blocked");
 	page_end_line(page);
 	for (size_t i = 0; i < calls->all.count && i < MOST_TEXT_CALLS; i++)
 		print_call(page, calls, &calls->all.items[i]);
 	page_end_line(page);
+	page_paragraph(page, STYLE_PLAIN, "", "'waiting' is for a core.");
 	if (calls->all.count > MOST_TEXT_CALLS)
 		page_paragraph(page, STYLE_PLAIN, "",
 			       "Not shown: %s; --json has them all, and -f picks some.",
