@@ -43,7 +43,8 @@ struct call_start {
 struct thread_counters {
 	struct reading offsets[MAX_COUNTERS]; /* only the context-switch program writes these */
 	struct reading now[MAX_COUNTERS];
-	__u64 upsets; /* as of `now` */
+	__u64 upsets;		 /* as of `now` */
+	struct start_key sought; /* a local, for which the stack has no room */
 	struct call_start starts[NEAR_STARTS];
 };
 
@@ -100,13 +101,16 @@ static __always_inline __u64 switches_of(struct task_struct *task)
 static __always_inline bool try_reading(const struct reading *offset, __u32 counter,
 					struct reading *reading)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 switches = switches_of(task);
-	__u64 value = read_cpu_event(counter);
+	__u64 value, switches;
 
+	/* Kept there, and the task fetched twice, as the deepest chain of calls has no stack left.
+	 */
+	reading->gaps = switches_of(bpf_get_current_task_btf());
+	value = read_cpu_event(counter);
+	switches = READ_ONCE(reading->gaps);
 	reading->value = value + READ_ONCE(offset->value);
 	reading->gaps = 2 * switches + READ_ONCE(offset->gaps);
-	return !is_error(value) && switches == switches_of(task);
+	return !is_error(value) && switches == switches_of(bpf_get_current_task_btf());
 }
 
 __noinline int read_perf_event(const struct reading *offset, __u32 counter, struct reading *reading)
@@ -185,9 +189,9 @@ __noinline int end_counts(struct thread *thread, struct open_call *call, __u32 f
 	start = &counters->starts[call->depth & (NEAR_STARTS - 1)];
 	is_far = start->key.start_ns != call->start.wall_ns || start->key.depth != call->depth;
 	if (is_far) {
-		struct start_key key = { call->start.wall_ns, thread->tid, call->depth };
-
-		start = bpf_map_lookup_elem(&far_starts, &key);
+		counters->sought =
+			(struct start_key){ call->start.wall_ns, thread->tid, call->depth };
+		start = bpf_map_lookup_elem(&far_starts, &counters->sought);
 		if (!start)
 			return 0;
 	}
