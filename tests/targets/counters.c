@@ -132,7 +132,8 @@ PROBED long wander(int fd)
 	long before = read_event(fd);
 
 	touch(50, 20);
-	for (long turn = 0; turn < 2000000; turn++)
+	/* Long enough to dwarf the switches, which only the scheduler's clock charges to us. */
+	for (long turn = 0; turn < 20000000; turn++)
 		opaque(turn);
 	return opaque(read_event(fd) - before);
 }
