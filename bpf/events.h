@@ -93,6 +93,18 @@ struct code_address {
 
 /* Calls */
 
+/* The trap at which a call under exit sites left, which sets what probing it cost. */
+enum exit_trap {
+	TRAP_UNKNOWN,
+	TRAP_STEPPED,
+	TRAP_EMULATED,
+	TRAP_OF_ENTRY, /* one instruction was both */
+	EXIT_TRAP_COUNT,
+};
+
+/* A call's flags hold its exit_trap from this bit. */
+#define CALL_TRAP_SHIFT 4
+
 enum call_flag {
 	CALL_END_IS_UPPER_BOUND = 1 << 0,
 	CALL_ENDED_AT_TAIL_JUMP = 1 << 1,
@@ -246,9 +258,9 @@ struct site_frame {
 	__u32 registers; /* a hash of the callee-saved ones, which are the same at every exit */
 	__u32 tid;
 	__u16 levels_below;
-	__u8 jumped_to_itself;
-	__u8 is_ignored; /* entered in a pause, and kept only so that no other call takes its exit
-			  */
+	__u8 jumped_to_itself : 1;
+	__u8 exit_trap : 2;
+	__u8 is_ignored; /* entered in a pause, and kept so that no other call takes its exit */
 	__u8 state;
 	__u8 uncertain;
 	__u8 displaced_another;

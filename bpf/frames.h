@@ -202,7 +202,8 @@ __noinline int close_frame(struct thread *thread, struct frame_key *key)
 	if (!thread || !stored)
 		return 0;
 	thread->closing = stored->call;
-	flags = thread->ending.flags | stored->uncertain * CALL_PAIRING_UNCERTAIN;
+	flags = thread->ending.flags | stored->uncertain * CALL_PAIRING_UNCERTAIN |
+		stored->exit_trap << CALL_TRAP_SHIFT;
 	if (stored->tid != thread->tid)
 		flags |= CALL_CPU_UNKNOWN;
 	/* Its tail callee may have returned in a pause. */

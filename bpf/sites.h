@@ -208,7 +208,7 @@ static __always_inline void take_entry(const struct pt_regs *regs, struct thread
 		start_counts(thread, &frame->call);
 }
 
-__noinline int take_exit(struct thread *thread, struct place *place, __u32 kind)
+__noinline int take_exit(struct thread *thread, struct place *place, __u32 kind, __u32 trap)
 {
 	struct site_frame *frame;
 
@@ -236,6 +236,7 @@ __noinline int take_exit(struct thread *thread, struct place *place, __u32 kind)
 		frame->state = FRAME_LOOPING;
 		return 0;
 	}
+	frame->exit_trap = trap;
 	if ((kind == EXIT_TAIL_JUMP_TO_PROBED || kind == EXIT_TAIL_JUMP_TO_ITSELF) &&
 	    frame->levels_below < MAX_TAIL_CALLS) {
 		frame->jumped_to_itself = kind == EXIT_TAIL_JUMP_TO_ITSELF;
@@ -271,6 +272,16 @@ static __noinline enum exit_kind classify_indirect_jump(const struct pt_regs *re
 			return EXIT_NONE;
 	return bpf_map_lookup_elem(&probed_code, &target) ? EXIT_TAIL_JUMP_TO_PROBED
 							  : EXIT_TAIL_JUMP;
+}
+
+/* The kernel emulates a direct jump and an early exit, and single-steps any other way out. */
+static __always_inline enum exit_trap trap_of_exit(union site_cookie cookie)
+{
+	if (cookie.is_entry)
+		return TRAP_OF_ENTRY;
+	return cookie.exit_kind == EXIT_RETURN || cookie.exit_kind == EXIT_INDIRECT_JUMP
+		       ? TRAP_STEPPED
+		       : TRAP_EMULATED;
 }
 
 static __always_inline void take_site(struct pt_regs *regs, union site_cookie cookie, __u64 wall_ns)
@@ -309,18 +320,16 @@ static __always_inline void take_site(struct pt_regs *regs, union site_cookie co
 		branch_at_entry_site(regs, thread, cookie);
 	}
 	if (exit_kind != EXIT_NONE)
-		take_exit(thread, place, exit_kind == EXIT_EARLY_RETURN ? EXIT_RETURN : exit_kind);
+		take_exit(thread, place, exit_kind == EXIT_EARLY_RETURN ? EXIT_RETURN : exit_kind,
+			  trap_of_exit(cookie));
 	store_innermost(thread, place);
 }
 
-/* The kernel emulates a direct jump and an early exit, and single-steps any other way out. */
 static __always_inline __u64 site_trap_ns(union site_cookie cookie)
 {
 	if (cookie.is_entry)
 		return gate_entry_ns(cookie.function);
-	return cookie.exit_kind == EXIT_RETURN || cookie.exit_kind == EXIT_INDIRECT_JUMP
-		       ? meter.stepped_ns
-		       : meter.emulated_ns;
+	return trap_of_exit(cookie) == TRAP_STEPPED ? meter.stepped_ns : meter.emulated_ns;
 }
 
 __noinline int charge_site(__u64 cookie_bits)

@@ -114,8 +114,8 @@ def test_expressions_see_what_the_caller_does(spawn, uprof):
 
 
 def test_the_calibrated_cost_follows_the_traps_that_a_call_takes(spawn, uprof):
-    names = ["early_at_entry", "early_joins", "early_after_step"]
-    names += ["kept_store", "kept_after_step"]
+    names = ["early_at_entry", "early_joins", "early_after_step", "early_or_later"]
+    names += ["kept_store", "kept_after_step", "kept_beside_tail"]
     options = [word for name in names for word in ("-f", name)]
     capture = trace(uprof, launch(spawn, program()), "call 2", *options, *SITES)
     cost = {name: int(capture.timing[name]["probeCostNs"]) for name in names}
@@ -129,6 +129,9 @@ def test_the_calibrated_cost_follows_the_traps_that_a_call_takes(spawn, uprof):
     assert cost["early_after_step"] == max(
         cost["kept_store"], in_row["early_after_step"]
     )
+    # One call of each left by either exit.
+    assert cost["early_or_later"] == (cost["early_at_entry"] + cost["early_joins"]) // 2
+    assert cost["kept_beside_tail"] == (cost["kept_store"] + cost["early_joins"]) // 2
 
 
 def test_rows_of_no_length_are_marked_and_nested(spawn, uprof):

@@ -104,7 +104,7 @@ static int describe_function(struct session *session, size_t index, uint64_t los
 		.address = function->address,
 		.returns = return_method_name(function->method),
 		.returns_reason = function->reason,
-		.cost = calibration_cost_of(&session->calibration, function),
+		.cost = calibration_mean_cost(session, index),
 		.calls_lost = lost,
 		.calls_filtered = filtered,
 		.note = trouble ? trouble : silence,

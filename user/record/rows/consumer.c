@@ -69,7 +69,9 @@ static void add_row(struct session *session, const struct call_record *record,
 {
 	size_t function = recorded_index(session, record->head.function);
 	struct row row = row_of(session, record);
+	enum exit_trap trap = (record->head.flags >> CALL_TRAP_SHIFT) % EXIT_TRAP_COUNT;
 
+	session->functions.items[record->head.function].rows_by_trap[trap]++;
 	if (values) {
 		row.flags |= values_unread_flags(values);
 		recording_add_sampled_row(session->recording, function, &row, values->items);

@@ -201,38 +201,56 @@ static bool entry_is_emulated(const struct planned_function *function)
 	return emulated;
 }
 
-static bool exits_are_emulated(const struct planned_function *function)
+static enum exit_trap dearest_exit(const struct planned_function *function)
 {
 	vec_for_each(site, &function->sites)
 		if (site->role != SITE_ENTRY && !site->emulated)
-			return false;
-	return true;
+			return TRAP_STEPPED;
+	return TRAP_EMULATED;
 }
 
-static bool always_ends_at_entry(const struct planned_function *function)
+static struct probe_cost cost_by_sites(const struct calibration *calibration, bool entry_emulated,
+				       enum exit_trap exit)
 {
-	const struct site *sites = function->sites.items;
+	const struct probe_cost *by_entry = calibration->costs[METHOD_SITES];
+	struct probe_cost both_alike = entry_emulated ? calibration->fast_sites : by_entry[false];
 
-	return function->sites.count == 2 && sites[1].role == SITE_EARLY_RETURN &&
-	       sites[1].address == sites[0].address && sites[1].condition == BRANCH_ALWAYS;
+	if (exit == TRAP_STEPPED)
+		return by_entry[entry_emulated];
+	if (exit == TRAP_OF_ENTRY)
+		return (struct probe_cost){ .per_call_ns = both_alike.per_call_ns / 2 };
+	/* A stepped entry makes one trap of each kind, as a specimen has in the other order. */
+	if (!entry_emulated)
+		both_alike.per_call_ns = MAX(by_entry[true].per_call_ns, both_alike.in_row_ns);
+	return both_alike;
 }
 
-/* Which exit a call took is not recorded, so a function with both kinds is charged the dearer. */
 struct probe_cost calibration_cost_of(const struct calibration *calibration,
 				      const struct planned_function *function)
 {
-	struct probe_cost cost = calibration->costs[function->method][entry_is_emulated(function)];
+	if (function->method == METHOD_SITES)
+		return cost_by_sites(calibration, entry_is_emulated(function),
+				     dearest_exit(function));
+	return calibration->costs[function->method][entry_is_emulated(function)];
+}
 
-	if (function->method != METHOD_SITES || !exits_are_emulated(function))
-		return cost;
-	if (always_ends_at_entry(function))
-		return (struct probe_cost){ .per_call_ns =
-						    calibration->fast_sites.per_call_ns / 2 };
-	if (entry_is_emulated(function))
-		return calibration->fast_sites;
-	/* One trap of each kind, as in the specimen that has them in the other order. */
-	cost.per_call_ns = MAX(calibration->costs[METHOD_SITES][true].per_call_ns, cost.in_row_ns);
-	return cost;
+struct probe_cost calibration_mean_cost(const struct session *session, size_t function)
+{
+	const struct planned_function *planned = plan_function(session->plan, function);
+	const uint64_t *rows = session->functions.items[function].rows_by_trap;
+	double count = 0, per_call_ns = 0, in_row_ns = 0;
+
+	for (enum exit_trap exit = TRAP_STEPPED; exit < EXIT_TRAP_COUNT; exit++) {
+		struct probe_cost cost =
+			cost_by_sites(&session->calibration, entry_is_emulated(planned), exit);
+
+		count += (double)rows[exit];
+		per_call_ns += (double)rows[exit] * (double)cost.per_call_ns;
+		in_row_ns += (double)rows[exit] * (double)cost.in_row_ns;
+	}
+	if (!count)
+		return calibration_cost_of(&session->calibration, planned);
+	return (struct probe_cost){ (int64_t)(per_call_ns / count), (int64_t)(in_row_ns / count) };
 }
 
 /* Under exit sites, the slow specimen takes two single-steps and the fast one none. */

@@ -19,8 +19,12 @@ struct calibration {
 /* Probes empty functions of uprof's own with the real programs. Call it before arming a target. */
 int calibration_measure(struct session *session, struct error *err);
 
+/* Of a call that leaves by the function's dearest exit. */
 struct probe_cost calibration_cost_of(const struct calibration *calibration,
 				      const struct planned_function *function);
+
+/* Weighs the function's exits by how often its rows so far took each. */
+struct probe_cost calibration_mean_cost(const struct session *session, size_t function);
 
 /* The costs of single traps, for a budget's meter. */
 uint32_t calibration_hit_ns(const struct calibration *calibration, bool emulated);
