@@ -27,7 +27,7 @@ static void apply(const struct frame_row *row)
 	for (size_t i = 0; i < CFA_REGISTERS; i++)
 		frame.values[i] = STACK_BOTTOM + 64 * i;
 	if (frame_row_apply(row, &frame, (struct stack_reader){ read_stack, NULL }, &caller))
-		require(caller.known >> CFA_RSP & caller.known >> CFA_RIP & 1);
+		require(caller.known >> CFA_SP & caller.known >> CFA_PC & 1);
 }
 
 static void read_entry(const struct object *object, const struct eh_frame *frames,

@@ -28,11 +28,6 @@
 /* A bit for each that a call keeps: rbx, rbp and r12 to r15. */
 #define CFA_CALLEE_SAVED 0xf048U
 
-/* The same by x86's names, for record/stacks/. */
-#define CFA_RBP CFA_FP
-#define CFA_RSP CFA_SP
-#define CFA_RIP CFA_PC
-
 /* What a call leaves on the stack, just under the canonical frame address. */
 #define ARCH_RETURN_ADDRESS_BYTES 8
 

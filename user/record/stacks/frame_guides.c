@@ -85,11 +85,11 @@ const struct eh_frame *frame_guides_table(struct frame_guides *guides, const str
 
 struct frame_row frame_row_of_size(int32_t bytes)
 {
-	struct frame_row row = { .base = CFA_RSP, .offset = bytes + ARCH_WORD_BYTES };
+	struct frame_row row = { .base = CFA_SP, .offset = bytes + ARCH_WORD_BYTES };
 
 	for (int i = 0; i < CFA_REGISTERS; i++)
-		row.registers[i].kind = i == CFA_RSP || i == CFA_RBP ? RULE_SAME : RULE_UNKNOWN;
-	row.registers[CFA_RIP] =
+		row.registers[i].kind = i == CFA_SP || i == CFA_FP ? RULE_SAME : RULE_UNKNOWN;
+	row.registers[CFA_PC] =
 		(struct register_rule){ .kind = RULE_AT_OFFSET, .value = -ARCH_WORD_BYTES };
 	return row;
 }
@@ -98,15 +98,15 @@ struct frame_row frame_row_by_frame_pointer(void)
 {
 	struct frame_row row = frame_row_of_size(ARCH_WORD_BYTES);
 
-	row.base = CFA_RBP;
-	row.registers[CFA_RBP] =
+	row.base = CFA_FP;
+	row.registers[CFA_FP] =
 		(struct register_rule){ .kind = RULE_AT_OFFSET, .value = -2 * ARCH_WORD_BYTES };
 	return row;
 }
 
 static struct frame_row signal_frame_row(void)
 {
-	struct frame_row row = { .base = CFA_RSP, .is_signal_frame = true };
+	struct frame_row row = { .base = CFA_SP, .is_signal_frame = true };
 
 	for (int i = 0; i < CFA_REGISTERS; i++)
 		row.registers[i] = (struct register_rule){ .kind = RULE_AT_OFFSET,
@@ -126,7 +126,7 @@ static void guide_by_code(struct frame_guide *guide, struct code_span code, uint
 	}
 	guide->row = frame_row_of_size(shape.return_offset);
 	if (shape.has_saved_frame_pointer)
-		guide->row.registers[CFA_RBP] = (struct register_rule){
+		guide->row.registers[CFA_FP] = (struct register_rule){
 			.kind = RULE_AT_OFFSET,
 			.value = shape.frame_pointer_offset - (int32_t)guide->row.offset,
 		};

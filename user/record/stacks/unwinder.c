@@ -51,8 +51,8 @@ static struct stack_reader reader_of(const struct walk *walk)
 static void leave_uprobe_code(const struct walk *walk, struct frame *frame)
 {
 	const struct stack_head *head = walk->copy->head;
-	uint64_t *address = &frame->registers.values[CFA_RIP];
-	uint64_t *stack = &frame->registers.values[CFA_RSP];
+	uint64_t *address = &frame->registers.values[CFA_PC];
+	uint64_t *stack = &frame->registers.values[CFA_SP];
 	uint64_t offset = *address - head->trampoline, return_offset, word;
 
 	if (head->stepped_copy && *address - head->stepped_copy <= ARCH_LONGEST_INSTRUCTION) {
@@ -92,11 +92,11 @@ static bool locate(struct walk *walk, struct frame *frame)
 	if (walk->lookups++ >= MOST_LOOKUPS)
 		return false;
 	leave_uprobe_code(walk, frame);
-	address = frame->registers.values[CFA_RIP];
+	address = frame->registers.values[CFA_PC];
 	frame->place = address_space_find(walk->space, (int64_t)head->record.time_ns, address);
 	request.place = frame->place;
 	request.is_return_address = frame->is_return_address;
-	if (address == head->registers[CFA_RIP]) {
+	if (address == head->registers[CFA_PC]) {
 		request.code = head->code;
 		request.code_bytes = head->code_bytes;
 	}
@@ -109,13 +109,13 @@ static bool step_by(struct walk *walk, const struct frame *frame, const struct f
 {
 	/* A caller lies above, but for signals, Go's runtime, and vfork, which pops its return. */
 	bool may_change_stack = row->is_signal_frame || frame->guide.source == GUIDE_GO_TABLE ||
-				row->registers[CFA_RIP].kind == RULE_IN_REGISTER;
+				row->registers[CFA_PC].kind == RULE_IN_REGISTER;
 
 	if (!frame_row_apply(row, &frame->registers, reader_of(walk), &caller->registers))
 		return false;
 	caller->is_return_address = !row->is_signal_frame;
 	return (may_change_stack ||
-		caller->registers.values[CFA_RSP] > frame->registers.values[CFA_RSP]) &&
+		caller->registers.values[CFA_SP] > frame->registers.values[CFA_SP]) &&
 	       locate(walk, caller);
 }
 
@@ -141,7 +141,7 @@ static bool could_have_called(const struct frame *caller, const struct frame *le
  */
 static bool may_hide_caller(struct walk *walk, const struct frame *frame)
 {
-	uint64_t low = frame->registers.values[CFA_RSP], high = frame->registers.values[CFA_RBP];
+	uint64_t low = frame->registers.values[CFA_SP], high = frame->registers.values[CFA_FP];
 	struct frame other = { .is_return_address = true };
 
 	if (frame->place.kind == PLACE_GENERATED || frame->guide.uses_frame_pointer)
@@ -149,8 +149,8 @@ static bool may_hide_caller(struct walk *walk, const struct frame *frame)
 	if (high - low > LARGEST_GUESSED_FRAME_BYTES)
 		return true;
 	for (uint64_t slot = low; slot < high; slot += ARCH_WORD_BYTES)
-		if (!read_stack(walk->copy, slot, &other.registers.values[CFA_RIP]) ||
-		    (locate(walk, &other) && other.guide.row.base == CFA_RBP))
+		if (!read_stack(walk->copy, slot, &other.registers.values[CFA_PC]) ||
+		    (locate(walk, &other) && other.guide.row.base == CFA_FP))
 			return true;
 	return walk->lookups >= MOST_LOOKUPS;
 }
@@ -159,7 +159,7 @@ static bool may_hide_caller(struct walk *walk, const struct frame *frame)
 static bool step_by_guess(struct walk *walk, const struct frame *frame, struct frame *caller)
 {
 	const uint64_t *values = frame->registers.values;
-	bool is_on_frame_pointer = values[CFA_RBP] == values[CFA_RSP];
+	bool is_on_frame_pointer = values[CFA_FP] == values[CFA_SP];
 
 	if (!frame->is_return_address && step_by_size(walk, frame, 0, caller) &&
 	    could_have_called(caller, frame))
@@ -186,7 +186,7 @@ static bool step_by_frame_pointer(struct walk *walk, const struct frame *frame,
 		return false;
 	walk->may_have_skipped |=
 		!frame_row_cfa(&frame->guide.row, &frame->registers, reader_of(walk), &cfa) ||
-		cfa != caller->registers.values[CFA_RSP] || frame->guide.row.skips_caller ||
+		cfa != caller->registers.values[CFA_SP] || frame->guide.row.skips_caller ||
 		(frame->guide.source <= GUIDE_UNREADABLE && may_hide_caller(walk, frame));
 	return true;
 }
@@ -199,8 +199,8 @@ static bool find_skipped_caller(struct walk *walk, const struct frame *frame, st
 	caller->registers = frame->registers;
 	caller->is_return_address = true;
 	for (int64_t bytes = 0; bytes < FAR_FRAME_BYTES; bytes += ARCH_WORD_BYTES) {
-		values[CFA_RSP] = values[CFA_RBP] - bytes;
-		if (read_stack(walk->copy, values[CFA_RSP] - ARCH_WORD_BYTES, &values[CFA_RIP]) &&
+		values[CFA_SP] = values[CFA_FP] - bytes;
+		if (read_stack(walk->copy, values[CFA_SP] - ARCH_WORD_BYTES, &values[CFA_PC]) &&
 		    locate(walk, caller) && caller->guide.callee &&
 		    could_have_called(caller, frame) &&
 		    caller->guide.row.offset == bytes + 2L * ARCH_WORD_BYTES)
@@ -230,7 +230,7 @@ static bool step(struct walk *walk, const struct frame *frame, struct frame *cal
 static bool is_outermost(const struct walk *walk, const struct frame *frame)
 {
 	const struct object *object = frame->place.file ? frame->place.file->object : NULL;
-	uint64_t depth = walk->copy->head->first_stack_pointer - frame->registers.values[CFA_RSP];
+	uint64_t depth = walk->copy->head->first_stack_pointer - frame->registers.values[CFA_SP];
 
 	return frame_row_is_outermost(&frame->guide.row) ||
 	       (object && frame->place.address - object->entry < START_CODE_BYTES &&
@@ -244,7 +244,7 @@ static void add_frame(struct unwound_stack *stack, const struct frame *frame)
 
 	stack->frames[stack->count++] = (struct unwound_frame){
 		.file = has_object ? file : NULL,
-		.address = has_object ? frame->place.address : frame->registers.values[CFA_RIP],
+		.address = has_object ? frame->place.address : frame->registers.values[CFA_PC],
 		.is_generated = frame->place.kind == PLACE_GENERATED,
 		/* A handler returns to the start of its trampoline, which made no call. */
 		.is_return_address = frame->is_return_address && !frame->guide.row.is_signal_frame,
@@ -257,7 +257,7 @@ static void walk_from(struct walk walk, uint64_t address, struct unwound_stack *
 
 	memcpy(frame->registers.values, walk.copy->head->registers,
 	       sizeof(frame->registers.values));
-	frame->registers.values[CFA_RIP] = address;
+	frame->registers.values[CFA_PC] = address;
 	frame->registers.known = (1U << CFA_REGISTERS) - 1;
 	frame->is_return_address = false;
 	stack->count = 0;
@@ -286,7 +286,7 @@ static bool follows_probe(const struct walk *walk)
 	if (!head->follows_breakpoint)
 		return false;
 	place = address_space_find(walk->space, (int64_t)head->record.time_ns,
-				   head->registers[CFA_RIP] - 1);
+				   head->registers[CFA_PC] - 1);
 	return place.file && place.file->object &&
 	       object_read(place.file->object, place.address, &original, 1) &&
 	       original != ARCH_BREAKPOINT;
@@ -297,7 +297,7 @@ void unwind_stack(struct frame_guides *guides, enum unwind_method method,
 		  struct unwound_stack *stack)
 {
 	const struct walk walk = { guides, method, space, .copy = copy };
-	uint64_t address = copy->head->registers[CFA_RIP];
+	uint64_t address = copy->head->registers[CFA_PC];
 
 	/* The probed instruction is still to run, or is one byte long and was emulated. */
 	if (follows_probe(&walk)) {
