@@ -43,6 +43,32 @@ void listed_file_parse(const struct fields *root, const char *key, struct listed
 	listed_file_check_keys(&entry, file->path, file->sha256);
 }
 
+static int add_name(file_names *names, const json_t *entry)
+{
+	const char *name = json_string_value(json_object_get(entry, "path"));
+
+	return name && !strchr(name, '/') ? vec_push(names, name) : 0;
+}
+
+int listed_file_names(json_t *manifest, file_names *names)
+{
+	const char *key;
+	json_t *entry;
+	int status;
+
+	if (!manifest)
+		return -EBADMSG;
+	status = add_name(names, json_object_get(manifest, "strings"))
+			 ?: add_name(names, json_object_get(manifest, "slowest"));
+	json_object_foreach(json_object_get(manifest, "timing"), key, entry) {
+		status = status ?: add_name(names, entry);
+	}
+	json_object_foreach(json_object_get(manifest, SECTIONS_KEY), key, entry) {
+		status = status ?: add_name(names, json_object_get(entry, "file"));
+	}
+	return status ?: vec_push(names, MANIFEST_NAME);
+}
+
 /* Follows no link, and opens no FIFO or device. Fails with -ELOOP for those. */
 static int open_within(int folder, const char *path)
 {

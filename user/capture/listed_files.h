@@ -16,6 +16,14 @@
 void listed_file_parse(const struct fields *root, const char *key, struct listed_file *file);
 void listed_file_check_keys(const struct fields *entry, const char *path, const char *sha256);
 
+typedef VEC(const char *) file_names;
+
+/*
+ * Adds the files that `manifest` lists directly in its folder, and lends the names. Its own comes
+ * last, so that a removal that is cut short can be taken up again. -EBADMSG if it is NULL.
+ */
+int listed_file_names(json_t *manifest, file_names *names);
+
 /* Returns a descriptor of a plain file that has `bytes` bytes, or a negative errno. */
 int listed_file_open(const struct capture *capture, const char *path, uint64_t bytes,
 		     struct error *err);

@@ -10,6 +10,7 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -87,20 +88,16 @@ static bool folder_has(const struct capture_output *output, const char *name)
 /* Apart from the claim. */
 static int check_empty(const struct capture_output *output)
 {
-	auto_close int fd = openat(output->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	auto_closedir DIR *folder = listing_open(output->folder, ".");
 	const struct dirent *entry;
-	int status = 0;
 
 	if (!folder)
 		return -errno;
-	take_descriptor(&fd);
-	while (!status && (entry = readdir(folder)))
+	while ((entry = readdir(folder)))
 		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
 		    strcmp(entry->d_name, UNFINISHED_NAME) != 0)
-			status = -EEXIST;
-	closedir(folder);
-	return status;
+			return -EEXIST;
+	return 0;
 }
 
 static int open_parent(struct capture_output *output, const struct capture_output *outer)

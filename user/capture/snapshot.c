@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/listing.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/format.h"
@@ -30,20 +31,17 @@ int snapshot_claim(const struct capture_output *whole, uint64_t number,
 
 void snapshot_remove(const struct capture_output *whole, uint64_t number)
 {
-	auto_close int fd = openat(output_folder(whole), name_of(number).text,
-				   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	auto_closedir DIR *folder = listing_open(output_folder(whole), name_of(number).text);
 	const struct dirent *entry;
 
 	if (!folder)
 		return;
 	/* First, so that no reader takes the remains for a capture. */
-	unlinkat(take_descriptor(&fd), MANIFEST_NAME, 0);
+	unlinkat(dirfd(folder), MANIFEST_NAME, 0);
 	while ((entry = readdir(folder)))
 		if (text_ends_with(entry->d_name, ".bin") ||
 		    !strcmp(entry->d_name, UNFINISHED_NAME))
 			unlinkat(dirfd(folder), entry->d_name, 0);
-	closedir(folder);
 	unlinkat(output_folder(whole), name_of(number).text, AT_REMOVEDIR);
 }
 

@@ -61,8 +61,3 @@ int option_duration_ns(void *field, const char *value, struct error *err)
 		return fail(err, -EINVAL, "'%s' is no time at all; give one above zero", value);
 	return status;
 }
-
-int option_size_bytes(void *field, const char *value, struct error *err)
-{
-	return parse_size(value, field, err);
-}

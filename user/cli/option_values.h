@@ -15,4 +15,3 @@ int option_string(void *field, const char *value, struct error *err);
 int option_string_list(void *field, const char *value, struct error *err); /* VEC(const char *) */
 int option_pid(void *field, const char *value, struct error *err);
 int option_duration_ns(void *field, const char *value, struct error *err); /* int64_t, above 0 */
-int option_size_bytes(void *field, const char *value, struct error *err);  /* uint64_t */

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "capture/format.h"
 #include "capture/json_file.h"
+#include "capture/listed_files.h"
 #include "capture/snapshot.h"
 
 #define EMPTIED 1
@@ -20,8 +21,6 @@ struct owner {
 	uid_t user;
 	gid_t group;
 };
-
-typedef VEC(const char *) name_list;
 
 int stored_open(int parent, const char *name)
 {
@@ -53,33 +52,6 @@ static json_t *load_manifest(int folder)
 	struct error ignored;
 
 	return fd < 0 || json_file_load(fd, MANIFEST_NAME, &manifest, &ignored) ? NULL : manifest;
-}
-
-static int list_file(name_list *names, const json_t *entry)
-{
-	const char *name = json_string_value(json_object_get(entry, "path"));
-
-	return name && !strchr(name, '/') ? vec_push(names, name) : 0;
-}
-
-/* The manifest comes last, so that a removal that is cut short can be taken up again. */
-static int list_files(json_t *manifest, name_list *names)
-{
-	const char *key;
-	json_t *entry;
-	int status;
-
-	if (!manifest)
-		return -EBADMSG;
-	status = list_file(names, json_object_get(manifest, "strings"))
-			 ?: list_file(names, json_object_get(manifest, "slowest"));
-	json_object_foreach(json_object_get(manifest, "timing"), key, entry) {
-		status = status ?: list_file(names, entry);
-	}
-	json_object_foreach(json_object_get(manifest, SECTIONS_KEY), key, entry) {
-		status = status ?: list_file(names, json_object_get(entry, "file"));
-	}
-	return status ?: vec_push(names, MANIFEST_NAME);
 }
 
 static bool is_snapshot_name(const char *name)
@@ -126,10 +98,10 @@ static int measure_capture(int fd, void *context)
 	struct stored_window *window = context;
 	json_auto_t *manifest = load_manifest(fd);
 	const char *watcher = writer_of(manifest, window->name);
-	auto_vec name_list names = { 0 };
+	auto_vec file_names names = { 0 };
 	struct stat file;
 
-	if (!watcher || list_files(manifest, &names))
+	if (!watcher || listed_file_names(manifest, &names))
 		return 0;
 	window->watcher = strtoull(watcher, NULL, 16);
 	window->captures++;
@@ -148,13 +120,13 @@ void stored_measure(int fd, struct stored_window *window)
 static int remove_capture(int fd, void *window_name)
 {
 	json_auto_t *manifest = load_manifest(fd);
-	auto_vec name_list names = { 0 };
+	auto_vec file_names names = { 0 };
 	struct stat file;
 	int status;
 
 	if (!writer_of(manifest, window_name))
 		return 0;
-	status = list_files(manifest, &names);
+	status = listed_file_names(manifest, &names);
 	vec_for_each(name, &names)
 		if (!status && is_plain(fd, *name, &file) && unlinkat(fd, *name, 0))
 			status = -errno;
@@ -211,8 +183,8 @@ static int give_capture(int fd, void *context)
 {
 	const struct owner *owner = context;
 	json_auto_t *manifest = load_manifest(fd);
-	auto_vec name_list names = { 0 };
-	int status = list_files(manifest, &names);
+	auto_vec file_names names = { 0 };
+	int status = listed_file_names(manifest, &names);
 
 	vec_for_each(name, &names)
 		status = status ?: give_file(fd, *name, owner);
