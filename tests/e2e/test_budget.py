@@ -301,7 +301,8 @@ def test_without_a_budget_a_cost_of_a_tenth_is_a_warning(target, uprof):
     assert "--budget" not in tracer.process.stderr
     target.send("flat 20000 1 0")
     tracer.process.expect_stderr("uprof: warning: the probes are costing")
-    assert "over 10% of its time, most of it in hot" in tracer.process.stderr
+    said = r"an estimated (\d+)%(?: or more)? of its time, most of it in hot"
+    assert 10 <= int(re.search(said, tracer.process.stderr)[1]) < 100
     assert "budget" not in tracer.stop().manifest.get("sections", {})
 
 

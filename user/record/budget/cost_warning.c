@@ -9,6 +9,8 @@
 #include "record/governor/target_cpu.h"
 
 #define WARNING_SHARE 0.1
+/* Calibration is too rough to tell what little is left beyond this. */
+#define HIGHEST_SHARE 0.9
 #define LOOK_INTERVAL_NS (90 * NS_PER_MS)
 /* With very many functions, looking must not become the reader's main work. */
 #define INTERVAL_PER_FUNCTION_NS (50 * NS_PER_US)
@@ -89,12 +91,19 @@ static int start(struct session *session, struct error *err)
 	return 0;
 }
 
+static void warn(double share, const char *dearest)
+{
+	log_warning(
+		"the probes are costing the target an estimated %.0f%%%s of its time, most of it in %s; --budget PERCENT caps that",
+		100 * MIN(share, HIGHEST_SHARE), share > HIGHEST_SHARE ? " or more" : "", dearest);
+}
+
 static int run(struct session *session, int64_t now_ns, struct error *err)
 {
 	struct cost_warning *warning = session->cost_warning;
 	int64_t interval_ns = now_ns - warning->looked_ns;
 	struct spending spending;
-	double cores, spent_ns;
+	double cores, share_now, share_of_second;
 
 	(void)err;
 	if (warning->has_warned || interval_ns < LOOK_INTERVAL_NS ||
@@ -103,15 +112,18 @@ static int run(struct session *session, int64_t now_ns, struct error *err)
 	warning->looked_ns = now_ns;
 	cores = target_cpu_cores(&warning->cpu, session, now_ns);
 	spending = look(session);
+	share_now = spending.total_ns / (cores * (double)interval_ns);
 	/* After a long stall, only a second's worth of it. */
 	spending.total_ns *= (double)MIN(interval_ns, NS_PER_SECOND) / (double)interval_ns;
-	spent_ns = (double)last_second_add(&warning->spent, now_ns, (int64_t)spending.total_ns);
-	if (!spending.total_ns || spent_ns <= WARNING_SHARE * cores * NS_PER_SECOND)
+	share_of_second =
+		(double)last_second_add(&warning->spent, now_ns, (int64_t)spending.total_ns) /
+		(cores * NS_PER_SECOND);
+	if (!spending.total_ns || share_of_second <= WARNING_SHARE)
 		return 0;
 	warning->has_warned = true;
-	log_warning(
-		"the probes are costing the target over %g%% of its time, most of it in %s; --budget PERCENT caps that",
-		100 * WARNING_SHARE, plan_function(session->plan, spending.dearest)->label);
+	/* The second's share has only just passed the mark, however high the cost is by now. */
+	warn(MAX(share_now, share_of_second),
+	     plan_function(session->plan, spending.dearest)->label);
 	return 0;
 }
 
