@@ -45,6 +45,7 @@ def test_without_privileges_it_names_those_needed(spawn, public_dir):
     assert report["ready"] is False
     assert report["capabilities"]
     assert "cap_" in failures(report)
+    assert "CAP_BPF" in report["obstacle"] and "doctor" not in report["obstacle"]
     assert "mount tracefs" in failures(report)
 
 

@@ -179,12 +179,12 @@ static int fail_missing(enum kernel_feature feature, struct error *err)
 		    description->remedy);
 }
 
-int features_require_tracing(const struct kernel_features *features, struct error *err)
+int features_find_obstacle(const struct kernel_features *features, struct error *err)
 {
 	if (!privileges_allow_bpf())
 		return fail(
 			err, -EPERM,
-			"no privilege to load BPF programs; run as root (sudo), or with CAP_BPF and CAP_PERFMON ('uprof doctor' tells more)");
+			"no privilege to load BPF programs; run as root (sudo), or with CAP_BPF and CAP_PERFMON");
 	if (!features_have(features, FEATURE_BTF))
 		return fail_missing(FEATURE_BTF, err);
 	if (!features_have(features, FEATURE_BPF))
@@ -198,6 +198,15 @@ int features_require_tracing(const struct kernel_features *features, struct erro
 			err, -EPERM,
 			"without uprobe_multi links this kernel needs CAP_SYS_ADMIN to place probes; run as root (sudo), or grant it");
 	return 0;
+}
+
+int features_require_tracing(const struct kernel_features *features, struct error *err)
+{
+	int status = features_find_obstacle(features, err);
+
+	if (status == -EPERM)
+		return fail(err, status, "%s ('uprof doctor' tells more)", err->message);
+	return status;
 }
 
 bool features_expect_multi_links(const struct kernel_features *features)

@@ -56,6 +56,8 @@ static inline bool features_have(const struct kernel_features *features,
 
 /* Fails, with the remedy, unless this kernel and our privileges allow tracing. */
 int features_require_tracing(const struct kernel_features *features, struct error *err);
+/* The same for `uprof doctor`, which must not be told to run itself. */
+int features_find_obstacle(const struct kernel_features *features, struct error *err);
 
 /* As tried or, without the privilege to try, as the kernel's release suggests. */
 bool features_expect_multi_links(const struct kernel_features *features);

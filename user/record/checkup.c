@@ -74,7 +74,7 @@ static void check_programs(struct checkup *checkup, const struct kernel_features
 		.is_required = true,
 	};
 	if (target_check_proc(&checkup->obstacle) ||
-	    features_require_tracing(features, &checkup->obstacle))
+	    features_find_obstacle(features, &checkup->obstacle))
 		return;
 	checkup->is_ready = !tracer_open(&options, &tracer, &checkup->obstacle);
 	check->state = state_of(checkup->is_ready);
