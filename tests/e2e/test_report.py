@@ -145,12 +145,35 @@ def test_calls_without_rows_are_accounted_for(uprof, tmp_path):
     )
     text = unwrapped(uprof.ok("report", capture))
     assert "1,200 calls lost (lossy: 1,200)" in text
-    assert "bufferFull (1,200 times): trace fewer functions" in text
+    assert "the buffer full (1,200 times): trace fewer functions" in text
     assert "1 blind interval (7.00us in all; cause: exec)" in text
     assert "1 call still open at the end (main: 1)" in text
     assert "the oldest had run for 2.00s" in text
     assert "5 calls filtered out" in text
     assert "harmless" not in text and "no calls to" not in text
+
+
+def report_of_errors(uprof, tmp_path, causes):
+    functions = {"f": function([call(10)])}
+    errors = dict.fromkeys(causes, 7)
+    capture = write_capture(tmp_path / "capture", functions, observerErrors=errors)
+    return unwrapped(uprof.ok("report", capture))
+
+
+def test_every_documented_cause_is_told_in_words(uprof, tmp_path):
+    pages = [harness.ROOT / "docs/recording.md", harness.ROOT / "docs/arguments.md"]
+    tables = [page.read_text().split("| Cause |")[1].split("\n\n")[0] for page in pages]
+    causes = set(re.findall(r"`([a-z]+[A-Z]\w+)`", "".join(tables)))
+    assert {"bufferFull", "spanEvicted"} < causes
+    text = report_of_errors(uprof, tmp_path, [*causes, "fromNewerUprof"])
+    assert text.count("(7 times)") == len(causes) + 1
+    assert [cause for cause in causes if cause in text] == []
+    assert "warning: fromNewerUprof" in text
+
+
+def test_a_call_under_way_at_the_start_is_no_warning(uprof, tmp_path):
+    text = report_of_errors(uprof, tmp_path, ["returnWithoutEntry"])
+    assert "note: a call that was already under way" in text and "warning" not in text
 
 
 def test_idle_functions_are_summarised(uprof, tmp_path):

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "capture/observer_errors.h"
 #include "report/budget.h"
 #include "report/edges_spelling.h"
 
@@ -38,10 +39,12 @@ void gaps_print_errors(const struct page *page, const struct capture *capture)
 {
 	for (size_t i = 0; i < capture->errors.count; i++) {
 		const struct captured_error *error = &capture->errors.items[i];
+		struct observer_error told = observer_error_describe(error->cause);
 
-		page_warning(page, "%s (%s)%s%s", error->cause,
-			     phrase_count(error->count, "time").text, error->advice ? ": " : "",
-			     error->advice ?: "");
+		page_paragraph(page, told.is_ordinary ? STYLE_PLAIN : STYLE_WARNING,
+			       told.is_ordinary ? "note: " : "warning: ", "%s (%s)%s%s", told.text,
+			       phrase_count(error->count, "time").text, error->advice ? ": " : "",
+			       error->advice ?: "");
 	}
 }
 
