@@ -5,6 +5,8 @@ import contextlib
 import os
 import pty
 import re
+import shutil
+import subprocess
 import termios
 
 import pytest
@@ -20,7 +22,8 @@ def on_terminal(spawn, *words, through=None, **settings):
     termios.tcsetwinsize(terminal, (24, 80))
     settings = {"TERM": "xterm", "NO_COLOR": "", **settings}
     shell = ["sh", "-c", f'"$@" | {through}', "sh"] if through else []
-    process = spawn(*shell, UPROF, *words, stdout=inner, stderr=inner, env=settings)
+    streams = {"stdin": subprocess.DEVNULL, "stdout": inner, "stderr": inner}
+    process = spawn(*shell, UPROF, *words, env=settings, **streams)
     os.close(inner)
     text = b""
     with open(terminal, "rb", buffering=0) as screen, contextlib.suppress(OSError):
@@ -80,6 +83,23 @@ def test_a_long_error_is_wrapped_only_on_a_terminal(spawn, uprof):
         assert any(quoted in line for line in lines)
 
 
+@pytest.mark.bpf
+def test_status_is_wrapped_on_a_terminal_but_the_armed_line_is_not(spawn, tmp_path):
+    program = shutil.copy(build("calls.c"), tmp_path / ("long" * 10))
+    words = ["run", "-f", "main", "--branches", "--", program]
+    lines = re.findall("uprof: .*?(?=\r)", on_terminal(spawn, *words, NO_COLOR="1"))
+    [armed] = [line for line in lines if len(line) > 80]
+    assert re.fullmatch(r"uprof: armed .* by exit sites", armed)
+    assert any(line.startswith("uprof:   ") for line in lines)
+
+
+def test_a_caret_stays_under_a_long_expression_on_a_terminal(spawn):
+    where = "arg0 == 1 && " * 7 + "$"
+    words = ["attach", "--pid", os.getpid(), "-f", "f", "--where", where]
+    *_, quote, caret = on_terminal(spawn, *words).splitlines()
+    assert quote.endswith(where) and caret.index("^") == quote.index("$")
+
+
 def test_a_terminal_gets_colour_unless_it_is_dumb(spawn):
     assert COLOUR in on_terminal(spawn, "report", CAPTURE)
     assert COLOUR not in on_terminal(spawn, "report", CAPTURE, TERM="dumb")
@@ -92,6 +112,20 @@ def test_list_keeps_each_row_on_one_line_in_a_pipe(spawn, uprof):
     assert len(rows) == 1 + len(listed["functions"]) + len(listed["skipped"])
     wrapped = re.sub(r"\033\[\d+m", "", on_terminal(spawn, "list", program))
     assert wrapped.split() == uprof.ok("list", program).split()
+
+
+def test_list_gives_a_long_name_its_own_line_only_on_a_terminal(spawn, uprof, tmp_path):
+    space = "a_namespace_with_a_name_that_is_too_long_for_the_column"
+    (tmp_path / "long.cc").write_text(
+        f"namespace {space} {{ int f() {{ return 0; }} }}\nint main() {{}}\n"
+    )
+    assert spawn("g++", "-o", "long", "long.cc").wait().returncode == 0
+    name = f"{space}::f"
+    words = ["list", tmp_path / "long", name]
+    head, alone, cells, *_ = on_terminal(spawn, *words, NO_COLOR="1").splitlines()
+    assert alone == name
+    assert len(cells) - len(cells.lstrip()) == head.index("RETURNS")
+    assert uprof.ok(*words).splitlines()[1].split()[:2] == [name, cells.split()[0]]
 
 
 @pytest.mark.parametrize(

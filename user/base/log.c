@@ -3,13 +3,24 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
 
 #define ERASE_LINE "\r\033[K"
+#define PREFIX "uprof: "
+#define INDENT "  "
+#define LEAST_COLUMNS 40
+#define AWAITED_BY_SCRIPTS "armed "
+
+enum layout {
+	WRAPPED,
+	ONE_LINE
+};
 
 static bool log_verbose;
 static bool log_quiet;
@@ -32,18 +43,74 @@ void log_clear_live(void)
 	live_line_shown = false;
 }
 
-PRINTF_LIKE(2, 0) static void write_line(const char *prefix, const char *format, va_list arguments)
+/* 0 if stderr is no terminal, or one that does not say. */
+static int terminal_columns(void)
+{
+	struct winsize window;
+
+	return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) ? 0 : window.ws_col;
+}
+
+/* What is in quotes counts as one word, since it is often a command to copy. */
+static const char *word_end(const char *word)
+{
+	const char *opening = word + (*word == '(');
+	const char *closing = *opening == '\'' ? strchr(opening + 1, '\'') : NULL;
+
+	return strchrnul(closing ?: word, ' ');
+}
+
+static const char *line_end(const char *line, int width)
+{
+	const char *limit = text_skip(line, width);
+	const char *end = word_end(line);
+
+	while (*end && word_end(end + 1) <= limit)
+		end = word_end(end + 1);
+	return end;
+}
+
+static void write_wrapped(const char *label, const char *line, int columns)
+{
+	do {
+		const char *end = line_end(line, columns - text_width(PREFIX) - text_width(label));
+
+		fprintf(stderr, PREFIX "%s%.*s\n", label, (int)(end - line), line);
+		line = end + strspn(end, " ");
+		label = INDENT;
+	} while (*line);
+}
+
+PRINTF_LIKE(3, 0)
+static void write_message(const char *label, enum layout layout, const char *format,
+			  va_list arguments)
 {
 	auto_free char *printable = NULL;
 	char text[4096];
+	int columns;
 
 	if (log_quiet && !log_verbose)
 		return;
+	if (log_quiet)
+		label = "debug: ";
 	vsnprintf(text, sizeof(text), format, arguments);
 	printable = text_printable(text);
+	columns = terminal_columns();
 	log_clear_live();
-	fprintf(stderr, "uprof: %s%s\n", log_quiet ? "debug: " : prefix,
-		printable ? printable : "out of memory");
+	if (layout == WRAPPED && columns && printable &&
+	    !text_starts_with(text, AWAITED_BY_SCRIPTS))
+		write_wrapped(label, printable, MAX(columns, LEAST_COLUMNS));
+	else
+		fprintf(stderr, PREFIX "%s%s\n", label, printable ?: "out of memory");
+}
+
+void log_verbatim(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	write_message("", ONE_LINE, format, arguments);
+	va_end(arguments);
 }
 
 void log_status(const char *format, ...)
@@ -51,7 +118,7 @@ void log_status(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	write_line("", format, arguments);
+	write_message("", WRAPPED, format, arguments);
 	va_end(arguments);
 }
 
@@ -60,7 +127,7 @@ void log_warning(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	write_line("warning: ", format, arguments);
+	write_message("warning: ", WRAPPED, format, arguments);
 	va_end(arguments);
 }
 
@@ -71,14 +138,13 @@ void log_debug(const char *format, ...)
 	if (!log_verbose)
 		return;
 	va_start(arguments, format);
-	write_line("debug: ", format, arguments);
+	write_message("debug: ", ONE_LINE, format, arguments);
 	va_end(arguments);
 }
 
 void log_live(const char *format, ...)
 {
 	auto_free char *printable = NULL;
-	struct winsize window = { 0 };
 	va_list arguments;
 	char text[256];
 
@@ -86,7 +152,6 @@ void log_live(const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	printable = text_printable(text);
-	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-	fprintf(stderr, ERASE_LINE "%.*s", window.ws_col ? window.ws_col - 1 : 79, printable ?: "");
+	fprintf(stderr, ERASE_LINE "%.*s", (terminal_columns() ?: 80) - 1, printable ?: "");
 	live_line_shown = true;
 }

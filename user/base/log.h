@@ -7,10 +7,14 @@
 
 /*
  * Each writes one line, starting "uprof: ", to stderr. Control codes in the text are escaped, so
- * names from a target may be passed as they are.
+ * names from a target may be passed as they are. A terminal gets as many lines as it takes to keep
+ * the words whole, except of "uprof: armed", which scripts read.
  */
 PRINTF_LIKE(1, 2) void log_status(const char *format, ...);
 PRINTF_LIKE(1, 2) void log_warning(const char *format, ...);
+
+/* The same, but always one line. The first is for quoted text, whose layout matters. */
+PRINTF_LIKE(1, 2) void log_verbatim(const char *format, ...);
 PRINTF_LIKE(1, 2) void log_debug(const char *format, ...);
 
 /* Draws a line that the next one overwrites, escaped and cut to the terminal's width. Only for

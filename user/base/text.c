@@ -89,6 +89,27 @@ char *text_valid_utf8(const char *text)
 	return escape(text, false);
 }
 
+static bool starts_character(char byte)
+{
+	return (byte & 0xc0) != 0x80;
+}
+
+int text_width(const char *text)
+{
+	int width = 0;
+
+	for (; *text; text++)
+		width += starts_character(*text);
+	return width;
+}
+
+const char *text_skip(const char *text, int count)
+{
+	for (; *text && (count || !starts_character(*text)); text++)
+		count -= starts_character(*text);
+	return text;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -20,6 +20,12 @@ char *text_valid_utf8(const char *text);
 /* If `text` starts with a character that text_printable() escapes, its length and code; else 0. */
 size_t text_control_at(const char *text, uint32_t *point);
 
+/* In characters. */
+int text_width(const char *text);
+
+/* Past `count` characters, or at the end. */
+const char *text_skip(const char *text, int count);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 

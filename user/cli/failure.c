@@ -7,7 +7,6 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "output/status.h"
 
 int usage_error(const struct command *command, const char *format, ...)
 {
@@ -17,7 +16,7 @@ int usage_error(const struct command *command, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	status_wrapped("%s; see 'uprof %s --help'", text, command->name);
+	log_status("%s; see 'uprof %s --help'", text, command->name);
 	return EXIT_USAGE;
 }
 
@@ -31,8 +30,8 @@ static void print_quote(const struct error *err)
 		return;
 	for (const char *c = shown; *c; c++)
 		columns += (*c & 0xc0) != 0x80; /* not the rest of a UTF-8 character */
-	log_status("    %s", err->quote);
-	log_status("    %*s^", columns, "");
+	log_verbatim("    %s", err->quote);
+	log_verbatim("    %*s^", columns, "");
 }
 
 int report_usage_failure(const struct command *command, const struct error *err)
@@ -44,7 +43,7 @@ int report_usage_failure(const struct command *command, const struct error *err)
 
 int report_failure(const struct error *err)
 {
-	status_wrapped("%s", err->message);
+	log_status("%s", err->message);
 	print_quote(err);
 	return EXIT_FAILED;
 }

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/list_output.h"
 #include "cli/operands.h"
 #include "cli/options.h"
-#include "output/status.h"
 #include "plan/plan.h"
 #include "record/record.h"
 
@@ -75,7 +75,7 @@ static int run_list(int argc, char **argv)
 				   "there is no file '%s'; for a process, give --pid %s",
 				   operands.words[0], operands.words[0]);
 	if (!settings.pid && !strchr(operands.words[0], '/') && is_absent(operands.words[0])) {
-		status_wrapped(
+		log_status(
 			"cannot open %s: %s; PATH is not searched, so give the file's path, or a process with --pid",
 			operands.words[0], strerror(ENOENT));
 		return EXIT_FAILED;

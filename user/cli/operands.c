@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/failure.h"
-#include "output/status.h"
 #include "stat/saved.h"
 
 bool is_absent(const char *path)
@@ -37,13 +37,13 @@ int report_unopened(const struct command *command, const struct operands *captur
 					   "there is no capture '%s'; for the option, write %s",
 					   word, option);
 		if (is_elf_file(word)) {
-			status_wrapped(
+			log_status(
 				"%s is a program or library, not a capture; give the folder that 'uprof attach' or 'uprof run' wrote",
 				word);
 			return EXIT_FAILED;
 		}
 		if (is_saved_result(word)) {
-			status_wrapped(
+			log_status(
 				"%s is a result of 'uprof stat', not a capture; only 'uprof diff' reads those",
 				word);
 			return EXIT_FAILED;

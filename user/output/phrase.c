@@ -11,27 +11,6 @@
 
 #define ELLIPSIS "..."
 
-static bool starts_character(char byte)
-{
-	return (byte & 0xc0) != 0x80;
-}
-
-int text_width(const char *text)
-{
-	int width = 0;
-
-	for (; *text; text++)
-		width += starts_character(*text);
-	return width;
-}
-
-const char *text_skip(const char *text, int count)
-{
-	for (; *text && (count || !starts_character(*text)); text++)
-		count -= starts_character(*text);
-	return text;
-}
-
 void phrase_add(struct phrase *phrase, const char *format, ...)
 {
 	size_t used = strlen(phrase->text);

@@ -19,12 +19,6 @@ PRINTF_LIKE(2, 3) void phrase_add(struct phrase *phrase, const char *format, ...
 /* Escaped, with the middle left out if it has more than `most` characters. */
 struct phrase phrase_name(const char *name, int most);
 
-/* In characters. */
-int text_width(const char *text);
-
-/* Past `count` characters, or at the end. */
-const char *text_skip(const char *text, int count);
-
 /* Both give "-" for NAN. */
 struct quantity format_figure(double ns);
 struct quantity format_share(double part, double whole);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "capture/budget.h"
 #include "capture/json_values.h"
 #include "output/json_document.h"

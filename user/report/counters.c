@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "output/json_document.h"
 
 #define FIGURES_WIDTH 56

@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/sorted.h"
+#include "base/text.h"
 #include "report/context.h"
 #include "report/edges_spelling.h"
 

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "analysis/bins.h"
+#include "base/text.h"
 #include "report/figures.h"
 
 #define INDENT "  "

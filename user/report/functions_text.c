@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "capture/budget.h"
 #include "report/budget.h"
 #include "report/cost.h"

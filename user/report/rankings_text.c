@@ -7,6 +7,7 @@
 
 #include "analysis/figures.h"
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "report/context.h"
 #include "report/cost.h"
 #include "report/edges_spelling.h"

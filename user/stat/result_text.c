@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "output/page.h"
 #include "stat/result_report.h"
 
@@ -293,7 +294,7 @@ static void log_last_lines(const char *text)
 		if (start[-1] == '\n' && ++lines == MOST_ERROR_LINES)
 			break;
 	for (; start < end; start += strcspn(start, "\n") + 1)
-		log_status("  | %.*s", (int)strcspn(start, "\n"), start);
+		log_verbatim("  | %.*s", (int)strcspn(start, "\n"), start);
 }
 
 size_t stat_log_failures(const struct stat_result *result)

@@ -96,7 +96,7 @@ void messages_relay(struct messages *messages, const char *line)
 	if (text_starts_with(line, PREFIX))
 		line += strlen(PREFIX);
 	if (text_starts_with(line, "debug: "))
-		log_status("%s", line);
+		log_verbatim("%s", line);
 	else if (text_starts_with(line, "armed ") || text_starts_with(line, "wrote ") ||
 		 text_starts_with(line, "snapshot"))
 		messages_say(messages, PACE_ROUTINE, "%s", line);
