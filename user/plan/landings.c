@@ -8,7 +8,7 @@
 
 #define BUCKET_SHIFT 6
 #define CHUNK_BYTES (256 << 10)
-#define CHUNK_OVERLAP 8 /* more than the longest pattern */
+#define CHUNK_OVERLAP sizeof(uint64_t)
 #define WIDEST_CODE (1ULL << 31)
 #define MOST_CANDIDATES (16 << 20)
 
@@ -55,8 +55,12 @@ static int add_candidate(void *context, enum reference_kind kind, uint64_t at, u
 	return 0;
 }
 
-static int add_references(struct landings *landings, struct code_span chunk)
+static int add_references(void *context, struct code_span chunk)
 {
+	struct landings *landings = context;
+
+	if (!chunk.bytes)
+		return -EIO;
 	return arch_scan_references(chunk, landings->low, landings->high, add_candidate, landings);
 }
 
@@ -76,8 +80,7 @@ static int add_pointers(struct landings *landings, struct code_span chunk)
 }
 
 /* Reads in chunks, so that a large file is not kept in memory. */
-static int scan_range(const struct code *code, struct address_range range,
-		      int (*scan)(struct landings *, struct code_span))
+static int scan_for_pointers(const struct code *code, struct address_range range)
 {
 	auto_free uint8_t *buffer = malloc(CHUNK_BYTES + CHUNK_OVERLAP);
 	int status = buffer ? 0 : -ENOMEM;
@@ -88,7 +91,7 @@ static int scan_range(const struct code *code, struct address_range range,
 		if (chunk.size > range.end - at)
 			chunk.size = range.end - at;
 		if (object_read(code->object, at, buffer, chunk.size))
-			status = scan(code->landings, chunk);
+			status = add_pointers(code->landings, chunk);
 		else
 			status = -EIO;
 	}
@@ -100,7 +103,7 @@ static int index_references(struct code *code)
 {
 	const struct object *object = code->object;
 	struct landings *landings;
-	int status = 0;
+	int status;
 
 	if (code->landings)
 		return 0;
@@ -118,10 +121,9 @@ static int index_references(struct code *code)
 		calloc(((landings->high - landings->low) >> BUCKET_SHIFT) + 1, sizeof(uint32_t));
 	if (!landings->buckets)
 		return -ENOMEM;
-	landings->unusable = false;
-	for (size_t i = 0; !status && i < object->code.count; i++)
-		status = scan_range(code, object->code.items[i], add_references);
-	return status;
+	status = code_visit_chunks(code, add_references, landings);
+	landings->unusable = status != 0;
+	return status == -ENOMEM ? status : 0;
 }
 
 struct question {
@@ -207,7 +209,7 @@ int landings_pointer_to(struct code *code, uint64_t address)
 			struct address_range range = { segment->address,
 						       segment->address + segment->size };
 
-			if (scan_range(code, range, add_pointers))
+			if (scan_for_pointers(code, range))
 				return -ENOMEM;
 		}
 	}
