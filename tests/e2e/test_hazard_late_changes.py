@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: MIT
 """Targets that load code or confine themselves, before or after attach."""
 
-import os
-import re
 import shutil
 
 import pytest
 from harness import wait_until
 from support.hazards import (
+    DECLINES_URETPROBES,
+    KERNEL,
     ask,
     assert_rows,
     breakpoints,
@@ -33,8 +33,6 @@ HARMFUL = {
         list(range(10)),
     ),
 }
-KERNEL = tuple(int(number) for number in re.findall(r"\d+", os.uname().release)[:2])
-DECLINES_URETPROBES = KERNEL >= (6, 13)
 BOTH_FUNCTIONS = ["-f", "f", "-f", "identity"]
 SECCOMP_SEES_URETPROBES = {"UPROF_DISABLE": "uretprobe_seccomp"}
 

@@ -2,6 +2,7 @@
 #include "plan/call_graph.h"
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "plan/module.h"
 #include "plan/scope.h"
 
@@ -57,6 +58,10 @@ static void name_node(struct node *node)
 	if (traits->kind != FILE_C_LIBRARY && !(traits->is_static && node->is_ifunc) &&
 	    node->role == ROLE_HARMLESS)
 		node->role = ROLE_NONE;
+	/* Test frameworks have an `abort` that throws. The C library links one stub into all. */
+	if (traits->kind != FILE_C_LIBRARY && !traits->is_static && node->role == ROLE_ABORTS &&
+	    !text_same(node->name, "__stack_chk_fail_local"))
+		node->role = ROLE_NONE;
 }
 
 struct node *node_at(struct module *module, uint64_t address)
@@ -76,27 +81,68 @@ struct node *node_at(struct module *module, uint64_t address)
 	return node;
 }
 
+static int add_import(struct call_graph *graph, const struct scope *scope, const char *name)
+{
+	struct binding binding = scope_bind(scope, name);
+	struct bound_name import = { .name = name, .certain = binding.certain };
+
+	import.callee =
+		binding.module ? node_at(binding.module, binding.symbol->address) : new_node(graph);
+	if (!import.callee)
+		return -ENOMEM;
+	if (!binding.module)
+		*import.callee = (struct node){ .name = name, .role = role_of_name(name) };
+	if (vec_push(&graph->imports, import))
+		return -ENOMEM;
+	return intmap_put(&graph->imports_by_name, (uintptr_t)name, graph->imports.count - 1);
+}
+
 static int bind_import(struct call_graph *graph, const struct scope *scope, const char *name,
 		       struct edge *edge)
 {
-	struct binding binding;
-	uint64_t index;
+	uint64_t index = graph->imports.count;
 
-	if (intmap_get(&graph->imports_by_name, (uintptr_t)name, &index)) {
-		*edge = graph->imports.items[index];
-		return 0;
+	if (!intmap_get(&graph->imports_by_name, (uintptr_t)name, NULL) &&
+	    add_import(graph, scope, name))
+		return -ENOMEM;
+	intmap_get(&graph->imports_by_name, (uintptr_t)name, &index);
+	edge->callee = graph->imports.items[index].callee;
+	edge->import = index + 1;
+	return 0;
+}
+
+const struct bound_name *edge_import(const struct node *caller, const struct edge *edge)
+{
+	return edge->import ? &caller->module->graph.imports.items[edge->import - 1] : NULL;
+}
+
+static bool may_bind_otherwise(const struct scope *scope, const struct bound_name *import)
+{
+	/* What is known by name holds for any C library. */
+	if (node_is_known_harmless(import->callee)) {
+		const struct module *definer = scope_bind(scope, import->name).module;
+
+		return definer && definer != import->callee->module &&
+		       definer->traits.kind != FILE_C_LIBRARY;
 	}
-	binding = scope_bind(scope, name);
-	edge->certain = binding.certain;
-	edge->callee =
-		binding.module ? node_at(binding.module, binding.symbol->address) : new_node(graph);
-	if (!edge->callee)
-		return -ENOMEM;
-	if (!binding.module)
-		*edge->callee = (struct node){ .name = name, .role = role_of_name(name) };
-	if (vec_push(&graph->imports, *edge))
-		return -ENOMEM;
-	return intmap_put(&graph->imports_by_name, (uintptr_t)name, graph->imports.count - 1);
+	if (!import->certain)
+		return false;
+	vec_for_each(member, &scope->members)
+		if (member->module != import->callee->module &&
+		    module_export(member->module, import->name))
+			return true;
+	return false;
+}
+
+bool mark_rebound_imports(const struct scope *scope)
+{
+	bool found = false;
+
+	vec_for_each(member, &scope->members)
+		vec_for_each(import, &member->module->graph.imports)
+			if (!import->is_rebound && may_bind_otherwise(scope, import))
+				found = import->is_rebound = true;
+	return found;
 }
 
 static bool has_edge(const struct body_instruction *step)
@@ -108,7 +154,7 @@ static int add_edge(struct node *node, const struct scope *scope,
 		    const struct body_instruction *step)
 {
 	const struct destination *to = &step->destination;
-	struct edge edge = { .certain = true };
+	struct edge edge = { 0 };
 
 	if (to->import && bind_import(&node->module->graph, scope, to->import, &edge))
 		return -ENOMEM;

@@ -14,10 +14,10 @@ struct scope;
 
 struct edge {
 	struct node *callee;
+	uint32_t import; /* among those of the caller's file, counting from 1; or 0 */
 	bool tail;
-	bool certain; /* no other file can take the callee's place */
-	bool doomed;  /* every path on from here ends the process */
-	bool last;    /* on some path out, no other call follows */
+	bool doomed; /* every path on from here ends the process */
+	bool last;   /* on some path out, no other call follows */
 	bool in_landing_pad;
 };
 
@@ -57,11 +57,19 @@ struct node {
 
 typedef VEC(struct node *) node_list;
 
+/* A name that a file's code calls, bound as in the first process in which the call was met. */
+struct bound_name {
+	const char *name;
+	struct node *callee;
+	bool certain;	 /* no other file could take the callee's place in that process */
+	bool is_rebound; /* one may have since, there or in another */
+};
+
 /* The nodes of one file, made as they are asked for. All zeroes is an empty graph. */
 struct call_graph {
 	node_list nodes;
 	struct intmap by_address;
-	VEC(struct edge) imports;
+	VEC(struct bound_name) imports;
 	struct intmap imports_by_name;
 	bool has_walkers_marked;
 };
@@ -73,6 +81,17 @@ struct node *node_at(struct module *module, uint64_t address);
 
 /* Decodes the function, the first time, and binds its imports in `scope`. Returns 0 or -ENOMEM. */
 int node_expand(struct node *node, const struct scope *scope);
+
+static inline bool node_is_known_harmless(const struct node *node)
+{
+	return node->role == ROLE_HARMLESS || node->role == ROLE_ABORTS;
+}
+
+/* NULL if the dynamic linker has no say in where the edge leads. */
+const struct bound_name *edge_import(const struct node *caller, const struct edge *edge);
+
+/* Marks the imports that `scope` may bind otherwise. True if any is newly marked. */
+bool mark_rebound_imports(const struct scope *scope);
 
 /* Visits nodes breadth first, each once. All zeroes is an empty tour; one may run at a time. */
 struct tour {

@@ -6,7 +6,6 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "plan/safety.h"
 
 void function_free(struct function *function)
 {
@@ -189,7 +188,7 @@ static int choose_method(struct function *function, struct method_placement *by_
 	const char *no_sites = function->by_sites.unavailable;
 	const char *against =
 		verdict->safety == UNSAFE ? verdict->reason : by_uretprobe->unavailable;
-	bool on_evidence = verdict->safety != SAFE_BY_PROOF || kernel->seccomp_blocks_uretprobe ||
+	bool on_evidence = verdict->safety >= SAFE_AS_BOUND || kernel->seccomp_blocks_uretprobe ||
 			   kernel->uretprobe_breaks_shadow_stack;
 
 	if (!against && on_evidence && has_sites_elsewhere(function, &options->plan->others))
@@ -203,7 +202,8 @@ static int choose_method(struct function *function, struct method_placement *by_
 		return use_sites(function, against ?: verdict->reason);
 	adopt(function, METHOD_URETPROBE, by_uretprobe);
 	function->planned.on_evidence = on_evidence;
-	function->has_proof = verdict->safety == SAFE_BY_PROOF;
+	function->has_proof = verdict->safety < SAFE_ON_EVIDENCE;
+	function->rests_on_imports = function->has_proof && verdict->safety != SAFE_BY_PROOF;
 	if (verdict->safety != SAFE_BUT_LOSSY)
 		return set_reason(function, strdup(verdict->reason));
 	if (function_warn(function, "calls may be lost: %s", verdict->reason))
@@ -314,7 +314,7 @@ int function_plan(struct function *function, struct selection *selection,
 	status = warn_of_expressions(function, selection)
 			 ?: place_and_choose(function, options, &by_uretprobe);
 	vec_free(&by_uretprobe.sites);
-	if (!function->planned.on_evidence)
+	if (!function->planned.on_evidence && !function->rests_on_imports)
 		vec_free(&function->by_sites.sites);
 	return status;
 }
@@ -329,11 +329,21 @@ const char *function_objection(const struct function *function)
 	return objection;
 }
 
+int function_review_proof(const struct function *function, struct verdict *verdict)
+{
+	if (!function->rests_on_imports)
+		return 0;
+	vec_for_each(body, &function->bodies)
+		if (safety_review_proof(function->module, *body, verdict))
+			return -ENOMEM;
+	return 0;
+}
+
 int function_revoke_uretprobe(struct function *function, const char *reason)
 {
 	const char *no_sites = function->by_sites.unavailable;
 
-	function->planned.on_evidence = false;
+	function->planned.on_evidence = function->rests_on_imports = false;
 	if (no_sites)
 		vec_free(&function->by_sites.sites);
 	if (use_sites(function, reason))

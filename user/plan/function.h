@@ -3,6 +3,7 @@
 
 #include "plan/placement.h"
 #include "plan/plan.h"
+#include "plan/safety.h"
 #include "plan/selection.h"
 
 /* A selection with its method and probes, or with the reason why it has none. */
@@ -17,8 +18,9 @@ struct function {
 	char *label;
 	char *reason;
 	bool has_proof;
-	bool has_final_exits; /* early ones have been sought */
-	query_list queries;   /* those that match it and fit it */
+	bool rests_on_imports; /* it has the uretprobe, by a proof that a new binding can undo */
+	bool has_final_exits;  /* early ones have been sought */
+	query_list queries;    /* those that match it and fit it */
 
 	/* For METHOD_SITES; the sites move to `planned` when that becomes the method. */
 	struct method_placement by_sites;
@@ -38,6 +40,9 @@ void function_free(struct function *function);
 
 /* NULL, or what now speaks against a function that has the uretprobe on evidence. */
 const char *function_objection(const struct function *function);
+
+/* Sets `verdict` to UNSAFE if its proof has been undone. Returns 0 or -ENOMEM. */
+int function_review_proof(const struct function *function, struct verdict *verdict);
 
 /* Both return 0 or -ENOMEM. */
 int function_revoke_uretprobe(struct function *function, const char *reason);

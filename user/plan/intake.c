@@ -5,13 +5,38 @@
 #include "plan/state.h"
 #include "symbols/process.h"
 
+/* Returns 1 if any function lost its proof, else 0 or -ENOMEM. */
+static int revoke_undone_proofs(struct plan *plan)
+{
+	int status = 0;
+
+	vec_for_each(function, &plan->functions) {
+		struct verdict verdict = { .safety = SAFE_BY_PROOF };
+
+		if (function_review_proof(*function, &verdict))
+			return -ENOMEM;
+		if (verdict.safety != UNSAFE)
+			continue;
+		status = 1;
+		if (function_revoke_uretprobe(*function, verdict.reason))
+			return -ENOMEM;
+	}
+	return status;
+}
+
 static int revoke_if_unsafe(struct plan *plan, const struct scope *scope)
 {
+	int undone = mark_rebound_imports(scope) ? revoke_undone_proofs(plan) : 0;
 	const char *objection = NULL;
 
+	if (undone < 0)
+		return undone;
 	vec_for_each(function, &plan->functions)
 		if (!objection && (*function)->planned.on_evidence)
 			objection = function_objection(*function);
+	/* The kernel side revokes those on evidence together. */
+	if (!objection && undone)
+		objection = "new code replaces a function that the target imports";
 	if (!objection)
 		return 0;
 	vec_for_each(function, &plan->functions)

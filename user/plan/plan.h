@@ -62,6 +62,7 @@ struct plan_options {
 	enum return_policy returns;
 	struct kernel_traits kernel;
 	struct other_tracers others;
+	bool follows;	    /* further processes will get the same probes */
 	bool keeps_returns; /* exit sites stay on the `ret`, whose own branch is to be seen */
 };
 
@@ -117,7 +118,8 @@ void plan_free(struct plan *plan);
  * files not seen before become new functions. Call it again after a library load or an exec, and
  * for each further process: if that brings code that makes any `on_evidence` function unsafe, every
  * such function changes to METHOD_SITES, or to no sites at all (with a warning) if it has no exits
- * that can be probed. Cheap when there is nothing new. Fails with -ESRCH if the process is gone.
+ * that can be probed. So does any function whose proof rests on a name that is now bound otherwise.
+ * Cheap when there is nothing new. Fails with -ESRCH if the process is gone.
  */
 int plan_add_process(struct plan *plan, pid_t pid, struct error *err);
 

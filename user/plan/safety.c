@@ -12,6 +12,7 @@
 #define DEEPEST_PROOF 48
 
 #define ON_SIGNAL_STACK "it may run on a signal stack, where a uretprobe drops the pending ones"
+#define REPLACEABLE "may be replaced by another file"
 
 struct name {
 	char text[96];
@@ -77,11 +78,6 @@ static int refute(struct node *node, const struct node *culprit, const char *obs
 	return 0;
 }
 
-static bool is_known_harmless(const struct node *node)
-{
-	return node->role == ROLE_HARMLESS || node->role == ROLE_ABORTS;
-}
-
 /* The C++ library and the unwinders are read. The C library and allocators are known by name. */
 static bool is_read(const struct node *caller, const struct node *callee)
 {
@@ -98,8 +94,8 @@ static const char *edge_obstacle(const struct node *caller, const struct edge *e
 		return misuse_of_return_address(callee);
 	if (!is_read(caller, callee))
 		return "is not known to be harmless";
-	if (!edge->certain)
-		return "may be replaced by another file";
+	if (edge->import && !edge_import(caller, edge)->certain)
+		return REPLACEABLE;
 	return callee->proof == PROOF_UNDER_WAY ? "is recursive" : NULL;
 }
 
@@ -110,7 +106,7 @@ static int prove(struct node *node, const struct scope *scope, int depth)
 		return 0;
 	if (node_expand(node, scope))
 		return -ENOMEM;
-	if (is_known_harmless(node)) {
+	if (node_is_known_harmless(node)) {
 		node->proof = PROOF_HOLDS;
 		return 0;
 	}
@@ -123,7 +119,7 @@ static int prove(struct node *node, const struct scope *scope, int depth)
 		struct node *callee = edge->callee;
 
 		/* If no callee can throw, no landing pad runs. */
-		if (edge->in_landing_pad || is_known_harmless(callee))
+		if (edge->in_landing_pad || node_is_known_harmless(callee))
 			continue;
 		if (edge_obstacle(node, edge))
 			return refute(node, callee, edge_obstacle(node, edge));
@@ -197,14 +193,87 @@ static int check_process(const struct node *node, const struct plan_options *opt
 	return 0;
 }
 
+/* The imports that a proof rests on: the first of each kind, or NULL. */
+struct premises {
+	const struct bound_name *known_by_name;
+	const struct bound_name *read;
+	const struct bound_name *rebound;
+};
+
+static void note_premise(struct premises *premises, const struct bound_name *import)
+{
+	if (node_is_known_harmless(import->callee))
+		premises->known_by_name = premises->known_by_name ?: import;
+	else
+		premises->read = premises->read ?: import;
+	if (import->is_rebound)
+		premises->rebound = premises->rebound ?: import;
+}
+
+static int find_premises(struct node *proven, struct premises *premises)
+{
+	auto_cleanup(tour_end) struct tour tour = { 0 };
+	struct node *node;
+
+	if (tour_add(&tour, proven))
+		return -ENOMEM;
+	while ((node = tour_next(&tour))) {
+		if (node_is_known_harmless(node))
+			continue;
+		vec_for_each(edge, &node->edges) {
+			if (edge->in_landing_pad)
+				continue;
+			if (edge->import)
+				note_premise(premises, edge_import(node, edge));
+			if (tour_add(&tour, edge->callee))
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static int reject_import(const struct bound_name *import, struct verdict *verdict)
+{
+	const struct node named = { .name = import->name };
+
+	return conclude(verdict, UNSAFE, "not proven: it reaches %s, which %s",
+			name_of(&named).text,
+			import->is_rebound ? "another file now defines" : REPLACEABLE);
+}
+
+/*
+ * Any process may exec, and new code runs before it is judged. The kernel declines uretprobes
+ * meanwhile, but not every kernel, and none while several processes have them.
+ */
+static bool needs_lasting_proof(const struct plan_options *options)
+{
+	return options->returns == RETURNS_PROVEN ||
+	       (options->returns == RETURNS_AUTO && options->follows);
+}
+
 static int check_proof(struct node *node, const struct scope *scope,
 		       const struct plan_options *options, struct verdict *verdict)
 {
-	if (prove(node, scope, 0))
+	bool must_last = needs_lasting_proof(options);
+	struct premises premises = { 0 };
+
+	if (prove(node, scope, 0) || (node->proof == PROOF_HOLDS && find_premises(node, &premises)))
 		return -ENOMEM;
+	if (premises.rebound)
+		return must_last ? reject_import(premises.rebound, verdict) : 0;
+	if (premises.read && must_last)
+		return reject_import(premises.read, verdict);
+	if (premises.known_by_name && must_last && options->follows)
+		return reject_import(premises.known_by_name, verdict);
+	if (premises.read)
+		return conclude(
+			verdict, SAFE_AS_BOUND,
+			"proven for the libraries now loaded: it reaches only harmless code");
 	if (node->proof == PROOF_HOLDS)
-		return conclude(verdict, SAFE_BY_PROOF, "proven: it reaches only harmless code");
-	if (options->returns != RETURNS_PROVEN)
+		return conclude(verdict,
+				premises.known_by_name ? SAFE_WITH_C_LIBRARY : SAFE_BY_PROOF,
+				"proven: it reaches only harmless code");
+	if (!must_last)
 		return 0;
 	if (node->culprit == node)
 		return conclude(verdict, UNSAFE, "not proven: it %s", node->obstacle);
@@ -268,4 +337,16 @@ const char *safety_new_objection(struct module *module, uint64_t address, bool h
 	if (!node || node->on_signal_stack)
 		return ON_SIGNAL_STACK;
 	return has_proof ? NULL : objection_without_proof(node);
+}
+
+int safety_review_proof(struct module *module, uint64_t address, struct verdict *verdict)
+{
+	struct node *node = node_at(module, address);
+	struct premises premises = { 0 };
+
+	if (!node || find_premises(node, &premises))
+		return -ENOMEM;
+	if (premises.rebound)
+		reject_import(premises.rebound, verdict);
+	return 0;
 }

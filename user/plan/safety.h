@@ -10,6 +10,8 @@
 /* From best to worst. */
 enum safety {
 	SAFE_BY_PROOF,
+	SAFE_WITH_C_LIBRARY, /* proven, unless a function of the C library is replaced */
+	SAFE_AS_BOUND,	     /* proven, for the files that its imports are bound to now */
 	SAFE_ON_EVIDENCE,
 	SAFE_BUT_LOSSY, /* on evidence, but sites would give more rows */
 	UNSAFE,
@@ -29,3 +31,9 @@ int safety_judge(struct module *module, uint64_t address, const struct scope *sc
 
 /* NULL, or what evidence weighed since then has against a function that was safe on evidence. */
 const char *safety_new_objection(struct module *module, uint64_t address, bool has_proof);
+
+/*
+ * For a function that was proven, after mark_rebound_imports(): sets `verdict` to UNSAFE if the
+ * proof rests on a marked import, else leaves it. Returns 0 or -ENOMEM.
+ */
+int safety_review_proof(struct module *module, uint64_t address, struct verdict *verdict);

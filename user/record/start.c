@@ -49,6 +49,7 @@ static int make_plan(struct session *session, struct error *err)
 		.returns = options->returns,
 		.kernel = record_kernel_traits(&session->features),
 		.others = { overlaps_has_sites, session },
+		.follows = options->follow,
 		.keeps_returns = options->branches.source != BRANCHES_OFF,
 	};
 	int status = plan_create(&plan_options, &session->plan, err);

@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import re
 import signal
 from collections import Counter
 from pathlib import Path
@@ -17,6 +18,9 @@ END_IS_UPPER_BOUND, ENDED_AT_TAIL_JUMP, PAIRING_UNCERTAIN, CPU_UNKNOWN = 1, 2, 4
 
 # The three forms of epoll_wait on x86-64, in which uprof's main loop sleeps.
 WAITING_SYSCALLS = {"232", "281", "441"}
+
+KERNEL = tuple(int(number) for number in re.findall(r"\d+", os.uname().release)[:2])
+DECLINES_URETPROBES = KERNEL >= (6, 13)
 
 default_and_sites = pytest.mark.parametrize("returns", ["auto", "sites"])
 both_policies = pytest.mark.parametrize("returns", ["auto", "proven"])

@@ -82,6 +82,7 @@ static int queue_function(struct session *session, size_t index)
 static int requeue_revoked(struct session *session, struct error *err)
 {
 	const struct planned_function *example = NULL;
+	enum revocation revocation = REVOKED_EVIDENCE;
 	size_t count = 0;
 
 	for (size_t i = 0; i < session->functions.count; i++) {
@@ -93,6 +94,8 @@ static int requeue_revoked(struct session *session, struct error *err)
 			session->revoked_ns = monotonic_ns();
 			tracer_controls(session->tracer)->revoked_rounds++;
 		}
+		if (!session->functions.items[i].evidence_round)
+			revocation = REVOKED_PROOF;
 		if (queue_function(session, i))
 			return fail_no_memory(err);
 		if (!planned->sites.count)
@@ -105,7 +108,7 @@ static int requeue_revoked(struct session *session, struct error *err)
 		log_status("new code in the target: %zu function%s now use%s exit sites (%s: %s)",
 			   count, count == 1 ? "" : "s", count == 1 ? "s" : "", example->label,
 			   example->reason);
-	return count > 0;
+	return count ? (int)revocation : REVOKED_NOTHING;
 }
 
 static int add_function(struct session *session, struct error *err)

@@ -6,9 +6,17 @@
 #define TROUBLE_NO_BREAKPOINT \
 	"not traced: its breakpoint did not appear in the process. That happens when overlayfs has copied the file up (after a write, chmod or touch) since it was mapped, and then a restart helps; or when the program has copied its own code, as to huge pages"
 
+/* The strongest ground on which a function had the uretprobe that it has lost. */
+enum revocation {
+	REVOKED_NOTHING,
+	REVOKED_EVIDENCE,
+	REVOKED_PROOF,
+};
+
 /*
  * Catches up with the plan: adds its new functions to the recording and the arming queue, and
- * queues again those whose uretprobe it has revoked. Returns 1 if there were any such, else 0.
+ * queues again those whose uretprobe it has revoked. Returns an enum revocation, or a
+ * negative errno.
  */
 int functions_update(struct session *session, struct error *err);
 

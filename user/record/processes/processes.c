@@ -105,7 +105,7 @@ static int arm_the_others(struct session *session, const struct traced_process *
 	return 0;
 }
 
-/* Returns 1 if the new code cost any function its uretprobe, else 0. */
+/* Returns an enum revocation, or a negative errno. */
 static int judge_code(struct session *session, struct traced_process *process, struct error *err)
 {
 	int64_t judged_ns = monotonic_ns();
@@ -124,7 +124,7 @@ int process_take_in_code(struct session *session, struct traced_process *process
 			 int64_t changed_ns, const char *cause, struct error *err)
 {
 	int revoked = judge_code(session, process, err);
-	int status, others;
+	int status = 0, others;
 
 	/* Probes may also have come on another process's account since the code changed here. */
 	if (changed_ns && (revoked < 0 || process->extended_ns > changed_ns ||
@@ -136,7 +136,13 @@ int process_take_in_code(struct session *session, struct traced_process *process
 		drop_revoked_uretprobes(session, changed_ns ? NULL : process);
 	tables_set_verdict(session->tracer, process->pid, &process->verdict);
 
-	status = arming_catch_up(session, process, err);
+	/*
+	 * A proven function shares its link with others, so all are made anew. Where there are
+	 * several processes, no proof can be undone.
+	 */
+	if (revoked == REVOKED_PROOF)
+		status = process_relink(session, process, changed_ns, "return method changed", err);
+	status = status ?: arming_catch_up(session, process, err);
 	if (status >= 0)
 		process_regain_sight(session, process, monotonic_ns());
 	if (status < 0 && status != -ESRCH)
