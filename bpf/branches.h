@@ -87,8 +87,11 @@ static __always_inline void note_position(struct thread *thread, union branch_co
 	*position = (struct call_position){ cookie.probe, flags, (__s32)target_distance };
 }
 
-/* What a uretprobe's trampoline stands for in this slot, or 0. */
-static __noinline __u64 hidden_return_address(__u64 slot)
+/*
+ * What a uretprobe's trampoline stands for in this slot, or 0. It is global so that the verifier
+ * walks its loop once, not for each path to it.
+ */
+__noinline __u64 hidden_return_address(__u64 slot)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 	struct return_instance *instance = BPF_CORE_READ(task, utask, return_instances);
