@@ -61,8 +61,7 @@ static struct spending look(struct session *session)
 		return spending;
 	for (size_t i = 0; i < count; i++) {
 		struct function_cost *cost = &session->cost_warning->costs.items[i];
-		struct probe_cost each =
-			calibration_cost_of(&session->calibration, plan_function(session->plan, i));
+		struct probe_cost each = calibration_mean_cost(session, i);
 		double spent_ns = cost->added_ns + (double)(counts[i].entered - cost->entered) *
 							   (double)each.per_call_ns;
 
