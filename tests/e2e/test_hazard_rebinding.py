@@ -64,6 +64,42 @@ def test_a_followed_exec_leaves_no_window(spawn, uprof, function, returns):
     assert outcomes(finish(tracer, shell), function) == odd_ones(10)
 
 
+def self_contained_host():
+    leaf = hazard("rebound_leaf.c", shared=True)
+    callers = hazard("rebound_callers.c", flags=["-c"])
+    return hazard("rebound_host.cc", libraries=[callers, leaf])
+
+
+@each_import
+def test_the_followed_program_itself_keeps_the_uretprobe_until_rebound(
+    spawn, uprof, function
+):
+    for preloads, caught, method in [(0, "0", "uretprobe"), (1, "5", "sites")]:
+        target = launch(spawn, self_contained_host(), function, thrower())
+        tracer = uprof.attach(target, "--follow", "-f", function)
+        ask(target, f"exec {preloads}")
+        wait_for_revoked_probes_to_go(tracer.process.pid)
+        catch_up(tracer.process.pid)
+        assert ask(target, "call 10") == [caught]
+        capture = finish(tracer, target)
+        assert capture.exact_calls(function) == 10
+        assert capture.timing[function]["returns"] == method
+
+
+@each_import
+def test_another_followed_program_gets_sites(spawn, uprof, function):
+    program = f"{self_contained_host()} {function}"
+    script = f"{program} && LD_PRELOAD={thrower()} {program}"
+    options = ["--follow", "-f", f"{self_contained_host()}:{function}"]
+    tracer = uprof.run(*options, "--", "sh", "-c", script)
+    tracer.process.expect("ready")
+    assert ask(tracer.process, "exit") == []
+    assert ask(tracer.process, "call 10") == ["5"]
+    tracer.process.close_stdin()
+    [timing] = tracer.finish().timing.values()
+    assert timing["returns"] == "sites"
+
+
 @both_policies
 @each_import
 def test_run_leaves_no_window_at_an_exec(uprof, function, returns):

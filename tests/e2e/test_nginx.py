@@ -55,7 +55,7 @@ def test_binary_counts_equal_the_access_log(uprof, nginx, links):
 
 def test_follow_keeps_tracing_the_new_workers(uprof, nginx, links):
     first_workers = nginx.workers
-    options = ["--follow", "-f", CREATE, "--rows", 1000000, "--returns", "uretprobe"]
+    options = ["--follow", "-f", CREATE, "--rows", 1000000]
     tracer = uprof.attach(nginx.master, *options, env=links)
     when_armed = reload_twice_under_load(nginx, tracer)
     capture = tracer.finish()

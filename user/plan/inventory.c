@@ -164,11 +164,13 @@ static char *read_command_name(pid_t pid)
 	return file && fgets(name, sizeof(name), file) ? strndup(name, strcspn(name, "\n")) : NULL;
 }
 
-static void put_in_use(struct module *module, bool as_program)
+static void put_in_use(struct inventory *inventory, struct module *module, bool as_program)
 {
 	module->searched &= module->in_use;
 	module->in_use = true;
 	module->is_program |= as_program;
+	module->is_first_program |= as_program && !inventory->has_program;
+	inventory->has_program |= as_program;
 }
 
 static uint64_t bias_of(const struct module *module, const struct mapping *mapping)
@@ -198,7 +200,7 @@ static int add_mapped(struct inventory *inventory, struct scope *scope,
 			scope->has_generated_code = true;
 			continue;
 		}
-		put_in_use(module, mapping->is_program);
+		put_in_use(inventory, module, mapping->is_program);
 		if (mapping->is_program && !module->alias)
 			module->alias = read_command_name(scope->pid);
 		if (!scope_member(scope, module) &&
@@ -381,7 +383,7 @@ int inventory_add_file(struct inventory *inventory, const char *path, struct sco
 				 &module, err);
 	if (status)
 		return status;
-	put_in_use(module, true);
+	put_in_use(inventory, module, true);
 	module->alias = module->alias ?: strdup(text_base_name(path));
 	*scope = empty_scope(inventory, 0);
 	if (!*scope || vec_push(&(*scope)->members, (struct member){ .module = module }))

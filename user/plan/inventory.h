@@ -20,6 +20,7 @@ struct inventory {
 	module_list modules;
 	VEC(struct known_mapping) known;
 	VEC(struct scope) scopes;
+	bool has_program;
 };
 
 void inventory_free(struct inventory *inventory);

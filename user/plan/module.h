@@ -28,7 +28,8 @@ struct module {
 
 	bool is_program; /* a process's own, or the file given in place of a process */
 	bool in_use;	 /* likewise, or mapped; not just needed by another, or named by path */
-	bool searched;	 /* since it came into use */
+	bool is_first_program; /* not one that the target has gone on to exec */
+	bool searched;	       /* since it came into use */
 
 	size_t file;	      /* in the plan, or NO_FILE */
 	struct intmap claims; /* see selection.h */

@@ -243,18 +243,20 @@ static int reject_import(const struct bound_name *import, struct verdict *verdic
 
 /*
  * Any process may exec, and new code runs before it is judged. The kernel declines uretprobes
- * meanwhile, but not every kernel, and none while several processes have them.
+ * meanwhile, but not every kernel, and none while several processes have them. So among followed
+ * processes, evidence holds only for the target's own program, which its workers run as it does.
  */
-static bool needs_lasting_proof(const struct plan_options *options)
+static bool needs_lasting_proof(const struct node *node, const struct plan_options *options)
 {
 	return options->returns == RETURNS_PROVEN ||
-	       (options->returns == RETURNS_AUTO && options->follows);
+	       (options->returns == RETURNS_AUTO && options->follows &&
+		!node->module->is_first_program);
 }
 
 static int check_proof(struct node *node, const struct scope *scope,
 		       const struct plan_options *options, struct verdict *verdict)
 {
-	bool must_last = needs_lasting_proof(options);
+	bool must_last = needs_lasting_proof(node, options);
 	struct premises premises = { 0 };
 
 	if (prove(node, scope, 0) || (node->proof == PROOF_HOLDS && find_premises(node, &premises)))
@@ -265,7 +267,7 @@ static int check_proof(struct node *node, const struct scope *scope,
 		return reject_import(premises.read, verdict);
 	if (premises.known_by_name && must_last && options->follows)
 		return reject_import(premises.known_by_name, verdict);
-	if (premises.read)
+	if (premises.read || (premises.known_by_name && options->follows))
 		return conclude(
 			verdict, SAFE_AS_BOUND,
 			"proven for the libraries now loaded: it reaches only harmless code");
