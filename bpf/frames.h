@@ -269,12 +269,17 @@ __noinline int sample_returns_in_slot(struct thread *thread, struct frame_key *n
 	return 0;
 }
 
-static __always_inline void abandon_slot(struct thread *thread, struct frame_key *key,
-					 const struct site_frame *frame, __u32 flags)
+static __always_inline struct ending unseen_ending(const struct site_frame *frame, __u32 flags)
 {
 	/* A tail callee that was never seen to start may well have returned. */
 	flags |= frame->state == FRAME_JUMPED ? CALL_ENDED_AT_TAIL_JUMP : CALL_RAISED;
-	thread->ending = (struct ending){ .flags = flags };
+	return (struct ending){ .flags = flags };
+}
+
+static __always_inline void abandon_slot(struct thread *thread, struct frame_key *key,
+					 const struct site_frame *frame, __u32 flags)
+{
+	thread->ending = unseen_ending(frame, flags);
 	close_slot(thread, key);
 }
 

@@ -106,14 +106,20 @@ static __always_inline bool is_tail_call(const struct site_frame *older,
 	       (older->shares_code && older->registers == newer->registers);
 }
 
-/* Makes room for `newer` in a slot that is taken. Returns false if there is none to make. */
+enum room {
+	ROOM_NONE,
+	ROOM_MADE,
+	ROOM_ONCE_CLOSED, /* with the thread's `ending`; by the caller, to spare the stack */
+};
+
+/* Makes room for `newer` in a slot that may be taken. Returns an enum room. */
 __noinline int share_slot(struct thread *thread, struct place *place, struct site_frame *newer)
 {
 	struct site_frame *older = place ? find_frame(&place->key) : NULL;
 	struct frame_key below;
 
 	if (!thread || !newer || !older)
-		return true;
+		return ROOM_MADE;
 	if (is_tail_call(older, newer)) {
 		older->state = FRAME_CONTINUED;
 		if (newer->call.depth <= older->call.depth)
@@ -127,13 +133,13 @@ __noinline int share_slot(struct thread *thread, struct place *place, struct sit
 
 		newer->displaced_another = doubt;
 		newer->uncertain = doubt && older->registers == newer->registers;
-		abandon_slot(thread, &place->key, older, doubt ? CALL_PAIRING_UNCERTAIN : 0);
-		return true;
+		thread->ending = unseen_ending(older, doubt ? CALL_PAIRING_UNCERTAIN : 0);
+		return ROOM_ONCE_CLOSED;
 	}
 	below = place->key;
 	below.level = older->levels_below + 1;
 	newer->levels_below = below.level;
-	return !bpf_map_update_elem(&site_frames, &below, older, BPF_ANY);
+	return bpf_map_update_elem(&site_frames, &below, older, BPF_ANY) ? ROOM_NONE : ROOM_MADE;
 }
 
 /* Whether this hit of an entry site is only the next turn of a loop. */
@@ -157,6 +163,7 @@ __noinline int open_frame(struct thread *thread, struct place *place, __u64 cook
 {
 	union site_cookie cookie = { .bits = cookie_bits };
 	struct site_frame frame = {};
+	enum room room;
 
 	if (!thread || !place)
 		return false;
@@ -171,7 +178,10 @@ __noinline int open_frame(struct thread *thread, struct place *place, __u64 cook
 	bpf_probe_read_user(&frame.return_address, sizeof(frame.return_address),
 			    (void *)slot_address(place));
 
-	if (!share_slot(thread, place, &frame) || store_frame(&place->key, &frame)) {
+	room = share_slot(thread, place, &frame);
+	if (room == ROOM_ONCE_CLOSED)
+		close_slot(thread, &place->key);
+	if (room == ROOM_NONE || store_frame(&place->key, &frame)) {
 		if (!frame.is_ignored)
 			count_loss(LOSS_TOO_MANY_OPEN);
 		return false;
