@@ -232,6 +232,22 @@ __noinline int run_operations(struct thread *thread, struct sampler *sampler,
 	return 0;
 }
 
+/* Plain arguments are the commonest columns, and a call for each costs more than its work. */
+static __always_inline void store_leading_registers(struct sampler *sampler,
+						    struct call_samples *samples)
+{
+#pragma unroll
+	for (int i = 0; i < FEW_VALUES; i++) {
+		const struct operation *op = bpf_map_lookup_elem(&operations, &sampler->next);
+
+		if (!op || op->code != OP_STORE_REGISTER)
+			return;
+		store_register(sampler, samples, op);
+		if (++sampler->next == sampler->end)
+			return;
+	}
+}
+
 static __always_inline void begin_list(struct sampler *sampler,
 				       const struct function_program *program, __u32 first,
 				       __u32 count)
@@ -291,7 +307,9 @@ static __always_inline void sample_entry(const struct pt_regs *regs, struct thre
 	sampler->frame = frame;
 	sampler->call_start_ns = 0;
 	begin_list(sampler, program, program->first, program->entry_count);
-	run_operations(thread, sampler, samples);
+	store_leading_registers(sampler, samples);
+	if (sampler->next < sampler->end)
+		run_operations(thread, sampler, samples);
 	call->iteration = thread->iteration;
 }
 

@@ -24,6 +24,29 @@ static __always_inline bool is_too_quick(const struct thread *thread, const stru
 	       thread->clocks.wall_ns - call->start.wall_ns <= slower_than_ns;
 }
 
+/* Written in the buffer itself, which takes a size that the verifier knows. */
+static __always_inline void emit_few_integers(const struct thread *thread,
+					      const struct open_call *call, __u64 return_value,
+					      __u32 flags, const struct call_samples *samples,
+					      __u32 count)
+{
+	const __u64 bytes = __builtin_offsetof(struct sampled_record, values[FEW_VALUES]);
+	void *ring = this_ring();
+	struct sampled_record *record = ring ? bpf_ringbuf_reserve(ring, bytes, 0) : NULL;
+
+	if (!record) {
+		count_loss(LOSS_BUFFER_FULL);
+		return;
+	}
+	fill_call(&record->call, thread, call, return_value, flags);
+	record->call.head.kind = RECORD_SAMPLED_CALL;
+	record->unread = samples->unread;
+	record->strings = 0;
+	record->value_count = count;
+	__builtin_memcpy(record->values, samples->slots, FEW_VALUES * sizeof(record->values[0]));
+	submit(ring, record, bytes);
+}
+
 /* Returns false if the samples are gone; the call's columns are then all unread. */
 __noinline int emit_sampled_call(struct thread *thread, struct open_call *call, __u64 return_value,
 				 __u32 flags)
@@ -46,6 +69,9 @@ __noinline int emit_sampled_call(struct thread *thread, struct open_call *call, 
 		count_lost_call(flags);
 	} else if (samples->is_filtered || is_too_quick(thread, call)) {
 		count_filtered(call->function);
+	} else if (!counter_count && !samples->strings && program->column_count <= FEW_VALUES) {
+		emit_few_integers(thread, call, return_value, flags, samples,
+				  program->column_count);
 	} else {
 		fill_call(&sampler->record.call, thread, call, return_value, flags);
 		sampler->record.call.head.kind = RECORD_SAMPLED_CALL;

@@ -16,6 +16,8 @@
 #define MAX_FAR_CALLS 65536
 #define MAX_LONG_STRINGS 4096
 #define SHORT_STRING_BYTES 224
+/* Up to this many integers take a quicker path. */
+#define FEW_VALUES 4
 
 struct call_samples {
 	__u64 slots[MAX_SLOTS];
