@@ -19,11 +19,11 @@ END_IS_UPPER_BOUND = 1
 def test_a_handler_that_interrupts_a_return_raises_nothing(spawn, uprof, returns):
     target = start(spawn, "interrupted.c")
     probes = [*functions("busy", "in_handler"), "--returns", returns]
-    tracer = uprof.attach(target, *probes, "--buffer", "32M")
-    [handled] = command(target, "storm 150000 100")
+    tracer = uprof.attach(target, *probes, "--buffer", "64M")
+    [calls] = command(target, "storm 3000 100")
     capture = tracer.stop()
-    assert capture.exact_calls("busy") == 150000
-    assert capture.exact_calls("in_handler") == int(handled) > 0
+    assert capture.exact_calls("busy") == int(calls)
+    assert capture.exact_calls("in_handler") == 3000
     assert capture.timing["busy"]["statistics"]["raised"] == 0 and not capture.errors
 
 

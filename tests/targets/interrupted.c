@@ -5,7 +5,7 @@
 
 #include "serve.h"
 
-static volatile sig_atomic_t signals_handled;
+static volatile sig_atomic_t signals_left;
 
 PROBED long busy(long i)
 {
@@ -51,19 +51,24 @@ static void choose_each(long count, long unused)
 
 static void on_alarm(int unused)
 {
-	signals_handled = in_handler(signals_handled) - 1;
+	if (signals_left)
+		signals_left = in_handler(signals_left) - 3;
 }
 
-static void storm(long calls, long period_us)
+/* It ends by signals, not by calls, as slow probes may leave the loop little time between two. */
+static void storm(long signals, long period_us)
 {
 	struct itimerval timer = { { 0, period_us }, { 0, period_us } };
+	long calls = 0;
 
+	signals_left = (sig_atomic_t)signals;
 	signal(SIGALRM, on_alarm);
 	setitimer(ITIMER_REAL, &timer, NULL);
-	for (long i = 0; i < calls; i++)
-		REQUIRE(busy(i) == i + 1);
+	do
+		calls = busy(calls);
+	while (signals_left);
 	signal(SIGALRM, SIG_IGN);
-	printf("%d\n", signals_handled);
+	printf("%ld\n", calls);
 }
 
 static void chain(long calls, long unused)
