@@ -214,6 +214,8 @@ static enum return_method method_of_leaf(pid_t pid, enum return_policy policy, b
 
 static void seccomp_matters_only_where_it_denies_the_uretprobe(void **state)
 {
+	skip_if_sanitized();
+
 	pid_t child = fork_with_filter();
 	struct plan *plan = plan_process(child, (struct plan_options){ 0 });
 	bool we_are_confined = prctl(PR_GET_SECCOMP);
@@ -234,6 +236,8 @@ static void seccomp_matters_only_where_it_denies_the_uretprobe(void **state)
 
 static void a_damaged_library_is_unknown_code(void **state)
 {
+	skip_if_sanitized();
+
 	struct plan_options options = { REQUESTS({ .pattern = "planned_calls_back" }) };
 	auto_close int own = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	auto_close int cut = memfd_create("cut-short", MFD_CLOEXEC);
