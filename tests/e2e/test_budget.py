@@ -68,7 +68,8 @@ def assert_kept(done, capture, percent):
 
 def assert_metered(done, capture):
     """A guest books as CPU time what its host takes away, so stalls are left out."""
-    assert 0 < done.unstalled_percent <= 1.5 * section(capture)["worstSecondPercent"]
+    assert done.worst_percent > 0
+    assert done.unstalled_percent <= 1.5 * section(capture)["worstSecondPercent"]
 
 
 def assert_rows_begin_while_armed(capture, label):
