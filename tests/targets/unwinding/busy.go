@@ -7,9 +7,14 @@ import (
 	"time"
 )
 
+// It has no frame, and enough work that samples cannot miss it.
+//
 //go:noinline
 func leaf(n int) int {
-	return n*n + 1
+	for i := 0; i < 16; i++ {
+		n = n*n + 1
+	}
+	return n
 }
 
 //go:noinline
