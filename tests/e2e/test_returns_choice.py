@@ -216,6 +216,18 @@ def test_nginx_keeps_the_uretprobe(uprof):
     assert with_uretprobe(uprof, program, *names, env=library_path(root)) == names
 
 
+@pytest.mark.bpf
+def test_run_weighs_evidence_for_its_commands_libraries_but_not_libc(uprof, tmp_path):
+    """A copy, as its uretprobe would reach the targets of other tests."""
+    shutil.copy("/usr/lib/x86_64-linux-gnu/libsqlite3.so.0", tmp_path)
+    options = ["-f", "sqlite3_step", "-f", "libc.so.6:fclose"]
+    command = ["sqlite3", "-init", "/dev/null", ":memory:", "select 1"]
+    libraries = {"LD_LIBRARY_PATH": str(tmp_path)}
+    timing = uprof.run(*options, "--", *command, env=libraries).finish().timing
+    assert timing["sqlite3_step"]["returns"] == "uretprobe"
+    assert timing["fclose"]["returns"] == "sites"
+
+
 def test_python_and_sqlite_keep_the_uretprobe(uprof, spawn):
     script = "import sqlite3; print('ready', flush=True); input()"
     target = spawn("/usr/bin/python3", "-c", script)

@@ -94,11 +94,22 @@ static int read_process_traits(const struct plan *plan, struct scope *scope, boo
 	return status == -ESRCH ? 0 : status;
 }
 
+static void mark_first_programs_files(const struct scope *scope)
+{
+	bool runs_it = false;
+
+	vec_for_each(member, &scope->members)
+		runs_it |= member->module->is_first_program;
+	vec_for_each(member, &scope->members)
+		member->module->serves_first_program |= runs_it;
+}
+
 static int take_in_scope(struct plan *plan, struct scope *scope, struct error *err)
 {
 	auto_vec match_list matches = { 0 };
 	int status;
 
+	mark_first_programs_files(scope);
 	if (find_matches(plan, scope, &matches))
 		return fail_no_memory(err);
 	if (!matches.count && !runs_planned_code(plan, scope))

@@ -28,8 +28,9 @@ struct module {
 
 	bool is_program; /* a process's own, or the file given in place of a process */
 	bool in_use;	 /* likewise, or mapped; not just needed by another, or named by path */
-	bool is_first_program; /* not one that the target has gone on to exec */
-	bool searched;	       /* since it came into use */
+	bool is_first_program;	   /* not one that the target has gone on to exec */
+	bool serves_first_program; /* it is that, or a library of a process that runs it */
+	bool searched;		   /* since it came into use */
 
 	size_t file;	      /* in the plan, or NO_FILE */
 	struct intmap claims; /* see selection.h */

@@ -244,13 +244,17 @@ static int reject_import(const struct bound_name *import, struct verdict *verdic
 /*
  * Any process may exec, and new code runs before it is judged. The kernel declines uretprobes
  * meanwhile, but not every kernel, and none while several processes have them. So among followed
- * processes, evidence holds only for the target's own program, which its workers run as it does.
+ * processes, evidence holds only for the target's own program and libraries, which its workers run
+ * as it does; and not for the runtime's, which whatever it execs will run too.
  */
 static bool needs_lasting_proof(const struct node *node, const struct plan_options *options)
 {
+	const struct module *module = node->module;
+	bool is_own = module->is_first_program ||
+		      (module->serves_first_program && module->traits.kind == FILE_ORDINARY);
+
 	return options->returns == RETURNS_PROVEN ||
-	       (options->returns == RETURNS_AUTO && options->follows &&
-		!node->module->is_first_program);
+	       (options->returns == RETURNS_AUTO && options->follows && !is_own);
 }
 
 static int check_proof(struct node *node, const struct scope *scope,
