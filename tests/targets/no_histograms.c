@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Preloaded into uprof, this refuses the memory for each page of a histogram. */
+#include <stddef.h>
 #include <stdint.h>
-#include <stdlib.h>
 
 #define BUCKETS_PER_PAGE 64
 
