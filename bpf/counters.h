@@ -103,8 +103,7 @@ static __always_inline bool try_reading(const struct reading *offset, __u32 coun
 {
 	__u64 value, switches;
 
-	/* Kept there, and the task fetched twice, as the deepest chain of calls has no stack left.
-	 */
+	/* Kept there, and the task fetched twice, to spare the stack. */
 	reading->gaps = switches_of(bpf_get_current_task_btf());
 	value = read_cpu_event(counter);
 	switches = READ_ONCE(reading->gaps);

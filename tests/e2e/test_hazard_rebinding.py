@@ -92,6 +92,7 @@ def test_another_followed_program_gets_sites(spawn, uprof, function):
     script = f"{program} && LD_PRELOAD={thrower()} {program}"
     options = ["--follow", "-f", f"{self_contained_host()}:{function}"]
     tracer = uprof.run(*options, "--", "sh", "-c", script)
+    assert "0 by uretprobe, 1 by exit sites" in tracer.process.stderr
     tracer.process.expect("ready")
     assert ask(tracer.process, "exit") == []
     assert ask(tracer.process, "call 10") == ["5"]

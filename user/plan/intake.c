@@ -94,14 +94,15 @@ static int read_process_traits(const struct plan *plan, struct scope *scope, boo
 	return status == -ESRCH ? 0 : status;
 }
 
+/* A file that a pattern only names is a member too, but may well be another program's. */
 static void mark_first_programs_files(const struct scope *scope)
 {
 	bool runs_it = false;
 
 	vec_for_each(member, &scope->members)
-		runs_it |= member->module->is_first_program;
+		runs_it |= member->mapped && member->module->is_first_program;
 	vec_for_each(member, &scope->members)
-		member->module->serves_first_program |= runs_it;
+		member->module->serves_first_program |= runs_it && member->mapped;
 }
 
 static int take_in_scope(struct plan *plan, struct scope *scope, struct error *err)
