@@ -101,6 +101,20 @@ def test_function_names(shell, spawn, program, uprof):
     assert len(uprof.json("list", program, SHELF, overload)["functions"]) == 2
 
 
+@pytest.mark.bpf
+def test_state_sources(shell, spawn, program):
+    pid = started(spawn, program).pid
+    sockets = "tracepoint:sock:inet_sock_set_state"
+    assert_completes(
+        shell,
+        {
+            f"uprof attach -p {pid} --state handle_o": "handle_order",
+            "uprof attach --state tracepoint:sock:inet_sock_set": sockets,
+            "uprof attach --state tracep\tsock:inet_sock_set\t": sockets,
+        },
+    )
+
+
 def test_a_list_of_pids_names_their_programs(shell, spawn, program):
     first, second = (str(started(spawn, program).pid) for _ in range(2))
     shared = os.path.commonprefix([first, second])

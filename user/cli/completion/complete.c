@@ -14,6 +14,8 @@
 #include "cli/failure.h"
 #include "cli/help.h"
 #include "kernel/event_names.h"
+#include "kernel/tracepoints.h"
+#include "plan/request.h"
 #include "stat/job.h"
 
 /* What the words around the cursor say. */
@@ -126,6 +128,30 @@ static void offer_patterns(struct offers *offers, const struct context *context)
 				program ?: file);
 }
 
+static void offer_tracepoint(void *offers, const char *name)
+{
+	auto_free char *source = text_format(TRACEPOINT_PREFIX "%s", name);
+
+	if (source)
+		offers_add(offers, source, NULL);
+}
+
+/* The kernel has thousands of tracepoints, so they wait until their prefix is typed. */
+static void offer_sources(struct offers *offers, const struct context *context)
+{
+	auto_close int events = -1;
+	struct error ignored;
+
+	if (!text_starts_with(offers->typed, TRACEPOINT_PREFIX)) {
+		offers_add(offers, TRACEPOINT_PREFIX, NULL);
+		offer_patterns(offers, context);
+		return;
+	}
+	events = tracepoints_open_events(&ignored);
+	if (events >= 0)
+		tracepoints_visit(events, offer_tracepoint, offers);
+}
+
 static void skip_earlier_items(struct offers *offers)
 {
 	const char *comma = strrchr(offers->typed, ',');
@@ -151,8 +177,9 @@ static void offer_form(struct offers *offers, const struct context *context, con
 			offers_add(offers, event_known_name(i), NULL);
 	} else if (!strcmp(form, "COLUMN")) {
 		offer_from_captures(offers, context, true);
-	} else if (text_ends_with(form, "PATTERN") || !strcmp(form, "FUNCTION") ||
-		   !strcmp(form, "SOURCE")) {
+	} else if (!strcmp(form, "SOURCE")) {
+		offer_sources(offers, context);
+	} else if (text_ends_with(form, "PATTERN") || !strcmp(form, "FUNCTION")) {
 		offer_patterns(offers, context);
 	}
 }
