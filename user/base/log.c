@@ -15,7 +15,6 @@
 #define PREFIX "uprof: "
 #define INDENT "  "
 #define LEAST_COLUMNS 40
-#define AWAITED_BY_SCRIPTS "armed "
 
 enum layout {
 	WRAPPED,
@@ -97,8 +96,7 @@ static void write_message(const char *label, enum layout layout, const char *for
 	printable = text_printable(text);
 	columns = terminal_columns();
 	log_clear_live();
-	if (layout == WRAPPED && columns && printable &&
-	    !text_starts_with(text, AWAITED_BY_SCRIPTS))
+	if (layout == WRAPPED && columns && printable)
 		write_wrapped(label, printable, MAX(columns, LEAST_COLUMNS));
 	else
 		fprintf(stderr, PREFIX "%s%s\n", label, printable ?: "out of memory");

@@ -8,12 +8,12 @@
 /*
  * Each writes one line, starting "uprof: ", to stderr. Control codes in the text are escaped, so
  * names from a target may be passed as they are. A terminal gets as many lines as it takes to keep
- * the words whole, except of "uprof: armed", which scripts read.
+ * the words whole.
  */
 PRINTF_LIKE(1, 2) void log_status(const char *format, ...);
 PRINTF_LIKE(1, 2) void log_warning(const char *format, ...);
 
-/* The same, but always one line. The first is for quoted text, whose layout matters. */
+/* The same, but always one line. The first is for quoted text, and for lines that scripts read. */
 PRINTF_LIKE(1, 2) void log_verbatim(const char *format, ...);
 PRINTF_LIKE(1, 2) void log_debug(const char *format, ...);
 

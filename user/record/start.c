@@ -211,17 +211,17 @@ static void arm(struct session *session)
 	session->is_armed = true;
 	tracer_controls(session->tracer)->armed = true;
 	if (!session->options->request_count && session->options->tracepoint_count) {
-		log_status("armed %zu tracepoint%s, for the whole system",
-			   session->options->tracepoint_count,
-			   session->options->tracepoint_count == 1 ? "" : "s");
+		log_verbatim("armed %zu tracepoint%s, for the whole system",
+			     session->options->tracepoint_count,
+			     session->options->tracepoint_count == 1 ? "" : "s");
 		return;
 	}
 	if (!session->options->request_count) {
-		log_status("armed in %s%s, timing no function", session->program, target);
+		log_verbatim("armed in %s%s, timing no function", session->program, target);
 		return;
 	}
-	log_status("armed %zu function%s in %s%s: %zu by uretprobe, %zu by exit sites", count,
-		   count == 1 ? "" : "s", session->program, target, count - by_sites, by_sites);
+	log_verbatim("armed %zu function%s in %s%s: %zu by uretprobe, %zu by exit sites", count,
+		     count == 1 ? "" : "s", session->program, target, count - by_sites, by_sites);
 }
 
 static int prepare(struct session *session, int *pidfd, struct error *err)

@@ -86,6 +86,8 @@ void messages_say(struct messages *messages, enum pace pace, const char *format,
 	if (kind->held_back)
 		log_status("%s (and %s like it, not shown)", text,
 			   format_count(kind->held_back).text);
+	else if (pace == PACE_ROUTINE)
+		log_verbatim("%s", text);
 	else
 		log_status("%s", text);
 	kind->held_back = 0;

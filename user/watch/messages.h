@@ -10,7 +10,7 @@
 #define MESSAGE_KINDS 256
 
 enum pace {
-	PACE_ROUTINE, /* what each window says as it starts and ends */
+	PACE_ROUTINE, /* what each window says as it starts and ends, which scripts read */
 	PACE_TROUBLE,
 	PACE_NOTICE, /* what would be as true of every window */
 };
