@@ -145,10 +145,7 @@ static int fail_step(struct error *err, int code, const char *step)
 			err, code,
 			"the kernel did not let us %s; run as root (sudo) outside any user namespace, and check for kernel lockdown or a security module",
 			step);
-	return fail(
-		err, code,
-		"cannot %s: %s; -v shows libbpf's account, and 'uprof doctor' checks the kernel",
-		step, strerror(-code));
+	return fail(err, code, "cannot %s: %s; -v shows libbpf's account", step, strerror(-code));
 }
 
 static int start(struct tracer *tracer, struct error *err)
