@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/sorted.h"
 #include "capture/recording_state.h"
 #include "capture/stack_tally.h"
 
@@ -134,8 +135,7 @@ static int list_old(const struct stack_data *data, int64_t cut_ns, old_sample_li
 		if (moment->time_ns < cut_ns && vec_push(old, sample))
 			return -ENOMEM;
 	}
-	if (old->count)
-		qsort(old->items, old->count, sizeof(*old->items), compare_samples);
+	vec_sort(old, compare_samples);
 	return 0;
 }
 
@@ -156,8 +156,7 @@ void stack_timeline_trim(struct stack_data *data, const struct recording *record
 		return;
 	vec_for_each(function, &recording->functions)
 		add_slowest(&calls, function, recording->limits.slowest);
-	if (calls.count)
-		qsort(calls.items, calls.count, sizeof(*calls.items), compare_ranks);
+	vec_sort(&calls, compare_ranks);
 	spare(data, &calls, cut_ns, &old, &kept);
 	vec_for_each(sample, &old)
 		if (!sample->is_spared)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
+#include "base/sorted.h"
 #include "capture/json_values.h"
 #include "capture/stack_data.h"
 
@@ -123,9 +124,7 @@ int stack_data_write(struct stack_data *data, struct recording *recording)
 
 	if (!to)
 		return -ENOMEM;
-	if (data->timeline.count)
-		qsort(data->timeline.items, data->timeline.count, sizeof(struct stack_moment),
-		      compare_times);
+	vec_sort(&data->timeline, compare_times);
 	put_names(to, data);
 	put_stacks(to, data);
 

@@ -102,10 +102,9 @@ static int bind_import(struct call_graph *graph, const struct scope *scope, cons
 {
 	uint64_t index = graph->imports.count;
 
-	if (!intmap_get(&graph->imports_by_name, (uintptr_t)name, NULL) &&
+	if (!intmap_get(&graph->imports_by_name, (uintptr_t)name, &index) &&
 	    add_import(graph, scope, name))
 		return -ENOMEM;
-	intmap_get(&graph->imports_by_name, (uintptr_t)name, &index);
 	edge->callee = graph->imports.items[index].callee;
 	edge->import = index + 1;
 	return 0;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "base/text.h"
 
 #define MOST_LISTED_IN_FULL 200
@@ -23,12 +24,6 @@ void offers_add(struct offers *offers, const char *name, const char *description
 static int compare_offers(const void *a, const void *b)
 {
 	return strcmp(((const struct offer *)a)->name, ((const struct offer *)b)->name);
-}
-
-static void sort_offers(struct offers *offers)
-{
-	if (offers->list.count)
-		qsort(offers->list.items, offers->list.count, sizeof(struct offer), compare_offers);
 }
 
 /* Namespaces are then offered one level at a time, as folders are. */
@@ -55,7 +50,7 @@ void offers_print(struct offers *offers, const struct typed_line *line)
 
 	printf("%s\n%.*s\n%s\n", offers->kind ?: "words", (int)(offers->typed - word), word,
 	       offers->typed);
-	sort_offers(offers);
+	vec_sort(&offers->list, compare_offers);
 	if (offers->list.count > MOST_LISTED_IN_FULL)
 		cut_at_namespaces(offers);
 	vec_for_each(offer, &offers->list) {

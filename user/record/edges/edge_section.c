@@ -168,9 +168,7 @@ static int add_edges_and_sites(struct builder *builder)
 		if (vec_push(&builder->sites, stored))
 			return -ENOMEM;
 	}
-	if (builder->sites.count)
-		qsort(builder->sites.items, builder->sites.count, sizeof(struct stored_site),
-		      compare_sites);
+	vec_sort(&builder->sites, compare_sites);
 	return name_all_places(builder);
 }
 
@@ -202,9 +200,7 @@ static int add_paths(struct builder *builder)
 		    vec_push(&builder->paths, path))
 			return -ENOMEM;
 	}
-	if (builder->paths.count)
-		qsort(builder->paths.items, builder->paths.count, sizeof(struct stored_path),
-		      stored_path_compare);
+	vec_sort(&builder->paths, stored_path_compare);
 	return 0;
 }
 

@@ -239,10 +239,10 @@ struct probe_cost calibration_mean_cost(const struct session *session, size_t fu
 	const struct planned_function *planned = plan_function(session->plan, function);
 	const uint64_t *rows = session->functions.items[function].rows_by_trap;
 	double count = 0, per_call_ns = 0, in_row_ns = 0;
+	bool emulated = entry_is_emulated(planned);
 
 	for (enum exit_trap exit = TRAP_STEPPED; exit < EXIT_TRAP_COUNT; exit++) {
-		struct probe_cost cost =
-			cost_by_sites(&session->calibration, entry_is_emulated(planned), exit);
+		struct probe_cost cost = cost_by_sites(&session->calibration, emulated, exit);
 
 		count += (double)rows[exit];
 		per_call_ns += (double)rows[exit] * (double)cost.per_call_ns;
