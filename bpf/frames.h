@@ -21,7 +21,7 @@
 #define SAME_STACK_BYTES 16000
 
 /* The red zone, the saved context and the oldest kind of floating-point state. */
-#define LEAST_SIGNAL_FRAME_BYTES 1024
+#define MIN_SIGNAL_FRAME_BYTES 1024
 
 /* The slot of a thread that is ending: above every frame. */
 #define SLOT_OUTERMOST (~0ULL)
@@ -85,7 +85,7 @@ static __always_inline bool has_lost_trampoline(const struct pending_return *pen
  */
 static __always_inline bool may_be_in_handler(__u64 frame_slot, __u64 slot)
 {
-	return frame_slot - slot >= LEAST_SIGNAL_FRAME_BYTES;
+	return frame_slot - slot >= MIN_SIGNAL_FRAME_BYTES;
 }
 
 static __always_inline bool is_pending_over(const struct pending_return *pending, __u64 slot,

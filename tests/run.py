@@ -18,7 +18,7 @@ from harness.sanitizers import SanitizerLog
 from kernels.suite import NO_TESTS_COLLECTED, run_kernels
 
 UNIT_SECONDS = 300
-MOST_WORKERS = 6
+MAX_WORKERS = 6
 
 
 def run_unit_test(program: Path) -> Counter[str]:
@@ -62,7 +62,7 @@ def run_pytest(flags: list[str], require_bpf: bool) -> Counter[str]:
 
 def run_end_to_end(flags: list[str], require_bpf: bool) -> Counter[str]:
     # Tests often wait for the kernel, so there are more workers than cores.
-    workers = min(len(os.sched_getaffinity(0)) + 1, MOST_WORKERS)
+    workers = min(len(os.sched_getaffinity(0)) + 1, MAX_WORKERS)
     counts = run_pytest(["-m", "not alone", "-n", str(workers), *flags], require_bpf)
     counts += run_pytest(["-m", "alone", *flags], require_bpf)
     if not counts:

@@ -15,7 +15,7 @@
 #define FUNCTION_BYTES 32
 #define PROBED_FUNCTIONS 2
 #define EVENT_BYTES 3
-#define MOST_WAITING 16
+#define MAX_WAITING 16
 #define FEWEST_ROWS_PRUNED 1024
 #define BIAS 0x555500000000
 #define CODE (BIAS + MADE_CODE_ADDRESS)
@@ -96,7 +96,7 @@ static void start_reader(struct reader *reader, const uint8_t *code)
 		add_probes(reader, function);
 	reader->steps =
 		(struct bts_steps){ reader->edges, &reader->probes, locate, .context = reader };
-	reader->matcher = (struct bts_matcher){ reader->edges, 1, .most_waiting = MOST_WAITING };
+	reader->matcher = (struct bts_matcher){ reader->edges, 1, .most_waiting = MAX_WAITING };
 	require(!bts_steps_init(&reader->steps));
 }
 
@@ -175,8 +175,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		reader.now_ns++;
 		take_event(&reader, data[at] % EVENT_COUNT, data[at + 1], data[at + 2]);
 		check_stack(&reader.cutter);
-		require(reader.matcher.rows.count <= MOST_WAITING);
-		require(reader.matcher.cuts.count <= MOST_WAITING);
+		require(reader.matcher.rows.count <= MAX_WAITING);
+		require(reader.matcher.cuts.count <= MAX_WAITING);
 	}
 	bts_matcher_settle(&reader.matcher, reader.now_ns, TRACE_ENDS, 0);
 	bts_steps_flush(&reader.steps);

@@ -13,7 +13,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/packed_capture.h"
 
-#define MOST_WORDS 8
+#define MAX_WORDS 8
 #define CAPTURE "CAPTURE"
 
 enum output {
@@ -30,7 +30,7 @@ enum output {
 static const struct invocation {
 	const struct command *command;
 	enum output output;
-	const char *words[MOST_WORDS];
+	const char *words[MAX_WORDS];
 } invocations[] = {
 	BOTH_WAYS(report_command, CAPTURE),
 	BOTH_WAYS(report_command, CAPTURE, CAPTURE),
@@ -61,7 +61,7 @@ static const struct invocation {
 /* Messages go by the stream, which leaves the descriptor to the sanitizers. */
 static int run_into(const struct invocation *invocation, int output, FILE *messages)
 {
-	char *argv[MOST_WORDS + 2] = { (char *)invocation->command->name };
+	char *argv[MAX_WORDS + 2] = { (char *)invocation->command->name };
 	auto_close int usual_output = dup(STDOUT_FILENO);
 	FILE *usual_messages = stderr;
 	int argc = 1, status;

@@ -9,10 +9,10 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/made_callees.h"
 
-#define MOST_REQUESTS 4
+#define MAX_REQUESTS 4
 
 struct requests {
-	struct probe_request items[MOST_REQUESTS];
+	struct probe_request items[MAX_REQUESTS];
 	size_t count;
 };
 
@@ -24,7 +24,7 @@ static void start_request(struct requests *requests, char letter)
 	};
 
 	for (size_t kind = 0; kind < sizeof(letters); kind++)
-		if (letter == letters[kind] && requests->count < MOST_REQUESTS)
+		if (letter == letters[kind] && requests->count < MAX_REQUESTS)
 			requests->items[requests->count++] = (struct probe_request){
 				kind, "f", "span", .value = kind == REQUEST_STATE ? "1" : NULL
 			};
@@ -140,7 +140,7 @@ static void compile_for_tracepoint(struct probe_request request)
 
 static void compile(const struct requests *requests)
 {
-	struct query queries[MOST_REQUESTS];
+	struct query queries[MAX_REQUESTS];
 	auto_vec query_list list = { 0 };
 	struct error err = { 0 };
 	int status = 0;

@@ -10,7 +10,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/made_library.h"
 
-#define MOST_FUNCTIONS 16
+#define MAX_FUNCTIONS 16
 #define RETURN_OPCODE 0xc3
 
 static const char *const names[] = {
@@ -29,14 +29,14 @@ static const char *const names[] = {
 
 static const char *make_library(const line_list *lines)
 {
-	struct made_function functions[MOST_FUNCTIONS];
-	uint8_t code[MOST_FUNCTIONS];
+	struct made_function functions[MAX_FUNCTIONS];
+	uint8_t code[MAX_FUNCTIONS];
 	size_t count = 0;
 
 	memset(code, RETURN_OPCODE, sizeof(code));
 	for (; count < ARRAY_SIZE(names); count++)
 		functions[count] = (struct made_function){ names[count], count, 1 };
-	for (size_t i = 1; i < lines->count && count < MOST_FUNCTIONS; i++, count++)
+	for (size_t i = 1; i < lines->count && count < MAX_FUNCTIONS; i++, count++)
 		functions[count] = (struct made_function){ lines->items[i], count, 1 };
 	return made_library(code, sizeof(code), functions, count);
 }

@@ -15,7 +15,7 @@
 
 #define FUNCTIONS 4
 #define HEADER_BYTES FUNCTIONS
-#define MOST_CODE_BYTES 1024
+#define MAX_CODE_BYTES 1024
 
 enum option {
 	OPTION_SITES = 1 << 0,
@@ -35,10 +35,10 @@ struct reach {
 	const struct library *library;
 	const struct made_function *function;
 	const struct planned_function *ends; /* NULL, or one whose early exits end a path */
-	bool starts[MOST_CODE_BYTES];
-	bool is_inside[MOST_CODE_BYTES]; /* an instruction, past its first byte */
-	bool is_target[MOST_CODE_BYTES];
-	bool returns[MOST_CODE_BYTES];
+	bool starts[MAX_CODE_BYTES];
+	bool is_inside[MAX_CODE_BYTES]; /* an instruction, past its first byte */
+	bool is_target[MAX_CODE_BYTES];
+	bool returns[MAX_CODE_BYTES];
 };
 
 static bool decode(const struct library *library, uint64_t offset, ZydisDecodedInstruction *decoded)
@@ -217,7 +217,7 @@ static void check_plan(const struct library *library, const struct plan *plan,
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	if (size <= HEADER_BYTES || size > HEADER_BYTES + MOST_CODE_BYTES)
+	if (size <= HEADER_BYTES || size > HEADER_BYTES + MAX_CODE_BYTES)
 		return 0;
 
 	const char *names[] = { "f", "g", "abort", data[0] & OPTION_COLD_PART ? "f.cold" : "h" };

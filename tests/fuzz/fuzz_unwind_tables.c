@@ -9,7 +9,7 @@
 #include "symbols/go_frames.h"
 #include "tests/fuzz/fuzz.h"
 
-#define MOST_ADDRESSES 32 /* in each function */
+#define MAX_ADDRESSES 32 /* in each function */
 #define STACK_BOTTOM 0x7ffc0000
 #define STACK_BYTES 4096
 
@@ -41,7 +41,7 @@ static void read_entry(const struct object *object, const struct eh_frame *frame
 
 	require(!status || status == -EBADMSG);
 	require(segment && segment->executable && fde->start < fde->end);
-	for (uint64_t at = fde->start; at < MIN(fde->end, fde->start + MOST_ADDRESSES); at++) {
+	for (uint64_t at = fde->start; at < MIN(fde->end, fde->start + MAX_ADDRESSES); at++) {
 		const struct fde *found = eh_frame_find(frames, at);
 
 		require(!found || (found->start <= at && at < found->end));
@@ -85,7 +85,7 @@ static void read_go_table(const struct object *object)
 		require(function->address >= last_end && strlen(function->name));
 		require(object_code_at(object, function->address));
 		last_end = function->address + function->size;
-		for (uint64_t i = 0; i < MIN(function->size, MOST_ADDRESSES); i++)
+		for (uint64_t i = 0; i < MIN(function->size, MAX_ADDRESSES); i++)
 			if (go_frame_row(object, &functions, function->address + i, &row))
 				apply(&row);
 	}

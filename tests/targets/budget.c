@@ -21,11 +21,11 @@
 #define KEEP_FRAME() __asm__ volatile("" ::: "rbx", "memory")
 #define US 1000LL
 #define MS 1000000LL
-#define MOST_THREADS 16
+#define MAX_THREADS 16
 #define SLOTS 4096
 #define SLOT_NS (10 * MS)
 #define LOOKS_PER_CLOCK 16
-#define MOST_TIMED_BATCHES 65536
+#define MAX_TIMED_BATCHES 65536
 
 static int64_t now_ns(clockid_t clock)
 {
@@ -121,7 +121,7 @@ static atomic_llong calls, rare_calls;
 static atomic_llong probed_ns[SLOTS], used_ns[SLOTS];
 /* The batches of calls that made up that time: how many in each slot, and how long they took. */
 static atomic_llong probed_batches[SLOTS], timed_batches;
-static int64_t batch_ns[MOST_TIMED_BATCHES];
+static int64_t batch_ns[MAX_TIMED_BATCHES];
 
 static bool goes_on(void)
 {
@@ -149,7 +149,7 @@ static void call_hot_until(int64_t until_ns)
 			continue;
 		probed_ns[slot] += cpu_ns - before_ns;
 		probed_batches[slot]++;
-		batch_ns[timed_batches++ % MOST_TIMED_BATCHES] = cpu_ns - before_ns;
+		batch_ns[timed_batches++ % MAX_TIMED_BATCHES] = cpu_ns - before_ns;
 	}
 	calls += count;
 }
@@ -272,7 +272,7 @@ static int compare_times(const void *left, const void *right)
  */
 static int64_t unstalled_batch_ns(void)
 {
-	size_t count = timed_batches < MOST_TIMED_BATCHES ? timed_batches : MOST_TIMED_BATCHES;
+	size_t count = timed_batches < MAX_TIMED_BATCHES ? timed_batches : MAX_TIMED_BATCHES;
 
 	qsort(batch_ns, count, sizeof(batch_ns[0]), compare_times);
 	return count ? batch_ns[count / 10] : 0;
@@ -299,7 +299,7 @@ static int64_t worst_second(const atomic_llong *amounts, int64_t unit_ns)
 
 static void run(int thread_count, long long length_ms)
 {
-	pthread_t threads[MOST_THREADS];
+	pthread_t threads[MAX_THREADS];
 	int64_t cpu_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID);
 
 	calls = rare_calls = timed_batches = 0;
@@ -339,7 +339,7 @@ static void *serve(void *unused)
 		for (size_t i = 0; i < sizeof(workloads) / sizeof(workloads[0]); i++)
 			if (!strcmp(workloads[i].name, name))
 				workload = workloads[i].run;
-		if (!workload || thread_count > MOST_THREADS)
+		if (!workload || thread_count > MAX_THREADS)
 			exit(2);
 		if (thread_count) {
 			run(thread_count, length_ms);

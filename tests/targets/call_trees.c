@@ -11,7 +11,7 @@
 #include "serve.h"
 
 #define THREADS 3
-#define MOST_CALLS 4096
+#define MAX_CALLS 4096
 #define DEEPEST 40 /* the kernel follows 64 uretprobes in a thread */
 #define FUNCTIONS 3
 #define INLINE static inline __attribute__((always_inline))
@@ -33,7 +33,7 @@ struct walk {
 	long depth;
 	struct call *open[DEEPEST + 1];
 	jmp_buf *catchers[DEEPEST + 1]; /* by the depth that each one's call is at, or NULL */
-	struct call calls[MOST_CALLS];
+	struct call calls[MAX_CALLS];
 };
 
 /* `chain` counts the callers that have jumped here, and end with this call. */
@@ -143,7 +143,7 @@ static void trees(long seed, long calls)
 	static struct walk walks[THREADS];
 	pthread_t threads[THREADS];
 
-	REQUIRE(calls <= MOST_CALLS);
+	REQUIRE(calls <= MAX_CALLS);
 	for (int i = 0; i < THREADS; i++) {
 		walks[i] = (struct walk){ { i, seed, seed >> 16 }, .wanted = calls };
 		REQUIRE(!pthread_create(&threads[i], NULL, grow_trees, &walks[i]));

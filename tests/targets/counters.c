@@ -15,7 +15,7 @@
 #include "serve.h"
 
 #define PAGE_BYTES 4096
-#define MOST_THREADS 8
+#define MAX_THREADS 8
 #define STACK_BYTES 65536
 
 static char *fresh_pages(long pages)
@@ -213,8 +213,8 @@ static void do_read_page(long times, long unused)
 
 static void do_threads(long count, long unused)
 {
-	pthread_t threads[MOST_THREADS];
-	long numbers[MOST_THREADS];
+	pthread_t threads[MAX_THREADS];
+	long numbers[MAX_THREADS];
 
 	for (long i = 0; i < count; i++) {
 		numbers[i] = i + 1;

@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #define TRIALS 4000
-#define MOST_RUNS 10
+#define MAX_RUNS 10
 
 static double normal(unsigned short seed[3])
 {
@@ -33,7 +33,7 @@ static double alarm_percent(size_t before, size_t after, double ratio, double no
 	int alarms = 0;
 
 	for (int trial = 0; trial < TRIALS; trial++) {
-		struct run first[MOST_RUNS], second[MOST_RUNS];
+		struct run first[MAX_RUNS], second[MAX_RUNS];
 		struct runs base = draw(first, before, 1, noise, seed);
 		struct change change =
 			change_between(base, draw(second, after, ratio, noise, seed), tests);

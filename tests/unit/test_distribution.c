@@ -13,7 +13,7 @@
 #include "tests/unit/seeds.h"
 
 #define VALUE_COUNT_BITS 12
-#define MOST_PARTS 6
+#define MAX_PARTS 6
 
 static int compare_values(const void *left, const void *right)
 {
@@ -88,8 +88,8 @@ static void assert_same(const struct distribution *a, const struct distribution 
 static void merging_parts_in_any_order_gives_the_whole(void)
 {
 	static uint64_t values[1 << VALUE_COUNT_BITS];
-	struct distribution whole = { 0 }, parts[MOST_PARTS] = { 0 };
-	size_t count = draw_values(values), left = random_between(2, MOST_PARTS);
+	struct distribution whole = { 0 }, parts[MAX_PARTS] = { 0 };
+	size_t count = draw_values(values), left = random_between(2, MAX_PARTS);
 
 	for (size_t i = 0; i < count; i++) {
 		/* So that the parts differ in their ranges, and some are empty. */

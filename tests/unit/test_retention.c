@@ -19,8 +19,8 @@
 #include "tests/unit/scratch.h"
 #include "tests/unit/seeds.h"
 
-#define MOST_FUNCTIONS 4
-#define MOST_CALLS 4000
+#define MAX_FUNCTIONS 4
+#define MAX_CALLS 4000
 #define LONGEST_CALL_BITS 20
 #define STRINGS_CAP (1 << 20) /* while --memory is under four times that */
 
@@ -28,7 +28,7 @@ struct model {
 	struct recording_limits limits;
 	size_t functions;
 	bool has_strings; /* in the functions with odd numbers */
-	VEC(struct row) calls[MOST_FUNCTIONS];
+	VEC(struct row) calls[MAX_FUNCTIONS];
 };
 
 static size_t samples_of(const struct model *model, size_t function)
@@ -64,7 +64,7 @@ static struct recording *start_recording(const struct model *model)
 
 static void make_calls(struct model *model, struct recording *recording)
 {
-	size_t calls = random_between(0, MOST_CALLS);
+	size_t calls = random_between(0, MAX_CALLS);
 	unsigned int lateness_bits = random_between(0, 11);
 	unsigned int wall_bits = random_between(1, LONGEST_CALL_BITS);
 
@@ -72,8 +72,8 @@ static void make_calls(struct model *model, struct recording *recording)
 		/* The first functions are busier, and the last start later. */
 		size_t function =
 			random_between(0, random_between(0, n * model->functions / calls));
-		int64_t turn = MOST_CALLS + n - random_of_any_size(lateness_bits);
-		struct row row = { .end_ns = turn * MOST_CALLS + n,
+		int64_t turn = MAX_CALLS + n - random_of_any_size(lateness_bits);
+		struct row row = { .end_ns = turn * MAX_CALLS + n,
 				   .raised = !random_between(0, 9),
 				   .return_value = n };
 		struct sample_value value = string_of(&row);
@@ -153,7 +153,7 @@ static void assert_slowest_of_dropped(const struct capture *capture,
 				      const struct row *calls, uint64_t most)
 {
 	size_t dropped = function->calls_seen - function->rows_retained, timed = 0;
-	bool is_kept[MOST_CALLS] = { 0 };
+	bool is_kept[MAX_CALLS] = { 0 };
 	int64_t fastest_kept = INT64_MAX;
 
 	for (size_t i = 0; i < function->slowest_rows; i++) {
@@ -191,7 +191,7 @@ static void assert_statistics_cover(const struct captured_function *function,
 }
 
 /* Runs the model, and says how many rows each function kept. */
-static void record_and_compare(struct model *model, uint64_t retained[MOST_FUNCTIONS])
+static void record_and_compare(struct model *model, uint64_t retained[MAX_FUNCTIONS])
 {
 	auto_cleanup(capture_close) struct capture capture = { 0 };
 	struct recording *recording = start_recording(model);
@@ -227,14 +227,14 @@ static struct model draw_model(uint64_t memory_bytes)
 
 	model.limits.rows = 1 + random_of_any_size(12);
 	model.limits.slowest = random_of_any_size(7);
-	model.functions = random_between(1, MOST_FUNCTIONS);
+	model.functions = random_between(1, MAX_FUNCTIONS);
 	return model;
 }
 
 static void rings_keep_the_newest_rows_however_late_they_come(void)
 {
 	struct model model = draw_model(1 << 30);
-	uint64_t retained[MOST_FUNCTIONS] = { 0 };
+	uint64_t retained[MAX_FUNCTIONS] = { 0 };
 
 	record_and_compare(&model, retained);
 	for (size_t i = 0; i < model.functions; i++)
@@ -243,10 +243,10 @@ static void rings_keep_the_newest_rows_however_late_they_come(void)
 
 static void rings_share_a_memory_cap_and_none_goes_without(void)
 {
-	struct model model = draw_model(MOST_FUNCTIONS * row_size(0) + random_of_any_size(18));
-	uint64_t retained[MOST_FUNCTIONS] = { 0 };
+	struct model model = draw_model(MAX_FUNCTIONS * row_size(0) + random_of_any_size(18));
+	uint64_t retained[MAX_FUNCTIONS] = { 0 };
 
-	model.limits.rows = MOST_CALLS;
+	model.limits.rows = MAX_CALLS;
 	record_and_compare(&model, retained);
 	/* A function that is alone may have all of it. */
 	if (model.functions == 1)
@@ -257,10 +257,10 @@ static void rings_share_a_memory_cap_and_none_goes_without(void)
 static void strings_stay_with_their_rows_at_their_own_cap(void)
 {
 	struct model model = draw_model(2 * STRINGS_CAP);
-	uint64_t retained[MOST_FUNCTIONS] = { 0 };
+	uint64_t retained[MAX_FUNCTIONS] = { 0 };
 
-	model.limits.rows = random_between(1, MOST_CALLS / 2);
-	model.functions = random_between(2, MOST_FUNCTIONS);
+	model.limits.rows = random_between(1, MAX_CALLS / 2);
+	model.functions = random_between(2, MAX_FUNCTIONS);
 	model.has_strings = true;
 	record_and_compare(&model, retained);
 	assert_int_equal(retained[0], MIN(model.calls[0].count, model.limits.rows));

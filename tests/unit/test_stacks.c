@@ -29,20 +29,20 @@ static bool is_cut(const struct stack_data *data, uint32_t node)
 
 static void stacks_without_room_still_count_for_their_leaf(void **state)
 {
-	const uint32_t first = 100, each = MOST_STACK_NODES / LEAVES;
+	const uint32_t first = 100, each = MAX_STACK_NODES / LEAVES;
 	uint64_t by_leaf[LEAVES] = { 0 }, cut = 0;
 	struct stack_tally tally;
 
 	(void)state;
-	start(&tally, MOST_STACK_LOCATIONS + 1);
-	assert_int_equal(tally.data.locations.count, MOST_STACK_LOCATIONS);
+	start(&tally, MAX_STACK_LOCATIONS + 1);
+	assert_int_equal(tally.data.locations.count, MAX_STACK_LOCATIONS);
 	for (uint32_t i = 0; i < each * LEAVES; i++) {
 		const uint32_t stack[] = { first + i % LEAVES, first + i % 1000, first + i / 1000 };
 
 		stack_tally_count(&tally, 1, i, stack, 3);
 	}
-	assert_in_range(tally.data.nodes.count, 1, MOST_STACK_NODES + LEAVES);
-	assert_in_range(tally.data.totals.count, 1, MOST_STACK_TOTALS + LEAVES);
+	assert_in_range(tally.data.nodes.count, 1, MAX_STACK_NODES + LEAVES);
+	assert_in_range(tally.data.totals.count, 1, MAX_STACK_TOTALS + LEAVES);
 	vec_for_each(total, &tally.data.totals) {
 		if (total->samples)
 			by_leaf[tally.data.nodes.items[total->node].location - first] +=
@@ -51,7 +51,7 @@ static void stacks_without_room_still_count_for_their_leaf(void **state)
 	}
 	for (int i = 0; i < LEAVES; i++)
 		assert_int_equal(by_leaf[i], each);
-	assert_int_equal(cut, each * LEAVES - (MOST_STACK_TOTALS - 1));
+	assert_int_equal(cut, each * LEAVES - (MAX_STACK_TOTALS - 1));
 	stack_tally_free(&tally);
 }
 
@@ -71,7 +71,7 @@ static void the_slowest_calls_outlive_the_timeline(void **state)
 						 .memory_bytes = 1 << 20,
 						 .slowest = 2 };
 	const struct thread_interval slow = { TID, 5000, 5900 }, usual = { TID, 9000, 9050 };
-	const int64_t samples = 3LL * MOST_TIMELINE_SAMPLES / 2;
+	const int64_t samples = 3LL * MAX_TIMELINE_SAMPLES / 2;
 	struct recording *recording = recording_create(&limits);
 	const uint32_t stack[] = { LOCATION_KERNEL };
 	struct stack_tally tally;
@@ -93,7 +93,7 @@ static void the_slowest_calls_outlive_the_timeline(void **state)
 
 	const struct thread_interval recent = { TID, tally.data.timeline_from_ns, samples };
 
-	assert_true(recent.start_ns > MOST_TIMELINE_SAMPLES / 2);
+	assert_true(recent.start_ns > MAX_TIMELINE_SAMPLES / 2);
 	assert_int_equal(samples_between(&tally.data, recent), samples - recent.start_ns);
 	assert_true(stack_timeline_covers(&tally.data, slow));
 	assert_int_equal(samples_between(&tally.data, slow), 901);
@@ -111,10 +111,10 @@ static void a_full_timeline_admits_its_gap(void **state)
 
 	(void)state;
 	start(&tally, 0);
-	for (int64_t now = 0; now < MOST_TIMELINE_SAMPLES + 10; now++)
+	for (int64_t now = 0; now < MAX_TIMELINE_SAMPLES + 10; now++)
 		stack_tally_count(&tally, 1, now, stack, 1);
-	assert_int_equal(tally.data.timeline.count, MOST_TIMELINE_SAMPLES);
-	assert_int_equal(tally.data.timeline_from_ns, MOST_TIMELINE_SAMPLES + 10);
+	assert_int_equal(tally.data.timeline.count, MAX_TIMELINE_SAMPLES);
+	assert_int_equal(tally.data.timeline_from_ns, MAX_TIMELINE_SAMPLES + 10);
 	stack_tally_free(&tally);
 }
 

@@ -2,20 +2,20 @@
 #include "analysis/bins.h"
 
 /* Narrower bins would only show noise. */
-#define LEAST_BUCKETS_PER_BIN 4
+#define MIN_BUCKETS_PER_BIN 4
 
 /* A bin is a run of whole buckets, so its count is exact. */
 struct bins bins_of(const struct distribution *distribution)
 {
 	unsigned int lowest = bucket_of(distribution->min);
 	unsigned int highest = bucket_of(distribution->max);
-	unsigned int step = LEAST_BUCKETS_PER_BIN;
+	unsigned int step = MIN_BUCKETS_PER_BIN;
 	struct bins bins = { 0 };
 	uint64_t count;
 
 	if (!distribution->count)
 		return bins;
-	while (highest / step - lowest / step >= MOST_BINS)
+	while (highest / step - lowest / step >= MAX_BINS)
 		step *= 2;
 	for (unsigned int start = lowest - lowest % step; start <= highest; start += step)
 		bins.items[bins.count++] = (struct bin){

@@ -3,7 +3,7 @@
 
 #include "capture/distribution.h"
 
-#define MOST_BINS 12
+#define MAX_BINS 12
 
 struct bin {
 	uint64_t from_ns;
@@ -13,7 +13,7 @@ struct bin {
 
 /* A histogram small enough to draw: logarithmic bins, as fine as the spread allows. */
 struct bins {
-	struct bin items[MOST_BINS];
+	struct bin items[MAX_BINS];
 	size_t count;
 	uint64_t tallest;
 };

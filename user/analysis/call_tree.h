@@ -13,7 +13,7 @@
 /* Also ends the lists of children. */
 #define CALL_TREE_ROOT 0
 /* An unknown caller stands for at least one level, so it adds none. */
-#define CALL_TREE_MOST_DEPTH NESTING_MOST_DEPTH
+#define CALL_TREE_MAX_DEPTH NESTING_MAX_DEPTH
 #define UNKNOWN_CALLER_NAME "(unknown caller)"
 
 /* A calibration is taken to allow any true cost from none to this many times itself. */

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 /* Bounds the work. Fewer degrees only widen an interval, here by a few percent at most. */
-#define MOST_DEGREES 200
+#define MAX_DEGREES 200
 #define BISECTIONS 50
 
 /* P(|t| < sqrt(degrees) * tan(angle)), which is a finite series for whole degrees of freedom. */
@@ -25,7 +25,7 @@ static double student_within(double angle, unsigned int degrees)
 
 double student_critical(double chance, uint64_t degrees)
 {
-	unsigned int used = MIN(degrees, MOST_DEGREES);
+	unsigned int used = MIN(degrees, MAX_DEGREES);
 	double low = 0;
 	double high = M_PI_2;
 
@@ -74,7 +74,7 @@ static struct side side_of(struct runs runs)
 	side.variance = fmax(runs.count > 1 ? squares / (side.count - 1) : 0, within);
 	if (runs.count > 1)
 		side.degrees = runs.count - 1;
-	else if (runs.items[0].values >= LEAST_VALUES_ALONE)
+	else if (runs.items[0].values >= MIN_VALUES_ALONE)
 		side.degrees = runs.items[0].values - 1;
 	return side;
 }
@@ -127,9 +127,9 @@ void change_allow_for(struct change *change, double bias)
 
 enum verdict change_verdict(const struct change *change)
 {
-	if (change->low_percent > 0 && change->percent >= LEAST_CHANGE_PERCENT)
+	if (change->low_percent > 0 && change->percent >= MIN_CHANGE_PERCENT)
 		return VERDICT_SLOWER;
-	if (change->high_percent < 0 && change->percent <= -LEAST_CHANGE_PERCENT)
+	if (change->high_percent < 0 && change->percent <= -MIN_CHANGE_PERCENT)
 		return VERDICT_FASTER;
 	if (change->low_percent >= -NO_CHANGE_PERCENT && change->high_percent <= NO_CHANGE_PERCENT)
 		return VERDICT_NO_CHANGE;

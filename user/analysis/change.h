@@ -11,13 +11,13 @@
 /* The chance of any wrong "slower" or "faster" in a whole comparison. */
 #define FALSE_ALARM_PERCENT 5
 /* A smaller change is never called slower or faster. */
-#define LEAST_CHANGE_PERCENT 1
+#define MIN_CHANGE_PERCENT 1
 /* "No change" means within this much, either way. */
 #define NO_CHANGE_PERCENT 5
 /* Stands in for run-to-run noise where one run cannot show it. */
 #define ASSUMED_NOISE_PERCENT 25
 /* A side of one run needs this many values in it. */
-#define LEAST_VALUES_ALONE 5
+#define MIN_VALUES_ALONE 5
 
 struct run {
 	double log_value;

@@ -146,13 +146,13 @@ static void measure(struct compared_function *function, const struct evidence si
 	change_allow_for(&function->mean, bias_ns);
 	caveats[CAVEAT_COSTS_DIFFER] =
 		!caveats[CAVEAT_METHODS_DIFFER] &&
-		100 * bias_ns >= LEAST_CHANGE_PERCENT * function->typical.before;
+		100 * bias_ns >= MIN_CHANGE_PERCENT * function->typical.before;
 	caveats[CAVEAT_FEW_CALLS] = isnan(function->typical.low_percent);
 	caveats[CAVEAT_ONE_CAPTURE] = !function->typical.noise_is_measured;
 	for (int side = 0; side < SIDE_COUNT; side++)
 		caveats[CAVEAT_MANY_UNTIMED] |=
 			100 * sides[side].untimed >
-			MOST_UNTIMED_PERCENT * (sides[side].timed + sides[side].untimed);
+			MAX_UNTIMED_PERCENT * (sides[side].timed + sides[side].untimed);
 	caveats[CAVEAT_SOME_UNTIMED] =
 		!caveats[CAVEAT_MANY_UNTIMED] && base->untimed + new->untimed > 0;
 }

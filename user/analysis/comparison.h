@@ -5,7 +5,7 @@
 #include "analysis/matching.h"
 
 /* With a larger share of a side's calls lost or untimed, the rest may not be typical. */
-#define MOST_UNTIMED_PERCENT 5
+#define MAX_UNTIMED_PERCENT 5
 
 enum caveat {
 	CAVEAT_NO_CALLS,

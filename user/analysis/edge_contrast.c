@@ -14,7 +14,7 @@
 #include "base/hash.h"
 #include "base/sorted.h"
 
-#define LEAST_RATIO 1.5
+#define MIN_RATIO 1.5
 #define FALSE_ALARM_SHARE 0.05
 #define NO_RANK UINT64_MAX
 
@@ -183,7 +183,7 @@ static void drop_doubtful(struct function_contrasts *result)
 	size_t kept = 0;
 
 	vec_for_each(edge, &result->edges)
-		if (ratio_of(edge) >= LEAST_RATIO && chance_of(edge) * tests <= FALSE_ALARM_SHARE)
+		if (ratio_of(edge) >= MIN_RATIO && chance_of(edge) * tests <= FALSE_ALARM_SHARE)
 			result->edges.items[kept++] = *edge;
 	result->edges.count = kept;
 	vec_sort(&result->edges, compare_contrasts);

@@ -9,7 +9,7 @@
 #include "capture/row_stream.h"
 
 /* Finer bins would show the edges of the capture's own buckets as ripples. */
-#define MOST_PER_OCTAVE 8
+#define MAX_PER_OCTAVE 8
 
 static int absolute_bin(double ns, int per_octave)
 {
@@ -26,13 +26,13 @@ static int bin_of_bucket(const struct log_bins *bins, unsigned int bucket)
 
 struct log_bins log_bins_of(const struct distribution *wall)
 {
-	struct log_bins bins = { .per_octave = MOST_PER_OCTAVE };
+	struct log_bins bins = { .per_octave = MAX_PER_OCTAVE };
 	uint64_t calls;
 
 	for (; wall->count; bins.per_octave--) {
 		bins.first = absolute_bin((double)wall->min, bins.per_octave);
 		bins.count = absolute_bin((double)wall->max, bins.per_octave) - bins.first + 1;
-		if (bins.count <= MAP_MOST_BINS)
+		if (bins.count <= MAP_MAX_BINS)
 			break;
 	}
 	for (unsigned int bucket = 0; (calls = distribution_next_bucket(wall, &bucket)); bucket++)

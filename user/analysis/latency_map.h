@@ -5,15 +5,15 @@
 
 /* One function's calls, reduced to what a chart can show however many there are. */
 
-#define MAP_MOST_BINS 64
-#define MAP_MOST_COLUMNS 120
+#define MAP_MAX_BINS 64
+#define MAP_MAX_COLUMNS 120
 
 /* Bin `i` starts at 2^((first + i) / per_octave) nanoseconds. */
 struct log_bins {
 	int first;
 	int per_octave;
 	int count; /* 0 without a timed call */
-	uint64_t calls[MAP_MOST_BINS];
+	uint64_t calls[MAP_MAX_BINS];
 };
 
 /* Retained rows by when they ended, in equal columns, and by wall time. */
@@ -21,7 +21,7 @@ struct latency_map {
 	int64_t from_ns;
 	int64_t to_ns;
 	size_t columns;
-	uint64_t calls[MAP_MOST_COLUMNS][MAP_MOST_BINS];
+	uint64_t calls[MAP_MAX_COLUMNS][MAP_MAX_BINS];
 };
 
 struct log_bins log_bins_of(const struct distribution *wall);

@@ -207,7 +207,7 @@ static int visit_in_place(struct nesting *nesting, const struct timed_call *time
 		return fail_no_memory(err);
 	top = unwind(thread, row);
 	depth = nesting->has_depths ? row->depth : (int64_t)thread->stack.count;
-	is_placed = depth >= 0 && depth < NESTING_MOST_DEPTH;
+	is_placed = depth >= 0 && depth < NESTING_MAX_DEPTH;
 	if (is_placed)
 		around = place(scope, row, depth, &call.placement);
 	call.around = around ? &around->mark : NULL;

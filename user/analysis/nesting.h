@@ -5,7 +5,7 @@
 
 /* Finds the call around each call, from times, threads and depths. */
 
-#define NESTING_MOST_DEPTH 1024
+#define NESTING_MAX_DEPTH 1024
 
 enum placement {
 	PLACED_OUTERMOST,

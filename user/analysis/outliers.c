@@ -26,7 +26,7 @@ struct search {
 static void offer(struct search *search, const struct stored_row *row)
 {
 	struct outliers *found = search->found;
-	bool is_full = found->count == MOST_OUTLIERS;
+	bool is_full = found->count == MAX_OUTLIERS;
 	struct outlier *place;
 
 	if (is_full && row_wall_ns(&row->base) <= row_wall_ns(&search->fastest->row))
@@ -53,7 +53,7 @@ int outliers_find(const struct capture *capture, const struct captured_function 
 	if (status)
 		return status;
 	*outliers = (struct outliers){
-		.cover_all_calls = function->slowest_rows >= MIN(dropped, MOST_OUTLIERS),
+		.cover_all_calls = function->slowest_rows >= MIN(dropped, MAX_OUTLIERS),
 		.first_end_ns = INT64_MAX,
 	};
 	for (size_t i = 0; i < function->slowest_rows; i++) {
@@ -119,7 +119,7 @@ int outliers_find_costs(const struct capture *capture, struct outliers *all, siz
 			struct error *err)
 {
 	const size_t item_size = sizeof(struct outlier *);
-	auto_free struct outlier **ranked = calloc(count * MOST_OUTLIERS + 1, item_size);
+	auto_free struct outlier **ranked = calloc(count * MAX_OUTLIERS + 1, item_size);
 	size_t calls = 0;
 	int status;
 

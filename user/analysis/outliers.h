@@ -6,7 +6,7 @@
 
 /* The slowest calls of each function by itself. */
 
-#define MOST_OUTLIERS 20
+#define MAX_OUTLIERS 20
 
 struct outlier {
 	const struct captured_function *function;
@@ -17,7 +17,7 @@ struct outlier {
 };
 
 struct outliers {
-	struct outlier items[MOST_OUTLIERS]; /* the slowest first */
+	struct outlier items[MAX_OUTLIERS]; /* the slowest first */
 	size_t count;
 	bool cover_all_calls; /* or only the retained rows */
 	/* The first and last end of a timed retained row; the first is higher if there is none. */

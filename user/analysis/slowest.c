@@ -9,7 +9,7 @@
 #include "base/intmap.h"
 #include "base/sorted.h"
 
-#define LEAST_SURPLUS 256
+#define MIN_SURPLUS 256
 #define NO_CALL_MISSING (-1)
 
 struct ranking {
@@ -75,7 +75,7 @@ static int offer(struct ranking *ranking, const struct capture *capture,
 	slowest->calls.items[slowest->calls.count++] = (struct slow_call){
 		.capture = capture, .function = function, .row = row->base, .samples = samples
 	};
-	if (slowest->calls.count >= 2 * ranking->wanted + LEAST_SURPLUS)
+	if (slowest->calls.count >= 2 * ranking->wanted + MIN_SURPLUS)
 		sort_and_trim(ranking);
 	return 0;
 }

@@ -7,7 +7,7 @@
 #include "base/sorted.h"
 #include "base/text.h"
 
-#define MOST_PATHS 8000000
+#define MAX_PATHS 8000000
 
 /* From one capture's indexes to the profile's. */
 struct translation {
@@ -73,7 +73,7 @@ static int extend_path(struct stack_profile *profile, uint32_t *at, uint32_t fun
 
 	if (!intmap_get(&profile->path_by_parent_and_function, key, &index)) {
 		parent->first_child = index;
-		if (index == MOST_PATHS || vec_push(&profile->paths, path) ||
+		if (index == MAX_PATHS || vec_push(&profile->paths, path) ||
 		    intmap_put(&profile->path_by_parent_and_function, key, index))
 			return -ENOMEM;
 	}

@@ -9,7 +9,7 @@
 /* Shared out by each ring's size, so that thousands of functions need little memory. */
 #define BUFFERED_ROWS 65536
 #define FEWEST_LANE_ROWS 16
-#define MOST_LANE_ROWS 1024
+#define MAX_LANE_ROWS 1024
 
 /* One function's rows, or all the open calls. */
 struct timeline_lane {
@@ -101,7 +101,7 @@ static int add_ring(struct timeline *timeline, const struct captured_function *f
 		    uint64_t all_rows, struct error *err)
 {
 	size_t share = (size_t)(BUFFERED_ROWS * (double)function->rows_retained / (double)all_rows);
-	size_t capacity = MIN(MAX(share, FEWEST_LANE_ROWS), MOST_LANE_ROWS);
+	size_t capacity = MIN(MAX(share, FEWEST_LANE_ROWS), MAX_LANE_ROWS);
 	struct timeline_lane *lane = add_lane(timeline, MIN(capacity, function->rows_retained));
 
 	if (!lane)

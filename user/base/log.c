@@ -14,7 +14,7 @@
 #define ERASE_LINE "\r\033[K"
 #define PREFIX "uprof: "
 #define INDENT "  "
-#define LEAST_COLUMNS 40
+#define MIN_COLUMNS 40
 
 enum layout {
 	WRAPPED,
@@ -97,7 +97,7 @@ static void write_message(const char *label, enum layout layout, const char *for
 	columns = terminal_columns();
 	log_clear_live();
 	if (layout == WRAPPED && columns && printable)
-		write_wrapped(label, printable, MAX(columns, LEAST_COLUMNS));
+		write_wrapped(label, printable, MAX(columns, MIN_COLUMNS));
 	else
 		fprintf(stderr, PREFIX "%s%s\n", label, printable ?: "out of memory");
 }

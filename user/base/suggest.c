@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 #define LONGEST_COMPARED 128
-#define MOST_EDITS 3
+#define MAX_EDITS 3
 #define SHORTEST_FRAGMENT 4
 #define FAR SIZE_MAX
 
@@ -64,13 +64,13 @@ static const char *last_component(const char *name)
 /* Whole names come before last components with as many edits, and both before fragments. */
 static size_t distance_between(const char *wanted, const char *name)
 {
-	size_t limit = least(MOST_EDITS, 1 + strlen(last_component(wanted)) / 5);
+	size_t limit = least(MAX_EDITS, 1 + strlen(last_component(wanted)) / 5);
 	size_t whole = edit_distance(wanted, name, limit);
 	size_t last = edit_distance(last_component(wanted), last_component(name), limit);
 	size_t best = least(whole == FAR ? FAR : 2 * whole, last == FAR ? FAR : 2 * last + 1);
 
 	if (best == FAR && strlen(wanted) >= SHORTEST_FRAGMENT && strcasestr(name, wanted))
-		return 2 * MOST_EDITS + 2 + strlen(name) - strlen(wanted);
+		return 2 * MAX_EDITS + 2 + strlen(name) - strlen(wanted);
 	return best;
 }
 
@@ -82,10 +82,10 @@ void suggestions_offer(struct suggestions *suggestions, const char *name)
 	for (; at < suggestions->count && suggestions->best[at].distance <= distance; at++)
 		if (!strcmp(suggestions->best[at].name, name))
 			return;
-	copy = distance == FAR || at == MOST_SUGGESTIONS ? NULL : strdup(name);
+	copy = distance == FAR || at == MAX_SUGGESTIONS ? NULL : strdup(name);
 	if (!copy)
 		return;
-	if (suggestions->count == MOST_SUGGESTIONS)
+	if (suggestions->count == MAX_SUGGESTIONS)
 		free(suggestions->best[--suggestions->count].name);
 	memmove(&suggestions->best[at + 1], &suggestions->best[at],
 		(suggestions->count++ - at) * sizeof(suggestions->best[0]));

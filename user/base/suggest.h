@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#define MOST_SUGGESTIONS 5
+#define MAX_SUGGESTIONS 5
 
 /* The names nearest to one that was not found. Set `wanted`, and leave the rest zero. */
 struct suggestions {
@@ -11,7 +11,7 @@ struct suggestions {
 	struct {
 		char *name;
 		size_t distance;
-	} best[MOST_SUGGESTIONS];
+	} best[MAX_SUGGESTIONS];
 	size_t count;
 };
 

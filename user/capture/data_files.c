@@ -10,7 +10,7 @@
 
 #define BLOCK_BYTES (256UL * 1024)
 /* Waiting for the disk once for each of a thousand files would take seconds. */
-#define MOST_SYNCED_FILES 8
+#define MAX_SYNCED_FILES 8
 
 /* Writes one file after another, in blocks. The first failure is kept, and ends all writing. */
 struct sink {
@@ -170,7 +170,7 @@ int data_files_write(struct capture_output *output, const struct recording *reco
 	auto_free char *block = malloc(BLOCK_BYTES);
 	struct sink sink = {
 		.output = output,
-		.wait_for_disk = recording->called_functions <= MOST_SYNCED_FILES,
+		.wait_for_disk = recording->called_functions <= MAX_SYNCED_FILES,
 		.block = block,
 	};
 

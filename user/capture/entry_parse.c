@@ -10,7 +10,7 @@
 #include "capture/listed_files.h"
 #include "capture/statistics_json.h"
 
-#define MOST_COLUMNS 1024
+#define MAX_STORED_COLUMNS 1024
 
 static void read_books(const struct fields *entry, const struct capture *capture,
 		       struct captured_function *function)
@@ -101,7 +101,7 @@ static int read_samples(const struct fields *root, struct captured_function *fun
 	if (types && json_array_size(types) != json_array_size(names))
 		fields_reject(&all_types, function->label,
 			      "does not have one type for each of its sampleColumns");
-	if (json_array_size(names) > MOST_COLUMNS)
+	if (json_array_size(names) > MAX_STORED_COLUMNS)
 		fields_reject(&all_names, function->label, "has too many columns");
 	for (size_t i = 0; i < json_array_size(names) && !fields_failed(root); i++) {
 		struct sample_column sample = { .name = json_string_value(
@@ -131,8 +131,8 @@ static void read_width(const struct fields *entry, const struct fields *root,
 	size_t named = capture->base_columns.count + function->samples.count;
 
 	function->columns = field_count(holder, "columnsPerRow", REQUIRED);
-	if (function->columns > MOST_COLUMNS)
-		fields_reject(holder, "columnsPerRow", "is more than %d", MOST_COLUMNS);
+	if (function->columns > MAX_STORED_COLUMNS)
+		fields_reject(holder, "columnsPerRow", "is more than %d", MAX_STORED_COLUMNS);
 	if (function->columns < named || (function->columns > named && !capture->from_observer))
 		fields_reject(holder, "columnsPerRow",
 			      "does not match the %zu baseColumns and sampleColumns", named);

@@ -13,7 +13,7 @@
 
 #define LARGEST_FILE (256LL << 20)
 /* Parsed, a value of three bytes can take over 200. uprof's own take fifteen bytes or more. */
-#define MOST_VALUES (1 << 24)
+#define MAX_VALUES (1 << 24)
 #define UTF8_MARK "\xef\xbb\xbf"
 #define BLOCK_UNITS 256
 
@@ -91,11 +91,11 @@ static bool has_too_many_values(int fd)
 	size_t marks = 0;
 	ssize_t got;
 
-	for (off_t at = 0; marks <= MOST_VALUES && (got = pread(fd, block, sizeof(block), at)) > 0;
+	for (off_t at = 0; marks <= MAX_VALUES && (got = pread(fd, block, sizeof(block), at)) > 0;
 	     at += got)
 		for (ssize_t i = 0; i < got; i++)
 			marks += block[i] == ',' || block[i] == '{' || block[i] == '[';
-	return marks > MOST_VALUES;
+	return marks > MAX_VALUES;
 }
 
 int json_file_load(int fd, const char *path, json_t **value, struct error *err)
@@ -107,9 +107,9 @@ int json_file_load(int fd, const char *path, json_t **value, struct error *err)
 	if (!fstat(fd, &file) && file.st_size > LARGEST_FILE)
 		return fail(err, -EFBIG, "%s is over the %s that a JSON file may have", path,
 			    format_size(LARGEST_FILE).text);
-	if (file.st_size > MOST_VALUES && has_too_many_values(fd))
+	if (file.st_size > MAX_VALUES && has_too_many_values(fd))
 		return fail(err, -EFBIG, "%s has over the %d values that a JSON file may have",
-			    path, MOST_VALUES);
+			    path, MAX_VALUES);
 	errno = 0;
 	*value = load(&source, 0, &error);
 	/* An integer beyond 64 bits, perhaps under a key that means nothing to us. */

@@ -13,7 +13,7 @@
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 /* A hole takes no room on disk, so a tiny file could claim any amount of memory. */
-#define MOST_HOLE_BYTES (4 << 20)
+#define MAX_HOLE_BYTES (4 << 20)
 
 static bool stays_in_folder(const char *path)
 {
@@ -186,10 +186,10 @@ int listed_file_load(const struct capture *capture, struct listed_file *file, st
 
 	if (fd < 0)
 		return fd;
-	if (hole_bytes(fd, (off_t)file->bytes) > MOST_HOLE_BYTES)
+	if (hole_bytes(fd, (off_t)file->bytes) > MAX_HOLE_BYTES)
 		return fail_damaged_file(capture, file->path, err,
 					 "is damaged: over %s of it was never written",
-					 format_size(MOST_HOLE_BYTES).text);
+					 format_size(MAX_HOLE_BYTES).text);
 	file->content = calloc(1, file->bytes + 1);
 	if (!file->content)
 		return fail_no_memory(err);

@@ -15,7 +15,7 @@
 #include "capture/sections.h"
 #include "capture/wall_clock.h"
 
-#define MOST_UNUSED_RING_BYTES (1ULL << 30)
+#define MAX_UNUSED_RING_BYTES (1ULL << 30)
 
 /* Functions here return 0 or -ENOMEM, and leave faults in their `fields`. */
 
@@ -192,9 +192,9 @@ static int check_claims(const struct fields *root, const struct capture *capture
 		if (json_object_set_new(paths, function->path, json_null()))
 			return -ENOMEM;
 	}
-	if (unused_bytes > MOST_UNUSED_RING_BYTES)
+	if (unused_bytes > MAX_UNUSED_RING_BYTES)
 		fields_reject(root, "timing", "has rings with over %s of unused slots",
-			      format_size(MOST_UNUSED_RING_BYTES).text);
+			      format_size(MAX_UNUSED_RING_BYTES).text);
 	if (slowest_bytes > capture->slowest_file.bytes)
 		fields_reject(root, "timing", "has more slowestRows than their file holds");
 	return 0;

@@ -20,7 +20,7 @@
 
 #define FOLDER_MODE 0700
 #define FILE_MODE 0600
-#define MOST_DEFAULT_NAMES 10000
+#define MAX_DEFAULT_NAMES 10000
 #define CLAIM_NOTE "uprof is still recording this capture, or was killed before it finished.\n"
 
 struct capture_output {
@@ -248,7 +248,7 @@ int capture_output_claim(const char *path, const char *program, struct capture_o
 	if (!name)
 		return fail_no_memory(err);
 	status = claim_path(strdup(name), NULL, false, output, err);
-	for (int i = 2; status == -EEXIST && i <= MOST_DEFAULT_NAMES; i++)
+	for (int i = 2; status == -EEXIST && i <= MAX_DEFAULT_NAMES; i++)
 		status = claim_path(text_format("%s-%d", name, i), NULL, false, output, err);
 	return status;
 }

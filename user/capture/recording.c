@@ -8,8 +8,8 @@
 #include "base/cleanup.h"
 #include "capture/recording_state.h"
 
-#define MOST_BLIND_INTERVALS 10000
-#define MOST_THREADS 65536
+#define MAX_BLIND_INTERVALS 10000
+#define MAX_THREADS 65536
 /* The target's owner picks the size, and hashing delays arming. */
 #define LARGEST_HASHED_SOURCE (1LL << 30)
 
@@ -162,7 +162,7 @@ int recording_add_blind_interval(struct recording *recording, const struct blind
 	int status = 0;
 
 	recording->blind_interval_count++;
-	if (recording->blind_intervals.count == MOST_BLIND_INTERVALS)
+	if (recording->blind_intervals.count == MAX_BLIND_INTERVALS)
 		return 0;
 	added.cause = copy_text(blind->cause, &status);
 	if (!status && !vec_push(&recording->blind_intervals, added))
@@ -177,7 +177,7 @@ int recording_name_thread(struct recording *recording, int64_t tid, const char *
 	char *copy;
 
 	if (!intmap_get(&recording->thread_by_tid, tid, &index)) {
-		if (index == MOST_THREADS)
+		if (index == MAX_THREADS)
 			return 0;
 		if (vec_reserve(&recording->threads, index + 1) ||
 		    intmap_put(&recording->thread_by_tid, tid, index))

@@ -6,11 +6,11 @@
 #include "capture/format.h"
 #include "capture/recording_state.h"
 
-#define MOST_RESERVED_ROWS 32
+#define MAX_RESERVED_ROWS 32
 #define STRINGS_SHARE_OF_MEMORY 4
-#define LEAST_STRINGS_CAP (1ULL << 20)
+#define MIN_STRINGS_CAP (1ULL << 20)
 /* A ring this short gives up no more rows to make room for strings. */
-#define LEAST_DONOR_ROWS 16
+#define MIN_DONOR_ROWS 16
 #define DONATIONS_BETWEEN_CHOICES 64
 
 void recorded_function_free_rows(struct recorded_function *function)
@@ -63,7 +63,7 @@ static uint64_t rows_allowed(const struct recording *recording, const struct rin
 	uint64_t functions = recording->functions.count;
 	uint64_t size = row_size(ring->samples);
 	uint64_t share = recording->limits.memory_bytes / size / (2 * functions);
-	uint64_t each = MIN(MAX(share, 1), MIN(recording->limits.rows, MOST_RESERVED_ROWS));
+	uint64_t each = MIN(MAX(share, 1), MIN(recording->limits.rows, MAX_RESERVED_ROWS));
 	uint64_t reserved = (functions - recording->called_functions) * each;
 	uint64_t spare = recording->spare_bytes / size;
 	uint64_t allowed = spare > reserved ? spare - reserved : 0;
@@ -176,7 +176,7 @@ static void choose_donor(struct recording *recording)
 	vec_for_each(index, &recording->string_functions) {
 		const struct recorded_function *function = &recording->functions.items[*index];
 
-		if (function->ring.count > LEAST_DONOR_ROWS &&
+		if (function->ring.count > MIN_DONOR_ROWS &&
 		    function->shape->strings.bytes > most) {
 			most = function->shape->strings.bytes;
 			recording->string_donor = *index;
@@ -191,13 +191,13 @@ static void choose_donor(struct recording *recording)
 static bool make_room_for_string(struct recording *recording, uint64_t cost)
 {
 	uint64_t cap =
-		MAX(recording->limits.memory_bytes / STRINGS_SHARE_OF_MEMORY, LEAST_STRINGS_CAP);
+		MAX(recording->limits.memory_bytes / STRINGS_SHARE_OF_MEMORY, MIN_STRINGS_CAP);
 
 	while (recording->string_bytes + cost > cap) {
 		struct recorded_function *donor =
 			&recording->functions.items[recording->string_donor];
 
-		if (!recording->donations_left || donor->ring.count <= LEAST_DONOR_ROWS)
+		if (!recording->donations_left || donor->ring.count <= MIN_DONOR_ROWS)
 			choose_donor(recording);
 		if (!recording->donations_left)
 			return false;

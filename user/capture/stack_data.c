@@ -8,8 +8,8 @@
 #include "capture/sections.h"
 #include "capture/string_pool.h"
 
-#define MOST_STRING_BYTES (64U << 20)
-#define MOST_WARNINGS 20
+#define MAX_NAME_TABLE_BYTES (64U << 20)
+#define MAX_WARNINGS 20
 
 int stack_data_init(struct stack_data *data)
 {
@@ -53,7 +53,7 @@ uint32_t stack_data_intern(struct stack_data *data, const char *text)
 		if (!strcmp(data->strings.items[index], valid))
 			return index;
 	index = data->strings.count;
-	if (data->string_bytes >= MOST_STRING_BYTES || vec_reserve(&data->strings, index + 1) ||
+	if (data->string_bytes >= MAX_NAME_TABLE_BYTES || vec_reserve(&data->strings, index + 1) ||
 	    intmap_put(&data->string_by_hash, key, index))
 		return STACK_NO_TEXT;
 	data->string_bytes += string_cost(strlen(valid));
@@ -68,11 +68,11 @@ bool capture_has_stacks(const struct capture *capture)
 
 void stack_data_warn(struct stack_data *data, const char *text)
 {
-	if (data->warnings.count > MOST_WARNINGS)
+	if (data->warnings.count > MAX_WARNINGS)
 		return;
 
 	uint32_t index = stack_data_intern(
-		data, data->warnings.count < MOST_WARNINGS ? text : "more warnings were left out");
+		data, data->warnings.count < MAX_WARNINGS ? text : "more warnings were left out");
 
 	for (size_t i = 0; i < data->warnings.count; i++)
 		if (data->warnings.items[i] == index)

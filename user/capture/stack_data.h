@@ -14,8 +14,8 @@
  */
 
 /* With the frames that stand for the kernel and for missing callers. */
-#define STACK_MOST_DEPTH 514
-#define STACK_MOST_PLACES 64
+#define STACK_MAX_DEPTH 514
+#define STACK_MAX_PLACES 64
 
 /* Index 0 of each table. */
 #define STACK_NO_TEXT 0

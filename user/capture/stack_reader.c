@@ -9,7 +9,7 @@
 #include "capture/stack_data.h"
 
 /* So that a sum of times, at one sample a second, fits in 63 bits. */
-#define MOST_SAMPLES (1ULL << 33)
+#define MAX_SAMPLES (1ULL << 33)
 
 /* After the first fault every number is 0, and nothing that was read may be used. */
 struct input {
@@ -109,7 +109,7 @@ static void read_locations(struct input *in, struct stack_data *data)
 
 		location.file = take_below(in, data->files.count);
 		location.address = take(in);
-		location.place_count = take_below(in, STACK_MOST_PLACES + 1) ?: reject(in);
+		location.place_count = take_below(in, STACK_MAX_PLACES + 1) ?: reject(in);
 		for (size_t i = 0; i < location.place_count; i++) {
 			struct stack_place place;
 
@@ -138,7 +138,7 @@ static void read_nodes(struct input *in, struct stack_data *data)
 		struct stack_node node = { .parent = data->nodes.count - distance };
 
 		node.location = take_below(in, data->locations.count);
-		if (in->status || depths[node.parent] == STACK_MOST_DEPTH) {
+		if (in->status || depths[node.parent] == STACK_MAX_DEPTH) {
 			reject(in);
 			return;
 		}
@@ -261,7 +261,7 @@ int stack_data_read(const struct capture *capture, struct stack_data *data, stru
 	data->excludes_kernel = json_is_true(json_object_get(facts->object, "excludesKernel"));
 	if (!data->frequency_hz || data->frequency_hz > NS_PER_SECOND)
 		fields_reject(facts, "frequencyHz", "is not a possible rate");
-	if (samples > MOST_SAMPLES)
+	if (samples > MAX_SAMPLES)
 		fields_reject(facts, "samples", "is too large");
 	if (!section.file.content)
 		fields_reject(facts, "file", "is missing");

@@ -84,7 +84,7 @@ uint32_t stack_tally_add_location(struct stack_tally *tally, uint32_t file, uint
 {
 	struct stack_data *data = &tally->data;
 
-	if (data->locations.count == MOST_STACK_LOCATIONS ||
+	if (data->locations.count == MAX_STACK_LOCATIONS ||
 	    vec_push(&data->locations, (struct stack_location){ .address = address, .file = file }))
 		return LOCATION_NOT_KEPT;
 	return data->locations.count - 1;
@@ -110,9 +110,9 @@ static uint32_t count_whole(struct stack_tally *tally, uint32_t thread, const ui
 	uint32_t node = STACK_ROOT;
 
 	do
-		node = find_node(tally, node, locations[--count], MOST_STACK_NODES);
+		node = find_node(tally, node, locations[--count], MAX_STACK_NODES);
 	while (node != STACK_ROOT && count);
-	return add_to_total(tally, thread, node, MOST_STACK_TOTALS) ? node : STACK_ROOT;
+	return add_to_total(tally, thread, node, MAX_STACK_TOTALS) ? node : STACK_ROOT;
 }
 
 /* This adds at most a node and a total for each location. */
@@ -120,7 +120,7 @@ static uint32_t count_innermost(struct stack_tally *tally, uint32_t thread, uint
 {
 	uint32_t node = find_node(tally, NODE_NOT_KEPT, location, SIZE_MAX);
 
-	if (add_to_total(tally, thread, node, MOST_STACK_TOTALS) ||
+	if (add_to_total(tally, thread, node, MAX_STACK_TOTALS) ||
 	    add_to_total(tally, STACK_OTHER_THREADS, node, SIZE_MAX))
 		return node;
 	tally->data.totals.items[TOTAL_NOT_KEPT].samples++;
@@ -135,6 +135,6 @@ void stack_tally_count(struct stack_tally *tally, uint32_t thread, int64_t time_
 
 	moment.node = count_whole(tally, thread, locations, count)
 			      ?: count_innermost(tally, thread, locations[0]);
-	if (data->timeline.count == MOST_TIMELINE_SAMPLES || vec_push(&data->timeline, moment))
+	if (data->timeline.count == MAX_TIMELINE_SAMPLES || vec_push(&data->timeline, moment))
 		data->timeline_from_ns = MAX(data->timeline_from_ns, time_ns + 1);
 }

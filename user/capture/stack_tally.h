@@ -4,11 +4,11 @@
 #include "capture/stack_data.h"
 
 /* What bounds the memory of stack samples. docs/stacks.md lists these for users. */
-#define MOST_STACK_LOCATIONS 190000
-#define MOST_STACK_NODES 1300000
-#define MOST_STACK_TOTALS 500000
-#define MOST_STACK_THREADS 65536
-#define MOST_TIMELINE_SAMPLES (1 << 20)
+#define MAX_STACK_LOCATIONS 190000
+#define MAX_STACK_NODES 1300000
+#define MAX_STACK_TOTALS 500000
+#define MAX_STACK_THREADS 65536
+#define MAX_TIMELINE_SAMPLES (1 << 20)
 
 /* Locations that every tally starts with. Each has a function of the same index. */
 enum {
@@ -38,7 +38,7 @@ int stack_tally_name_location(struct stack_tally *tally, uint32_t location, enum
 			      uint32_t name);
 
 /*
- * Counts a sample of 1 to STACK_MOST_DEPTH locations, innermost first. Without room for a new
+ * Counts a sample of 1 to STACK_MAX_DEPTH locations, innermost first. Without room for a new
  * stack it keeps the innermost alone, under LOCATION_NOT_KEPT.
  */
 void stack_tally_count(struct stack_tally *tally, uint32_t thread, int64_t time_ns,

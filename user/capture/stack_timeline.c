@@ -10,8 +10,8 @@
 #include "capture/stack_tally.h"
 
 /* The rest is for what comes before the next trim. */
-#define TRIM_AT (MOST_TIMELINE_SAMPLES / 8 * 7)
-#define MOST_SPARED (MOST_TIMELINE_SAMPLES / 8)
+#define TRIM_AT (MAX_TIMELINE_SAMPLES / 8 * 7)
+#define MAX_SPARED (MAX_TIMELINE_SAMPLES / 8)
 
 struct slow_interval {
 	struct thread_interval interval;
@@ -108,7 +108,7 @@ static size_t first_from(const old_sample_list *old, int64_t tid, int64_t time_n
 static void spare(const struct stack_data *data, const slow_interval_list *calls, int64_t cut_ns,
 		  old_sample_list *old, thread_interval_list *kept)
 {
-	size_t room = MOST_SPARED;
+	size_t room = MAX_SPARED;
 
 	vec_for_each(call, calls) {
 		struct thread_interval interval = call->interval;

@@ -9,7 +9,7 @@
 #include "capture/statistics_json.h"
 
 /* Leaves room to add up the counts of any number of captures. */
-#define MOST_HITS (1ULL << 48)
+#define MAX_HITS (1ULL << 48)
 
 static int read_states(const struct fields *fields, struct state_source *source)
 {
@@ -32,7 +32,7 @@ static int read_states(const struct fields *fields, struct state_source *source)
 	}
 	for (int fate = 0; fate < STATE_HITS; fate++)
 		accounted += source->counts[fate];
-	if (accounted != source->counts[STATE_HITS] || accounted > MOST_HITS)
+	if (accounted != source->counts[STATE_HITS] || accounted > MAX_HITS)
 		fields_reject(fields, "hits", "is not the sum of what became of them");
 	return status;
 }

@@ -48,7 +48,7 @@ int state_store_find_state(struct state_store *store, const char *value, bool is
 
 	if (vec_reserve(&store->states, count + 1))
 		return -ENOMEM;
-	string = hold(&store->values, value, count < MOST_STATES);
+	string = hold(&store->values, value, count < MAX_STATES);
 	if (string && string->users == 1) {
 		string->index = (int64_t)count;
 		store->states.items[store->states.count++] =
@@ -56,13 +56,13 @@ int state_store_find_state(struct state_store *store, const char *value, bool is
 	}
 	if (string)
 		return (int)string->index;
-	if (count < MOST_STATES)
+	if (count < MAX_STATES)
 		return -ENOMEM;
-	if (count == MOST_STATES)
+	if (count == MAX_STATES)
 		store->states.items[store->states.count++] =
 			(struct stored_state){ .value = OTHER_STATES, .is_text = true };
 	store->counts[STATE_STAYS_IN_OTHER]++;
-	return MOST_STATES;
+	return MAX_STATES;
 }
 
 /* NULL if there is no room for it. */
@@ -73,7 +73,7 @@ static struct keyed_state *find_keyed(struct state_store *store, const struct st
 
 	if (intmap_get(&store->keyed_index, identity, &index))
 		return &store->keyed.items[index];
-	if (index == MOST_KEYED_STATES || vec_reserve(&store->keyed, index + 1) ||
+	if (index == MAX_KEYED_STATES || vec_reserve(&store->keyed, index + 1) ||
 	    intmap_put(&store->keyed_index, identity, index))
 		return NULL;
 	stay->key->users++;

@@ -9,9 +9,9 @@
 
 /* One source's stays while they are in memory: bounded statistics, and a ring of the newest. */
 
-#define MOST_STATES 1024
-#define MOST_KEYED_STATES 8192
-#define MOST_STAYS 1000000
+#define MAX_STATES 1024
+#define MAX_KEYED_STATES 8192
+#define MAX_STAYS 1000000
 
 struct stored_state {
 	const char *value; /* borrowed from the pool, or constant */
@@ -58,7 +58,7 @@ void state_store_free(struct state_store *store);
 /* Counts one more user of the key, until state_store_add() takes it over. NULL without memory. */
 struct pooled_string *state_store_hold_key(struct state_store *store, const char *text);
 
-/* Returns the state's number, or -ENOMEM. Those past MOST_STATES share one. */
+/* Returns the state's number, or -ENOMEM. Those past MAX_STATES share one. */
 int state_store_find_state(struct state_store *store, const char *value, bool is_text);
 
 /* It cannot fail: what there is no memory for is counted as dropped. */

@@ -7,9 +7,9 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
-#define LEAST_SHARE 0.03
+#define MIN_SHARE 0.03
 #define PASSED_ON_SHARE 0.9
-#define MOST_PLANNED 128
+#define MAX_PLANNED 128
 /* Below this many functions with names, those without are worth timing too. */
 #define ENOUGH_NAMED 4
 
@@ -65,9 +65,9 @@ static char *first_pattern(const struct sampled_function *function)
 static int list_hot(const struct stack_profile *profile, candidate_list *hot)
 {
 	auto_free const struct sampled_function **ranked = stack_profile_rank(profile, BY_TOTAL);
-	double least = LEAST_SHARE * (double)stack_profile_time(profile).samples;
+	double least = MIN_SHARE * (double)stack_profile_time(profile).samples;
 
-	for (size_t i = 0; ranked && i < profile->functions.count && hot->count < MOST_PLANNED;
+	for (size_t i = 0; ranked && i < profile->functions.count && hot->count < MAX_PLANNED;
 	     i++) {
 		struct candidate candidate = { .sampled = ranked[i] };
 		enum code_kind kind = ranked[i]->kind;
@@ -170,7 +170,7 @@ int candidates_find(const struct stack_profile *profile, pid_t pid, enum return_
 		    size_t most, candidate_list *candidates, struct error *err)
 {
 	auto_cleanup(candidates_free) candidate_list hot = { 0 };
-	struct probe_request requests[MOST_PLANNED] = { 0 };
+	struct probe_request requests[MAX_PLANNED] = { 0 };
 	struct plan_options options = { .requests = requests, .returns = returns };
 	struct kernel_features features;
 	struct plan *plan;

@@ -17,12 +17,12 @@
 #define SAMPLING_HZ 499
 #define PROBING_NS (1500 * NS_PER_MS)
 #define IDLE_SHARE_OF_CORE 0.02
-#define MOST_CANDIDATES 32
-#define MOST_CHOSEN 10
-#define LEAST_RETURNS 2
+#define MAX_CANDIDATES 32
+#define MAX_CHOSEN 10
+#define MIN_RETURNS 2
 /* The probes' own time would be nearly all that the rows of a shorter function show. */
 #define SHORTEST_CALL_NS 250
-#define LEAST_COST_MULTIPLE 2
+#define MIN_COST_MULTIPLE 2
 
 #define HOW_TO_NAME \
 	"name a function, as in 'uprof attach --pid %d -f NAME' ('uprof list --pid %d' shows them)"
@@ -106,11 +106,11 @@ static enum merit merit_of(const struct candidate *candidate, const struct captu
 	double calls_while_sampling;
 
 	/* Calls that end at a tail jump are seen, but have no time. */
-	if (!function || function->statistics.wall.count < LEAST_RETURNS)
+	if (!function || function->statistics.wall.count < MIN_RETURNS)
 		return MERIT_NONE;
 	/* Probes slow a very hot function so much that its rate, below, hides how short it is. */
 	if (figure_of(&function->statistics.wall, FIGURE_P50) <
-	    LEAST_COST_MULTIPLE * (double)function->facts.cost.in_row_ns)
+	    MIN_COST_MULTIPLE * (double)function->facts.cost.in_row_ns)
 		return MERIT_TOO_SHORT;
 	calls_while_sampling = (double)function->calls_seen * SAMPLING_NS /
 			       (double)function_armed_ns(capture, function);
@@ -125,7 +125,7 @@ static int pick(candidate_list *candidates, const struct capture *capture, struc
 		if (merit == MERIT_TOO_SHORT && choice->patterns.count)
 			break;
 		vec_for_each(candidate, candidates) {
-			if (choice->patterns.count == MOST_CHOSEN ||
+			if (choice->patterns.count == MAX_CHOSEN ||
 			    merit_of(candidate, capture) != merit)
 				continue;
 			if (vec_push(&choice->patterns, candidate->pattern))
@@ -141,7 +141,7 @@ static int try_candidates(const struct record_options *options, candidate_list *
 {
 	auto_cleanup(trial_close) struct trial trial = { 0 };
 	struct record_options probing = trial_options(options, PROBING_NS);
-	struct probe_request requests[MOST_CANDIDATES] = { 0 };
+	struct probe_request requests[MAX_CANDIDATES] = { 0 };
 	int status;
 
 	vec_for_each(candidate, candidates)
@@ -179,7 +179,7 @@ int choice_make(const struct record_options *options, struct choice *choice, str
 	if (!status)
 		status = check_busy(options, &profile, &trial.capture, err);
 	if (!status)
-		status = candidates_find(&profile, options->pid, options->returns, MOST_CANDIDATES,
+		status = candidates_find(&profile, options->pid, options->returns, MAX_CANDIDATES,
 					 &candidates, err);
 	if (!status && candidates.count)
 		status = try_candidates(options, &candidates, choice, err);

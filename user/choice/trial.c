@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
-#define MOST_OPEN_FOLDERS 4
+#define MAX_OPEN_FOLDERS 4
 
 static int make_folder(struct trial *trial, struct error *err)
 {
@@ -64,6 +64,6 @@ void trial_close(struct trial *trial)
 {
 	capture_close(&trial->capture);
 	if (trial->folder)
-		nftw(trial->folder, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+		nftw(trial->folder, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 	free(take_pointer(trial->folder));
 }

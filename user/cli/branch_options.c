@@ -7,8 +7,8 @@
 #include "cli/capture_options.h"
 
 #define MAX_BRANCH_DEPTH 16
-#define LEAST_AUX_BYTES (64U << 10)
-#define MOST_AUX_BYTES (1U << 30)
+#define MIN_AUX_BYTES (64U << 10)
+#define MAX_AUX_BYTES (1U << 30)
 
 static int set_source(void *field, const char *value, struct error *err)
 {
@@ -36,8 +36,7 @@ static int set_aux_size(void *field, const char *value, struct error *err)
 	const uint64_t *bytes = field;
 	int status = parse_size(value, field, err);
 
-	if (!status &&
-	    (*bytes < LEAST_AUX_BYTES || *bytes > MOST_AUX_BYTES || *bytes & (*bytes - 1)))
+	if (!status && (*bytes < MIN_AUX_BYTES || *bytes > MAX_AUX_BYTES || *bytes & (*bytes - 1)))
 		return fail(err, -EINVAL,
 			    "'%s' is not a power of two from 64K to 1G; give a size such as 32M",
 			    value);

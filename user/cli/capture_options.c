@@ -11,11 +11,11 @@
 #define DEFAULT_ROWS 16000
 #define DEFAULT_MEMORY_BYTES (256U << 20)
 #define DEFAULT_SLOWEST 100
-#define LEAST_BUDGET_PERCENT 0.01
+#define MIN_BUDGET_PERCENT 0.01
 #define MAX_SLOWEST 100000
 #define MAX_ROWS (1ULL << 32)
-#define LEAST_BUFFER_BYTES (4U << 10)
-#define MOST_BUFFER_BYTES (1U << 30)
+#define MIN_BUFFER_BYTES (4U << 10)
+#define MAX_BUFFER_BYTES (1U << 30)
 
 static int set_returns(void *field, const char *value, struct error *err)
 {
@@ -36,10 +36,10 @@ static int set_budget(void *field, const char *value, struct error *err)
 		return 0;
 	if (parse_percent(value, percent, err))
 		return -EINVAL;
-	if (*percent < LEAST_BUDGET_PERCENT || *percent > 100)
+	if (*percent < MIN_BUDGET_PERCENT || *percent > 100)
 		return fail(err, -EINVAL,
 			    "'%s' is out of range; give a percentage from %g to 100, or none",
-			    value, LEAST_BUDGET_PERCENT);
+			    value, MIN_BUDGET_PERCENT);
 	return 0;
 }
 
@@ -68,7 +68,7 @@ static int set_buffer(void *field, const char *value, struct error *err)
 	const uint64_t *bytes = field;
 	int status = parse_size(value, field, err);
 
-	if (!status && (*bytes < LEAST_BUFFER_BYTES || *bytes > MOST_BUFFER_BYTES))
+	if (!status && (*bytes < MIN_BUFFER_BYTES || *bytes > MAX_BUFFER_BYTES))
 		return fail(err, -EINVAL, "'%s' is out of range; give a size from 4K to 1G", value);
 	return status;
 }

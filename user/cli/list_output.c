@@ -12,7 +12,7 @@
 
 /* A longer name gets a line of its own, or in a pipe pushes the rest of its row along. */
 #define WIDEST_NAME_COLUMN 48
-#define LEAST_REASON_COLUMN 28
+#define MIN_REASON_COLUMN 28
 
 struct column_widths {
 	int name;
@@ -64,7 +64,7 @@ static void print_row(const struct page *page, struct column_widths widths, cons
 	}
 	cells = text_format("%-*s  %-9s  %-4s  %-*s  ", widths.name, shown_name ?: "?", method,
 			    cost, widths.file, shown_file ?: "?");
-	if (cells && text_width(cells) + LEAST_REASON_COLUMN <= page->width) {
+	if (cells && text_width(cells) + MIN_REASON_COLUMN <= page->width) {
 		page_paragraph(page, STYLE_PLAIN, cells, "%s", reason);
 		return;
 	}

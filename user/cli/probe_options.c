@@ -7,7 +7,7 @@
 #include "base/units.h"
 
 #define DEFAULT_STATE_KEYS 65536
-#define MOST_STATE_KEYS 1000000
+#define MAX_STATE_KEYS 1000000
 
 static int add_request(struct probe_settings *settings, struct probe_request request,
 		       struct error *err)
@@ -87,7 +87,7 @@ static int add_state(void *field, const char *value, struct error *err)
 
 static int set_most_keys(void *field, const char *value, struct error *err)
 {
-	return parse_count(value, 1, MOST_STATE_KEYS, field, err);
+	return parse_count(value, 1, MAX_STATE_KEYS, field, err);
 }
 
 static struct probe_request *current_request(struct probe_settings *settings, struct error *err)

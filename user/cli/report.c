@@ -19,7 +19,7 @@ struct chosen_iteration {
 	uint64_t number;
 };
 
-#define MOST_ROWS 1000000
+#define MAX_ROWS 1000000
 
 struct report_settings {
 	bool json;
@@ -46,7 +46,7 @@ struct view {
 
 static int option_row_count(void *field, const char *value, struct error *err)
 {
-	return parse_count(value, 1, MOST_ROWS, field, err);
+	return parse_count(value, 1, MAX_ROWS, field, err);
 }
 
 static const struct option_spec ranking_options[] = {

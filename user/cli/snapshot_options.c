@@ -7,11 +7,11 @@
 
 #define DEFAULT_GAP_NS (5 * NS_PER_SECOND)
 #define DEFAULT_KEPT 10
-#define MOST_KEPT 100000
+#define MAX_KEPT 100000
 
 static int set_kept(void *field, const char *value, struct error *err)
 {
-	return parse_count(value, 1, MOST_KEPT, field, err);
+	return parse_count(value, 1, MAX_KEPT, field, err);
 }
 
 const struct option_spec snapshot_options[] = {

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "cli/capture_options.h"
 
-#define MOST_HZ 1000000
+#define MAX_HZ 1000000
 
 static int set_rate(void *field, const char *value, struct error *err)
 {
@@ -16,7 +16,7 @@ static int set_rate(void *field, const char *value, struct error *err)
 		*hz = SAMPLE_HZ_DEFAULT;
 	else if (!strcmp(value, "max"))
 		*hz = SAMPLE_HZ_MAX;
-	else if (parse_count(value, 1, MOST_HZ, hz, err))
+	else if (parse_count(value, 1, MAX_HZ, hz, err))
 		return fail(err, -EINVAL,
 			    "'%s' is not a rate; give samples a second, such as 99, or max", value);
 	return 0;

@@ -11,8 +11,8 @@
 #define DEFAULT_REPEAT 5
 #define DEFAULT_EVENTS "task-clock,instructions"
 #define DEFAULT_EVENTS_PER_RUN 2
-#define MOST_RUNS 1000000
-#define MOST_JOBS 256
+#define MAX_RUNS 1000000
+#define MAX_JOBS 256
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 #define IN_REQUEST(field) offsetof(struct stat_settings, request.field)
@@ -60,8 +60,8 @@ static int add_param(void *field, const char *value, struct error *err)
 
 	if (!length || value[length] != '=' || !value[length + 1])
 		return fail(err, -EINVAL, "'%s' is not NAME=A,B; write it as size=10,100", value);
-	if (request->params.count == MOST_PARAMS)
-		return fail(err, -EINVAL, "there can be no more than %d", MOST_PARAMS);
+	if (request->params.count == MAX_PARAMS)
+		return fail(err, -EINVAL, "there can be no more than %d", MAX_PARAMS);
 	if (!name || vec_reserve(&request->params, request->params.count + 1))
 		return fail_no_memory(err);
 	name[length] = '\0';
@@ -116,8 +116,8 @@ static int add_event(struct stat_request *request, const char *name, struct erro
 	vec_for_each(other, &request->events)
 		if (!strcmp(other->name, name))
 			return 0;
-	if (request->events.count == MOST_EVENTS)
-		return fail(err, -EINVAL, "there can be no more than %d", MOST_EVENTS);
+	if (request->events.count == MAX_EVENTS)
+		return fail(err, -EINVAL, "there can be no more than %d", MAX_EVENTS);
 	return vec_push(&request->events, event) ? fail_no_memory(err) : 0;
 }
 
@@ -144,22 +144,22 @@ static int set_cpus(void *field, const char *value, struct error *err)
 
 static int set_repeat(void *field, const char *value, struct error *err)
 {
-	return parse_count(value, 1, MOST_RUNS, field, err);
+	return parse_count(value, 1, MAX_RUNS, field, err);
 }
 
 static int set_warmup(void *field, const char *value, struct error *err)
 {
-	return parse_count(value, 0, MOST_RUNS, field, err);
+	return parse_count(value, 0, MAX_RUNS, field, err);
 }
 
 static int set_events_per_run(void *field, const char *value, struct error *err)
 {
-	return parse_count(value, 1, MOST_EVENTS_PER_RUN, field, err);
+	return parse_count(value, 1, MAX_EVENTS_PER_RUN, field, err);
 }
 
 static int set_jobs(void *field, const char *value, struct error *err)
 {
-	return parse_count(value, 1, MOST_JOBS, field, err);
+	return parse_count(value, 1, MAX_JOBS, field, err);
 }
 
 static const struct option_spec command_options[] = {

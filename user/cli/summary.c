@@ -8,7 +8,7 @@
 #include "report/functions.h"
 #include "report/states.h"
 
-#define MOST_ROWS 50
+#define MAX_ROWS 50
 
 static int summary_print(const char *path, FILE *to, struct error *err)
 {
@@ -25,7 +25,7 @@ static int summary_print(const char *path, FILE *to, struct error *err)
 	if (status)
 		return status;
 	if (profile.count) {
-		functions_print_table(&page, &profile, MOST_ROWS);
+		functions_print_table(&page, &profile, MAX_ROWS);
 		functions_print_notes(&page, &profile);
 	}
 	return states_print_overall(&page, &capture, 1, &capture, err)

@@ -24,7 +24,7 @@ static int append_frame(text_buffer *path, const char *text)
 int folded_export(FILE *to, const struct capture *capture, const struct call_tree *tree,
 		  struct error *err)
 {
-	size_t length_at_depth[CALL_TREE_MOST_DEPTH + 1] = { 0 };
+	size_t length_at_depth[CALL_TREE_MAX_DEPTH + 1] = { 0 };
 	auto_vec text_buffer path = { 0 };
 
 	(void)capture;

@@ -4,7 +4,7 @@
 #include "export/html_text.h"
 #include "report/tree_notes.h"
 
-#define MOST_FRAMES 10000
+#define MAX_FRAMES 10000
 #define NO_FRAME (-1)
 
 static size_t count_wider(const struct call_tree *tree, int64_t than_ns)
@@ -20,7 +20,7 @@ static int64_t narrow_limit_ns(const struct call_tree *tree)
 {
 	int64_t limit_ns = 0;
 
-	while (count_wider(tree, limit_ns) > MOST_FRAMES)
+	while (count_wider(tree, limit_ns) > MAX_FRAMES)
 		limit_ns = 2 * limit_ns + 1;
 	return limit_ns;
 }

@@ -179,12 +179,12 @@ static json_t *bins_json(const struct log_bins *bins)
 			 json_unless_failed(counts, failed));
 }
 
-static json_t *column_json(const uint64_t calls[MAP_MOST_BINS])
+static json_t *column_json(const uint64_t calls[MAP_MAX_BINS])
 {
 	json_t *pairs = json_array();
 	int failed = 0;
 
-	for (int bin = 0; bin < MAP_MOST_BINS; bin++) {
+	for (int bin = 0; bin < MAP_MAX_BINS; bin++) {
 		if (!calls[bin])
 			continue;
 		failed |= json_array_append_new(pairs, json_integer(bin));
@@ -254,7 +254,7 @@ static int append_function(json_t *array, const struct subject *subject, struct 
 	if (bins.count && map.from_ns <= map.to_ns) {
 		int status;
 
-		map.columns = subject->is_detailed ? MAP_MOST_COLUMNS : BRIEF_COLUMNS;
+		map.columns = subject->is_detailed ? MAP_MAX_COLUMNS : BRIEF_COLUMNS;
 		status = latency_map_fill(subject->capture, subject->function, &bins, &map, err);
 		if (status)
 			return status;
@@ -266,19 +266,19 @@ static int append_function(json_t *array, const struct subject *subject, struct 
 
 static int64_t ranking_floor_ns(const struct outliers *all, size_t count)
 {
-	int64_t slowest[MOST_OUTLIERS + 1] = { 0 };
+	int64_t slowest[MAX_OUTLIERS + 1] = { 0 };
 
 	for (const struct outliers *outliers = all; outliers < all + count; outliers++) {
 		for (size_t i = 0; i < outliers->count; i++) {
 			int64_t wall_ns = row_wall_ns(&outliers->items[i].row);
-			size_t place = MOST_OUTLIERS;
+			size_t place = MAX_OUTLIERS;
 
 			for (; place && slowest[place - 1] < wall_ns; place--)
 				slowest[place] = slowest[place - 1];
 			slowest[place] = wall_ns;
 		}
 	}
-	return slowest[MOST_OUTLIERS - 1];
+	return slowest[MAX_OUTLIERS - 1];
 }
 
 static int append_functions(json_t *array, const struct profile *profile, struct error *err)
@@ -335,7 +335,7 @@ static json_t *data_json(const struct profile *profile, json_t *functions)
 		{ "comment", json_text(capture->comment ?: "") },
 		{ "windowNs", since_start(capture, capture->finished_ns) },
 		{ "splitsWaits", json_boolean(capture_splits_waits(capture)) },
-		{ "slowestShown", json_integer(MOST_OUTLIERS) },
+		{ "slowestShown", json_integer(MAX_OUTLIERS) },
 		{ "notes", notes_json(profile) },
 		{ "functions", json_incref(functions) },
 

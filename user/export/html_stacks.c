@@ -6,7 +6,7 @@
 #include "export/html_text.h"
 #include "report/stacks_notes.h"
 
-#define MOST_FRAMES 20000
+#define MAX_FRAMES 20000
 #define LISTED_FUNCTIONS 100
 #define NO_FRAME (-1)
 
@@ -17,7 +17,7 @@ static uint64_t fewest_drawn(const struct stack_profile *profile)
 
 		vec_for_each(path, &profile->paths)
 			count += path->total.samples >= fewest;
-		if (count <= MOST_FRAMES)
+		if (count <= MAX_FRAMES)
 			return fewest;
 	}
 }

@@ -5,7 +5,7 @@
 #include "export/html_text.h"
 #include "report/states.h"
 
-#define MOST_ROWS 2000
+#define MAX_ROWS 2000
 
 static json_t *rows_json(const struct state_summary *summary, const struct source_summary *source,
 			 const state_tallies *tallies)
@@ -13,7 +13,7 @@ static json_t *rows_json(const struct state_summary *summary, const struct sourc
 	json_t *rows = json_array();
 	int failed = 0;
 
-	for (size_t i = 0; i < tallies->count && i < MOST_ROWS; i++) {
+	for (size_t i = 0; i < tallies->count && i < MAX_ROWS; i++) {
 		const struct state_tally *tally = &tallies->items[i];
 		json_t *row = state_tally_json(summary, source, tally);
 
@@ -31,10 +31,10 @@ static json_t *notes_json(const struct source_summary *source)
 	if (!html_notes_open(&notes))
 		return NULL;
 	states_print_notes(&notes.page, source);
-	if (source->by_key.count > MOST_ROWS)
+	if (source->by_key.count > MAX_ROWS)
 		page_paragraph(&notes.page, STYLE_PLAIN, "",
 			       "The table by key has the first %s of %s.",
-			       format_count(MOST_ROWS).text,
+			       format_count(MAX_ROWS).text,
 			       phrase_count(source->by_key.count, "row").text);
 	return html_notes_close(&notes);
 }

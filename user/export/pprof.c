@@ -73,7 +73,7 @@ static void add_sample(struct pprof_writer *writer, const struct capture *captur
 		path_self_ns(&node->wall),
 	};
 	size_t label_count = tree->by_thread ? ARRAY_SIZE(labels) - !thread : 0;
-	uint64_t stack[CALL_TREE_MOST_DEPTH];
+	uint64_t stack[CALL_TREE_MAX_DEPTH];
 	size_t depth = 0;
 
 	for (; node->depth; node = &tree->nodes.items[node->parent])

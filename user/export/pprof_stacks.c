@@ -57,7 +57,7 @@ static uint64_t location_id(struct output *out, uint32_t index)
 {
 	const struct stack_location *location = &out->data->locations.items[index];
 	const struct stack_place *places = &out->data->places.items[location->first_place];
-	struct pprof_line lines[STACK_MOST_PLACES];
+	struct pprof_line lines[STACK_MAX_PLACES];
 
 	if (out->locations[index])
 		return out->locations[index];
@@ -78,7 +78,7 @@ static void add_total(struct output *out, const struct stack_total *total)
 	struct pprof_label labels[4] = { { "pid", NULL, thread->pid },
 					 { "tid", NULL, thread->tid } };
 	size_t label_count = thread->tid ? 2 : 0, depth = 0;
-	uint64_t stack[STACK_MOST_DEPTH];
+	uint64_t stack[STACK_MAX_DEPTH];
 
 	if (thread->name)
 		labels[label_count++] =

@@ -7,7 +7,7 @@
 
 /* Intel's Branch Trace Store, as the kernel's `intel_bts` PMU offers it: one event to a thread. */
 
-#define BTS_LEAST_AREA_BYTES (64U << 10)
+#define BTS_MIN_AREA_BYTES (64U << 10)
 
 /* A taken branch, as the CPU writes it. Padding has `from` 0. */
 struct bts_record {

@@ -12,7 +12,7 @@
 
 /* About 90 ms of a core that does nothing but call a probed function. */
 #define DEFAULT_BYTES (8U << 20)
-#define DEFAULT_LEAST_BYTES (1U << 20)
+#define DEFAULT_MIN_BYTES (1U << 20)
 #define DEFAULT_TOTAL_BYTES (256U << 20)
 /* The kernel side reads the tail for each record, so it should seldom change. */
 #define RECORDS_PER_RELEASE 1024
@@ -41,7 +41,7 @@ static size_t choose_size(uint64_t wanted)
 
 	while (bytes < wanted)
 		bytes *= 2;
-	while (!wanted && bytes > DEFAULT_LEAST_BYTES && bytes * cpus > DEFAULT_TOTAL_BYTES)
+	while (!wanted && bytes > DEFAULT_MIN_BYTES && bytes * cpus > DEFAULT_TOTAL_BYTES)
 		bytes /= 2;
 	return bytes;
 }

@@ -9,7 +9,7 @@
 #include "kernel/perf_events.h"
 #include "kernel/tracer_private.h"
 
-#define MOST_FAR_STARTS 16384
+#define MAX_FAR_STARTS 16384
 
 static enum counter_source source_of(const struct event *event)
 {
@@ -65,8 +65,7 @@ void counters_configure(struct tracer *tracer)
 		has_perf_event |= needs_perf_event(&options->counters[i]);
 	}
 	bpf_program__set_autoload(bpf->progs.count_at_switch, has_perf_event);
-	bpf_map__set_max_entries(bpf->maps.far_starts,
-				 options->counter_count ? MOST_FAR_STARTS : 1);
+	bpf_map__set_max_entries(bpf->maps.far_starts, options->counter_count ? MAX_FAR_STARTS : 1);
 	bpf_map__set_max_entries(bpf->maps.counter_events,
 				 has_perf_event ? COUNTER_EVENT_INDEX(cpus, 0, 0) : 1);
 }

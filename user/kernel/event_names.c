@@ -7,7 +7,7 @@
 #include "base/suggest.h"
 
 #define LONGEST_NAME 64
-#define MOST_RAW_DIGITS 16
+#define MAX_RAW_DIGITS 16
 
 struct named_event {
 	const char *name;
@@ -81,7 +81,7 @@ static bool look_up(const char *name, struct event *event)
 		event->config = known[i].config;
 		return true;
 	}
-	if (!digits || digits > MOST_RAW_DIGITS || name[1 + digits])
+	if (!digits || digits > MAX_RAW_DIGITS || name[1 + digits])
 		return false;
 	event->type = PERF_TYPE_RAW;
 	event->config = strtoull(name + 1, NULL, 16);

@@ -9,12 +9,12 @@
 #include "base/clock.h"
 
 /* Every CPU pays for an interrupt at this rate, whatever it runs. */
-#define MOST_HZ 20000
+#define MAX_HZ 20000
 #define NOTICE_RING_BYTES (16 << 10)
 #define WARM_UP_NS (15 * NS_PER_MS)
 #define CYCLE_COUNTING_NS (5 * NS_PER_MS)
 #define TRIAL_PERIOD 2000000
-#define LEAST_CYCLES_PER_SECOND 100e6
+#define MIN_CYCLES_PER_SECOND 100e6
 
 struct throttle_record {
 	struct perf_event_header header;
@@ -49,8 +49,8 @@ uint64_t sampling_clock_most_hz(void)
 	uint64_t limit;
 
 	if (!file || fscanf(file, "%" SCNu64, &limit) != 1 || !limit)
-		return MOST_HZ;
-	return limit < MOST_HZ ? limit : MOST_HZ;
+		return MAX_HZ;
+	return limit < MAX_HZ ? limit : MAX_HZ;
 }
 
 static void spin(int64_t duration_ns)
@@ -139,7 +139,7 @@ int sampling_clock_open(struct sampling_clock *clock, uint64_t frequency_hz, boo
 	int status = -ENOENT;
 
 	*clock = (struct sampling_clock){ .frequency_hz = frequency_hz };
-	if (cycles >= LEAST_CYCLES_PER_SECOND)
+	if (cycles >= MIN_CYCLES_PER_SECOND)
 		status = open_events(clock, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, cycles);
 	if (status || !each_gets_a_counter(&clock->events))
 		status = open_events(clock, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,

@@ -12,8 +12,8 @@
 #include "base/text.h"
 
 #define DEFAULT_WIDTH 100
-#define LEAST_WIDTH 60
-#define MOST_WIDTH 200
+#define MIN_WIDTH 60
+#define MAX_WIDTH 200
 
 static const char *const style_codes[] = {
 	[STYLE_BOLD] = "\033[1m",
@@ -36,7 +36,7 @@ static int columns_of(FILE *to)
 
 	if (ioctl(fileno(to), TIOCGWINSZ, &window) || !window.ws_col)
 		return 0;
-	return MIN(MAX(window.ws_col, LEAST_WIDTH), MOST_WIDTH);
+	return MIN(MAX(window.ws_col, MIN_WIDTH), MAX_WIDTH);
 }
 
 static bool is_pipe(FILE *to)

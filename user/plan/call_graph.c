@@ -17,7 +17,7 @@ enum path_mark {
 };
 
 /* Each pass settles one more turn against the order of addresses. */
-#define MOST_PASSES 32
+#define MAX_PASSES 32
 
 void call_graph_free(struct call_graph *graph)
 {
@@ -241,7 +241,7 @@ static bool spread_along(uint8_t *marks, size_t from, ptrdiff_t to)
 /* False if the marks did not settle. */
 static bool spread_marks(uint8_t *marks, const struct successors *successors, size_t count)
 {
-	for (int pass = 0; pass < MOST_PASSES; pass++) {
+	for (int pass = 0; pass < MAX_PASSES; pass++) {
 		bool changed = false;
 
 		for (size_t n = 0; n < count; n++) {

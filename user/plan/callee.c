@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "plan/system_v.h"
 
-#define MOST_GO_TYPE_STEPS 256
+#define MAX_GO_TYPE_STEPS 256
 
 static const char optimised_out[] = "it was optimised out; read it in a caller, or build with -O0";
 static const char not_located[] =
@@ -193,7 +193,7 @@ static size_t go_registers_for(const struct signatures *signatures, const struct
 
 	if (!type->size || type->kind == TYPE_FLOAT || type->kind == TYPE_COMPLEX)
 		return 0;
-	if (++*steps > MOST_GO_TYPE_STEPS)
+	if (++*steps > MAX_GO_TYPE_STEPS)
 		return never;
 	if (type->kind == TYPE_ARRAY) {
 		const struct type *item = signatures_type(signatures, type->target);
@@ -214,7 +214,7 @@ static uint64_t go_alignment(const struct signatures *signatures, const struct t
 {
 	uint64_t size = type->kind == TYPE_COMPLEX ? type->size / 2 : type->size, largest = 1;
 
-	if (++*steps > MOST_GO_TYPE_STEPS)
+	if (++*steps > MAX_GO_TYPE_STEPS)
 		return ARCH_WORD_BYTES;
 	if (type->kind == TYPE_ARRAY)
 		return go_alignment(signatures, signatures_type(signatures, type->target), steps);

@@ -13,10 +13,10 @@
 #include "plan/known_names.h"
 #include "plan/landings.h"
 
-#define LONGEST_EPILOGUE 16    /* instructions */
-#define MOST_INSTRUCTIONS 5000 /* the search is quadratic */
+#define LONGEST_EPILOGUE 16   /* instructions */
+#define MAX_INSTRUCTIONS 5000 /* the search is quadratic */
 /* A single-stepped probe costs about three emulated ones on bare metal, and more in a guest. */
-#define MOST_IDLE_HITS 2
+#define MAX_IDLE_HITS 2
 
 /* One direction of a jump, or a nop, from which a `ret` is sure to be reached. */
 struct way {
@@ -103,7 +103,7 @@ static int has_unseen_way_in(const struct slider *slider, const struct body_inst
 /* `first` is the next to run after the probe. Returns 1 if the way is added, 0 or -ENOMEM. */
 static int add_way(struct slider *slider, struct way way, const struct body_instruction *first)
 {
-	if (way.at->decoded.probe != PROBE_EMULATED || slider->ways.count == MOST_EARLY_EXITS ||
+	if (way.at->decoded.probe != PROBE_EMULATED || slider->ways.count == MAX_EARLY_EXITS ||
 	    intmap_get(&slider->refused, way.at->decoded.address, NULL) ||
 	    !epilogue_read(slider->code, first, slider->on_goroutine, &way.epilogue))
 		return 0;
@@ -232,7 +232,7 @@ static int may_cost_more(const struct slider *slider, const struct body_instruct
 		const struct body_instruction *at = pending.items[--pending.count];
 
 		idle_hits += has_idle_hits(slider, at);
-		if (idle_hits > MOST_IDLE_HITS || saves_nothing(at))
+		if (idle_hits > MAX_IDLE_HITS || saves_nothing(at))
 			return 1;
 		for (int taken = 0; taken < 2; taken++) {
 			const struct body_instruction *next = successor(slider, at, taken);
@@ -335,7 +335,7 @@ static bool is_plain(const struct body *body)
 		    at->decoded.implausible)
 			return false;
 	}
-	return body->instructions.count <= MOST_INSTRUCTIONS;
+	return body->instructions.count <= MAX_INSTRUCTIONS;
 }
 
 int place_early_exits(struct code *code, bool on_goroutine, site_list *sites)

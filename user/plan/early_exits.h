@@ -4,7 +4,7 @@
 #include "plan/code.h"
 #include "plan/site.h"
 
-#define MOST_EARLY_EXITS 64 /* in one function */
+#define MAX_EARLY_EXITS 64 /* in one function */
 
 /*
  * Replaces sites on `ret` instructions, which the kernel single-steps, with SITE_EARLY_RETURN sites

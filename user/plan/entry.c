@@ -3,7 +3,7 @@
 #include "plan/landings.h"
 #include "plan/placer.h"
 
-#define MOST_PASSED_INSTRUCTIONS 16
+#define MAX_PASSED_INSTRUCTIONS 16
 #define LARGEST_STACK_OFFSET 65536 /* the kernel side keeps it in a few bits, as words */
 
 static bool writes_return_address(const struct body_instruction *at)
@@ -105,7 +105,7 @@ static int slide(const struct placer *placer, bool may_move_stack,
 				return 0;
 		}
 		next = body_at(&placer->body, instruction_end(&at->decoded));
-		if (passed == MOST_PASSED_INSTRUCTIONS || !next || next->depth < 0 ||
+		if (passed == MAX_PASSED_INSTRUCTIONS || !next || next->depth < 0 ||
 		    !can_pass(placer, at, may_move_stack))
 			return 0;
 		status = placer_has_other_way_in(placer, at, next);

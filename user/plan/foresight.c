@@ -4,7 +4,7 @@
 
 #include "plan/branch_placer.h"
 
-#define MOST_PASSED_INSTRUCTIONS 16
+#define MAX_PASSED_INSTRUCTIONS 16
 
 /* The instructions that the target depends on, gathered backwards. */
 struct slice {
@@ -111,7 +111,7 @@ int foresee_branch(const struct branch_placer *placer, const struct body_instruc
 	if (!read_step(code, &branch->decoded, &step) || !prepend(&slice, &step) ||
 	    may_be_reached_unseen(&placer->placer.body, branch))
 		return 0;
-	for (int passed = 0; passed < MOST_PASSED_INSTRUCTIONS; passed++) {
+	for (int passed = 0; passed < MAX_PASSED_INSTRUCTIONS; passed++) {
 		bool is_jump, is_emulated;
 
 		if (find_previous(placer, here, &here))

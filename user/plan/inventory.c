@@ -11,7 +11,7 @@
 #include "symbols/process.h"
 
 #define SCOPES_BETWEEN_SWEEPS 64
-#define MOST_NEEDED_LIBRARIES 1024
+#define MAX_NEEDED_LIBRARIES 1024
 
 void inventory_free(struct inventory *inventory)
 {
@@ -250,7 +250,7 @@ static int add_needed(struct inventory *inventory, struct scope *scope, int root
 			const char *name = user->needed.items[k];
 			int status = 0;
 
-			if (!has_library(scope, name) && tried++ < MOST_NEEDED_LIBRARIES)
+			if (!has_library(scope, name) && tried++ < MAX_NEEDED_LIBRARIES)
 				status =
 					add_needed_library(inventory, scope, root, user, name, err);
 			if (status)

@@ -4,7 +4,7 @@
 
 #include "plan/walk.h"
 
-#define MOST_UNBOUNDED_ENTRIES 4096
+#define MAX_UNBOUNDED_ENTRIES 4096
 
 enum label_kind {
 	LABEL_INVALID,
@@ -77,7 +77,7 @@ static enum label_kind judge_label(const struct walk *walk, const struct value *
  */
 static size_t count_entries(const struct walk *walk, const struct value *table)
 {
-	size_t count, limit = table->count ? table->count : MOST_UNBOUNDED_ENTRIES;
+	size_t count, limit = table->count ? table->count : MAX_UNBOUNDED_ENTRIES;
 	bool stays_inside = false;
 
 	for (count = 0; count < limit; count++) {

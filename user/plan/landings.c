@@ -10,7 +10,7 @@
 #define CHUNK_BYTES (256 << 10)
 #define CHUNK_OVERLAP sizeof(uint64_t)
 #define WIDEST_CODE (1ULL << 31)
-#define MOST_CANDIDATES (16 << 20)
+#define MAX_CANDIDATES (16 << 20)
 
 /* Something that looks like a reference. Addresses count from `landings.low`. */
 struct candidate {
@@ -47,7 +47,7 @@ static int add_candidate(void *context, enum reference_kind kind, uint64_t at, u
 
 	if (kind == REFERENCE_INDIRECT)
 		return 0;
-	if (landings->candidates.count == MOST_CANDIDATES)
+	if (landings->candidates.count == MAX_CANDIDATES)
 		return -E2BIG;
 	if (vec_push(&landings->candidates, candidate))
 		return -ENOMEM;

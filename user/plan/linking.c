@@ -6,7 +6,7 @@
 
 #define FILE_SHIFT 44
 /* A site's place in its function's list must fit a probe's cookie. */
-#define MOST_SITES 4096
+#define MAX_SITES 4096
 
 /* Those that it has under METHOD_SITES, or would have if its uretprobe were revoked. */
 static site_list *exit_sites_of(struct function *function)
@@ -73,7 +73,7 @@ static bool may_slide(const struct function *function, const struct intmap *is_s
 	vec_for_each(site, sites)
 		if (intmap_get(is_shared, site_key(function, site), &shared) && shared)
 			return false;
-	return function->bodies.count == 1 && sites->count && sites->count < MOST_SITES;
+	return function->bodies.count == 1 && sites->count && sites->count < MAX_SITES;
 }
 
 int plan_slide_exits(struct plan *plan)
@@ -86,7 +86,7 @@ int plan_slide_exits(struct plan *plan)
 		int made = 0;
 
 		if (plan->options.keeps_returns ||
-		    plan->early_exit_count + MOST_EARLY_EXITS > MAX_EARLY_RETURNS)
+		    plan->early_exit_count + MAX_EARLY_EXITS > MAX_EARLY_RETURNS)
 			break;
 		if (planned->method != METHOD_SITES || function->has_final_exits)
 			continue;

@@ -10,7 +10,7 @@
 #include "symbols/demangle.h"
 
 /* With more readings than this, demangling a name costs less than looking for each needle. */
-#define MOST_NEEDLES 64
+#define MAX_NEEDLES 64
 
 /* A reading that applies to the file in hand. */
 struct lookup {
@@ -121,7 +121,7 @@ static void try_with_suffix(struct search *search, const struct symbol *symbol, 
 
 static bool is_worth_demangling(const struct search *search, const char *name)
 {
-	if (search->queries.count > MOST_NEEDLES)
+	if (search->queries.count > MAX_NEEDLES)
 		return true;
 	vec_for_each(query, &search->queries)
 		if (strstr(name, query->reading->needle))

@@ -7,7 +7,7 @@
 #include "plan/compiler.h"
 
 /* Bounds the search of a type that contains itself. */
-#define MOST_NESTED_TYPES 1024
+#define MAX_NESTED_TYPES 1024
 #define NAME_LIST_BYTES 200
 
 /* The names that were there to choose from. */
@@ -128,7 +128,7 @@ static void search_type(struct field_search *search, const struct type *type, st
 {
 	const struct signatures *signatures = search->signatures;
 
-	if (type->kind != TYPE_STRUCT || search->types_seen++ > MOST_NESTED_TYPES)
+	if (type->kind != TYPE_STRUCT || search->types_seen++ > MAX_NESTED_TYPES)
 		return;
 	for (int nested = 0; nested <= 1; nested++) {
 		for (uint32_t i = 0; i < type->field_count; i++) {

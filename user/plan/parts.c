@@ -2,7 +2,7 @@
 /* Which ranges of code belong to a body. */
 #include "plan/walk.h"
 
-#define MOST_PARTS 64
+#define MAX_PARTS 64
 
 static int queue_landing_pads(struct walk *walk, const struct fde *fde)
 {
@@ -34,7 +34,7 @@ int walk_add_part(struct walk *walk, struct address_range part)
 {
 	const struct fde *fde = eh_frame_find(walk->code->frames, part.start);
 
-	if (walk->body->parts.count == MOST_PARTS) {
+	if (walk->body->parts.count == MAX_PARTS) {
 		walk->body->incomplete = "its code is spread over too many places";
 		return 0;
 	}

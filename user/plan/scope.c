@@ -7,7 +7,7 @@
 #include "symbols/process.h"
 
 /* The list is the target's to write, and may be a ring. */
-#define MOST_LINK_MAPS 4096
+#define MAX_LINK_MAPS 4096
 
 const struct member *scope_member(const struct scope *scope, const struct module *module)
 {
@@ -62,7 +62,7 @@ void scope_sort(struct scope *scope)
 		return;
 	qsort(scope->members.items, scope->members.count, sizeof(struct member), compare_by_layout);
 	next = first_link_map(scope);
-	for (int i = 0; next && i < MOST_LINK_MAPS; i++) {
+	for (int i = 0; next && i < MAX_LINK_MAPS; i++) {
 		struct link_map map;
 		struct error ignored;
 

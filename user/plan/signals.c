@@ -6,7 +6,7 @@
 #include "plan/callers.h"
 #include "plan/module.h"
 
-#define MOST_NODES 1024
+#define MAX_NODES 1024
 /* Any C++ code reaches a throw in the end, by way of the allocator. Deliberate ones are near. */
 #define NEAR_NODES 8
 
@@ -90,7 +90,7 @@ int examine_signal_handlers(struct module *module, const struct scope *scope, bo
 		return -ENOMEM;
 	findings->found_none = !tour.queue.count;
 	near_count = tour.queue.count + NEAR_NODES;
-	while (tour.next < MOST_NODES && (node = tour_next(&tour))) {
+	while (tour.next < MAX_NODES && (node = tour_next(&tour))) {
 		node->on_signal_stack |= on_signal_stack;
 		/*
 		 * Beyond the file, only what is traced there matters, and only on a signal stack.

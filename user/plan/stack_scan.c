@@ -7,7 +7,7 @@
 #include "arch/idioms.h"
 #include "base/log.h"
 
-#define MOST_SLOTS 64
+#define MAX_FRAME_SLOTS 64
 /* How far from any known start of an instruction code without a size is still decoded. */
 #define LOOSE_CODE_REACH 16384
 
@@ -21,7 +21,7 @@ struct own_values {
 	register_set now;
 	register_set ever;
 	register_set pushed;
-	int64_t slots[MOST_SLOTS]; /* in the frame, by displacement */
+	int64_t slots[MAX_FRAME_SLOTS]; /* in the frame, by displacement */
 	size_t slot_count;
 	bool any_slot;
 };
@@ -55,7 +55,7 @@ static void note_store(struct own_values *own, const struct instruction *store)
 	if (!is_own(own, store->source) || !is_own(own, store->memory.base) ||
 	    is_own_slot(own, &store->memory))
 		return;
-	if (own->slot_count < MOST_SLOTS)
+	if (own->slot_count < MAX_FRAME_SLOTS)
 		own->slots[own->slot_count++] = store->memory.displacement;
 	else
 		own->any_slot = true;

@@ -5,9 +5,9 @@
 #include "arch/convention.h"
 
 #define WORD ((uint64_t)ARCH_WORD_BYTES)
-#define MOST_WORDS_IN_REGISTERS 2
+#define MAX_WORDS_IN_REGISTERS 2
 /* Bounds the walk of a type that contains itself. */
-#define MOST_STEPS 4096
+#define MAX_STEPS 4096
 
 /* Where two meet in one word, the later wins. */
 enum word_class {
@@ -18,7 +18,7 @@ enum word_class {
 
 struct classes {
 	const struct signatures *signatures;
-	enum word_class words[MOST_WORDS_IN_REGISTERS];
+	enum word_class words[MAX_WORDS_IN_REGISTERS];
 	bool in_memory;
 	bool has_wide_float;
 	bool has_vector;
@@ -30,7 +30,7 @@ struct classes {
 
 static void occupy(struct classes *classes, uint64_t offset, uint64_t size, enum word_class class)
 {
-	for (uint64_t i = offset / WORD; i < MOST_WORDS_IN_REGISTERS && i * WORD < offset + size;
+	for (uint64_t i = offset / WORD; i < MAX_WORDS_IN_REGISTERS && i * WORD < offset + size;
 	     i++)
 		if (class > classes->words[i])
 			classes->words[i] = class;
@@ -63,7 +63,7 @@ static void classify_fields(struct classes *classes, const struct type *type, ui
 {
 	if (type->copying > classes->copying)
 		classes->copying = type->copying;
-	for (uint32_t i = 0; i < type->field_count && classes->steps < MOST_STEPS; i++) {
+	for (uint32_t i = 0; i < type->field_count && classes->steps < MAX_STEPS; i++) {
 		const struct field *field =
 			&classes->signatures->fields.items[type->first_field + i];
 		uint64_t start = offset + field->bit_offset / 8;
@@ -81,7 +81,7 @@ static void classify_items(struct classes *classes, const struct type *type, uin
 {
 	const struct type *item = signatures_type(classes->signatures, type->target);
 
-	for (uint64_t at = 0; item->size && at < type->size && at < MOST_WORDS_IN_REGISTERS * WORD;
+	for (uint64_t at = 0; item->size && at < type->size && at < MAX_WORDS_IN_REGISTERS * WORD;
 	     at += item->size)
 		classify_at(classes, item, offset + at);
 }
@@ -89,7 +89,7 @@ static void classify_items(struct classes *classes, const struct type *type, uin
 static void classify_at(struct classes *classes, const struct type *type, uint64_t offset)
 {
 	align_to(classes, type->alignment);
-	if (++classes->steps >= MOST_STEPS || type->kind == TYPE_VOID ||
+	if (++classes->steps >= MAX_STEPS || type->kind == TYPE_VOID ||
 	    type->kind == TYPE_INCOMPLETE || type->kind == TYPE_UNSUPPORTED)
 		classes->is_unknown = true;
 	else if (type->kind == TYPE_STRUCT)
@@ -105,7 +105,7 @@ static struct classes classify(const struct assignment *assignment, const struct
 	struct classes classes = { .signatures = assignment->signatures, .alignment = WORD };
 
 	classify_at(&classes, type, 0);
-	classes.in_memory |= type->size > MOST_WORDS_IN_REGISTERS * WORD;
+	classes.in_memory |= type->size > MAX_WORDS_IN_REGISTERS * WORD;
 	/* How vectors are passed depends on compiler options that DWARF need not record. */
 	classes.is_unknown |= classes.has_vector || classes.copying == COPYING_UNKNOWN;
 	if (classes.copying == COPYING_BY_CODE)
@@ -120,9 +120,9 @@ static size_t count_words(const struct classes *classes, enum word_class class)
 
 static struct location in_registers(const struct classes *classes, const int64_t *registers)
 {
-	struct location location = { .count = MOST_WORDS_IN_REGISTERS };
+	struct location location = { .count = MAX_WORDS_IN_REGISTERS };
 
-	for (size_t i = 0; i < MOST_WORDS_IN_REGISTERS; i++) {
+	for (size_t i = 0; i < MAX_WORDS_IN_REGISTERS; i++) {
 		enum word_class class = classes->words[i];
 
 		location.pieces[i] = (struct piece){
@@ -163,7 +163,7 @@ static bool take_registers(struct assignment *assignment, const struct classes *
 {
 	size_t general = count_words(classes, CLASS_INTEGER);
 	size_t vector = count_words(classes, CLASS_VECTOR);
-	int64_t registers[MOST_WORDS_IN_REGISTERS] = { 0 };
+	int64_t registers[MAX_WORDS_IN_REGISTERS] = { 0 };
 
 	if (classes->in_memory || classes->has_wide_float ||
 	    assignment->general_registers + general >

@@ -3,7 +3,7 @@
 
 #include "plan/body.h"
 
-#define MOST_TABLE_ENTRIES 65536
+#define MAX_TABLE_ENTRIES 65536
 #define DEEPEST_FRAME (1 << 30)
 
 static const struct value unknown;
@@ -52,7 +52,7 @@ static struct value constant(uint64_t number)
 
 static struct value index_below(uint64_t count)
 {
-	if (!count || count > MOST_TABLE_ENTRIES)
+	if (!count || count > MAX_TABLE_ENTRIES)
 		return unknown;
 	return (struct value){ VALUE_INDEX, .count = count };
 }

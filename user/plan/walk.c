@@ -2,7 +2,7 @@
 /* Follows control flow, one instruction at a time. */
 #include "plan/walk.h"
 
-#define MOST_INSTRUCTIONS 500000
+#define MAX_INSTRUCTIONS 500000
 #define LONGEST_THUNK 64
 #define LONGEST_SEARCH 256
 
@@ -102,7 +102,7 @@ static int visit(struct walk *walk, struct path *path, struct body_instruction *
 		(*visited)->is_label |= path->is_label;
 		return join(walk, *visited, path) ? PATH_GOES_ON : PATH_ENDS;
 	}
-	if (body->instructions.count == MOST_INSTRUCTIONS)
+	if (body->instructions.count == MAX_INSTRUCTIONS)
 		return give_up(walk, "it is too large to analyse");
 	if (!code_decode(walk->code, path->address, &next.decoded))
 		return give_up(walk, "it holds an instruction that cannot be decoded");

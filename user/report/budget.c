@@ -14,9 +14,9 @@
 #define MARK_AT_LEAST "+"
 #define COLUMNS "  %6s  %15s  %10s  %10s  %6s"
 #define COLUMNS_WIDTH 57
-#define LEAST_NAME_WIDTH 20
-#define MOST_NAMES 5
-#define MOST_LINES 20
+#define MIN_NAME_WIDTH 20
+#define MAX_NAMES 5
+#define MAX_LINES 20
 
 static bool may_be_slowed(const struct captured_function *function)
 {
@@ -93,7 +93,7 @@ void budget_print_estimates(const struct page *page, const struct profile *profi
 					 text_width(profile->functions[i]->label));
 	if (!name_width)
 		return;
-	name_width = MIN(name_width, MAX(page->width - COLUMNS_WIDTH, LEAST_NAME_WIDTH));
+	name_width = MIN(name_width, MAX(page->width - COLUMNS_WIDTH, MIN_NAME_WIDTH));
 	page_print(page, STYLE_DIM, "%-*s" COLUMNS, name_width, TITLE, "armed", "calls", "total",
 		   "CPU", "margin");
 	page_end_line(page);
@@ -107,7 +107,7 @@ void budget_print_estimate_lines(const struct page *page, const struct profile *
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < profile->entered && count < MOST_LINES; i++) {
+	for (size_t i = 0; i < profile->entered && count < MAX_LINES; i++) {
 		const struct captured_function *function = profile->functions[i];
 		double scale = function_scale(function);
 
@@ -131,7 +131,7 @@ void budget_print_estimate_lines(const struct page *page, const struct profile *
 
 static void print_pauses(const struct page *page, const struct profile *profile)
 {
-	struct name_list paused = { .most = MOST_NAMES };
+	struct name_list paused = { .most = MAX_NAMES };
 	bool any_slowed = false;
 
 	for (size_t i = 0; i < profile->count; i++) {

@@ -11,7 +11,7 @@
 #include "report/gaps.h"
 #include "report/marks.h"
 
-#define MOST_HEADERS 6
+#define MAX_HEADERS 6
 
 void context_print_header(const struct page *page, const struct capture *capture)
 {
@@ -46,7 +46,7 @@ void context_print_header(const struct page *page, const struct capture *capture
 
 void context_print_headers(const struct page *page, const struct capture_set *set)
 {
-	size_t shown = set->count > MOST_HEADERS ? MOST_HEADERS - 1 : set->count;
+	size_t shown = set->count > MAX_HEADERS ? MAX_HEADERS - 1 : set->count;
 
 	if (set->count > 1)
 		page_paragraph(page, STYLE_BOLD, "",

@@ -9,9 +9,9 @@
 #include "output/json_document.h"
 
 #define FIGURES_WIDTH 56
-#define MOST_COUNTER_WIDTH 28
-#define LEAST_NAME_WIDTH 16
-#define LEAST_WHOLE_MEAN 100
+#define MAX_COUNTER_WIDTH 28
+#define MIN_NAME_WIDTH 16
+#define MIN_WHOLE_MEAN 100
 
 static double mean_of(const struct counter_totals *totals)
 {
@@ -26,7 +26,7 @@ static struct quantity format_counted(const struct sample_column *column, double
 		return text;
 	if (strcasestr(column->name, "-clock"))
 		return format_duration(value);
-	if (value < 0x1p63 && (value == floor(value) || value >= LEAST_WHOLE_MEAN))
+	if (value < 0x1p63 && (value == floor(value) || value >= MIN_WHOLE_MEAN))
 		return format_count((uint64_t)round(value));
 	snprintf(text.text, sizeof(text.text), "%.3g", value);
 	return text;
@@ -72,9 +72,9 @@ void counters_print_text(const struct page *page, const struct profile *profile,
 	}
 	if (!counter_width)
 		return;
-	counter_width = MIN(MAX(counter_width, text_width("counter")), MOST_COUNTER_WIDTH);
+	counter_width = MIN(MAX(counter_width, text_width("counter")), MAX_COUNTER_WIDTH);
 	name_width =
-		MIN(name_width, MAX(page->width - FIGURES_WIDTH - counter_width, LEAST_NAME_WIDTH));
+		MIN(name_width, MAX(page->width - FIGURES_WIDTH - counter_width, MIN_NAME_WIDTH));
 	page_print(page, STYLE_DIM, "%-*s  %-*s  %14s %11s %13s %11s", name_width, "function",
 		   counter_width, "counter", "total", "mean", "max", "calls");
 	page_end_line(page);

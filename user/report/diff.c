@@ -12,10 +12,10 @@
 #include "report/edges.h"
 
 #define PERCENT(macro) TEXT_OF(macro) "%"
-#define MOST_NAMES 8
+#define MAX_NAMES 8
 #define FIGURES_WIDTH 66
-#define LEAST_NAME_WIDTH 20
-#define MOST_REMARKS 5
+#define MIN_NAME_WIDTH 20
+#define MAX_REMARKS 5
 #define HUGE_PERCENT 1e5
 
 static const char *const caveat_texts[CAVEAT_COUNT] = {
@@ -30,7 +30,7 @@ static const char *const caveat_texts[CAVEAT_COUNT] = {
 		"calls were filtered out, by duration or not alike on both sides, so there is no verdict; record without the filter",
 	[CAVEAT_SAME_FILTER] = "only the calls that passed --where are compared",
 	[CAVEAT_MANY_UNTIMED] = ("over " PERCENT(
-		MOST_UNTIMED_PERCENT) " of a side's calls were lost or have no known duration, so there is no verdict; 'uprof report' gives the causes"),
+		MAX_UNTIMED_PERCENT) " of a side's calls were lost or have no known duration, so there is no verdict; 'uprof report' gives the causes"),
 	[CAVEAT_SOME_UNTIMED] = "a few calls were lost or have no known duration, and are left out",
 	[CAVEAT_RETAINED_ONLY] = "only the retained rows are compared, not all calls",
 	[CAVEAT_PAUSED] =
@@ -48,7 +48,7 @@ static const char *const caveat_texts[CAVEAT_COUNT] = {
 
 /* What is to be said of the comparison as a whole. */
 struct remarks {
-	struct phrase items[MOST_REMARKS];
+	struct phrase items[MAX_REMARKS];
 	size_t count;
 };
 
@@ -125,7 +125,7 @@ static void print_table(const struct page *page, const struct comparison *compar
 		width = MAX(width, text_width(function->name));
 		any_measured |= function->typical.noise_is_measured;
 	}
-	width = MIN(width, MAX(page->width - FIGURES_WIDTH, LEAST_NAME_WIDTH));
+	width = MIN(width, MAX(page->width - FIGURES_WIDTH, MIN_NAME_WIDTH));
 	page_print(page, STYLE_BOLD, "%-*s %8s %8s %8s %18s %8s  %s", width, "function", "base",
 		   "new", "change", "interval", "mean", "verdict");
 	page_end_line(page);
@@ -155,7 +155,7 @@ static void print_notes(const struct page *page, const struct comparison *compar
 	for (size_t i = 0; i < remarks.count; i++)
 		page_note(page, "%s.", remarks.items[i].text);
 	for (int caveat = 0; caveat < CAVEAT_COUNT; caveat++) {
-		struct name_list list = { .most = MOST_NAMES };
+		struct name_list list = { .most = MAX_NAMES };
 
 		vec_for_each(function, &comparison->functions)
 			if (function->caveats[caveat])
@@ -163,7 +163,7 @@ static void print_notes(const struct page *page, const struct comparison *compar
 		print_list(page, &list, caveat_texts[caveat]);
 	}
 	for (enum diff_side side = 0; side < SIDE_COUNT; side++) {
-		struct name_list list = { .most = MOST_NAMES };
+		struct name_list list = { .most = MAX_NAMES };
 
 		vec_for_each(function, &comparison->unmatched)
 			if (function->side == side)

@@ -11,7 +11,7 @@
 #include "report/edges_spelling.h"
 
 #define DEFAULT_TOP 20
-#define MOST_CONTRASTS 5
+#define MAX_CONTRASTS 5
 #define EDGE_LAYOUT "%6s %11s %9s %6s  %-13s  "
 #define UNDER_A_ROW "        "
 #define CONTRAST_LAYOUT "%6s %9s %8s %9s %8s %7s  "
@@ -243,7 +243,7 @@ int edges_print_text(const struct page *page, const struct edge_report *report, 
 	context_print_headers(page, report->captures);
 	page_end_line(page);
 	vec_for_each(function, report->contrasts)
-		print_contrasts(page, set, function, top ?: MOST_CONTRASTS);
+		print_contrasts(page, set, function, top ?: MAX_CONTRASTS);
 	if (print_busiest(page, set, rows))
 		return -ENOMEM;
 	print_sites(page, set, SITE_ONLY_PASSED, "Branches reached but never taken", rows);

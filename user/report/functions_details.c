@@ -11,7 +11,7 @@
 
 #define INDENT "  "
 #define FIGURE_WIDTH 8
-#define MOST_BAR_WIDTH 40
+#define MAX_BAR_WIDTH 40
 /* What a histogram's line needs beside its bar and its count. */
 #define BIN_LABEL_WIDTH 24
 #define EIGHTHS 8
@@ -124,7 +124,7 @@ static void print_histogram(const struct page *page, const struct distribution *
 {
 	struct bins bins = bins_of(wall);
 	int count_width = text_width(format_count(bins.tallest).text);
-	int bar_width = MIN(page->width - BIN_LABEL_WIDTH - count_width, MOST_BAR_WIDTH);
+	int bar_width = MIN(page->width - BIN_LABEL_WIDTH - count_width, MAX_BAR_WIDTH);
 
 	for (size_t i = 0; i < bins.count; i++) {
 		struct bin bin = bins.items[i];

@@ -10,8 +10,8 @@
 #include "report/gaps.h"
 #include "report/marks.h"
 
-#define MOST_NAMES 5
-#define MOST_GROUPS 10
+#define MAX_NAMES 5
+#define MAX_GROUPS 10
 
 static void print_cost(const struct page *page, const struct profile *profile)
 {
@@ -57,10 +57,10 @@ static void print_function_notes(const struct page *page,
 				 const struct captured_function *const *functions, size_t count,
 				 bool idle)
 {
-	const char *notes[MOST_GROUPS];
-	struct name_list groups[MOST_GROUPS];
-	struct name_list unexplained = { .most = MOST_NAMES };
-	struct name_list further = { .most = MOST_NAMES };
+	const char *notes[MAX_GROUPS];
+	struct name_list groups[MAX_GROUPS];
+	struct name_list unexplained = { .most = MAX_NAMES };
+	struct name_list further = { .most = MAX_NAMES };
 	size_t group_count = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -69,13 +69,13 @@ static void print_function_notes(const struct page *page,
 
 		while (note && group < group_count && strcmp(notes[group], note) != 0)
 			group++;
-		if (note && group == group_count && group < MOST_GROUPS) {
-			groups[group] = (struct name_list){ .most = MOST_NAMES };
+		if (note && group == group_count && group < MAX_GROUPS) {
+			groups[group] = (struct name_list){ .most = MAX_NAMES };
 			notes[group_count++] = note;
 		}
-		name_list_add(!note		    ? &unexplained
-			      : group < MOST_GROUPS ? &groups[group]
-						    : &further,
+		name_list_add(!note		   ? &unexplained
+			      : group < MAX_GROUPS ? &groups[group]
+						   : &further,
 			      functions[i]->label);
 	}
 	for (size_t group = 0; group < group_count; group++)

@@ -8,7 +8,7 @@
 #include "report/budget.h"
 #include "report/edges_spelling.h"
 
-#define MOST_NAMES 5
+#define MAX_NAMES 5
 
 /* Calls of one kind, over all functions, with the names of the first few that have any. */
 struct tally {
@@ -16,7 +16,7 @@ struct tally {
 	struct name_list names;
 };
 
-#define EMPTY_TALLY ((struct tally){ .names.most = MOST_NAMES })
+#define EMPTY_TALLY ((struct tally){ .names.most = MAX_NAMES })
 
 static void tally_calls(struct tally *tally, const char *label, uint64_t calls)
 {
@@ -62,7 +62,7 @@ static void print_losses(const struct page *page, const struct profile *profile)
 
 static void print_blind_intervals(const struct page *page, const struct capture *capture)
 {
-	const char *causes[MOST_NAMES];
+	const char *causes[MAX_NAMES];
 	struct phrase listed = { "" };
 	size_t cause_count = 0;
 	double total = 0;
@@ -77,7 +77,7 @@ static void print_blind_intervals(const struct page *page, const struct capture 
 		while (blind->cause && known < cause_count &&
 		       strcmp(causes[known], blind->cause) != 0)
 			known++;
-		if (!blind->cause || known < cause_count || cause_count == MOST_NAMES)
+		if (!blind->cause || known < cause_count || cause_count == MAX_NAMES)
 			continue;
 		phrase_add(&listed, "%s%s", cause_count ? ", " : "; cause: ", blind->cause);
 		causes[cause_count++] = blind->cause;
@@ -142,7 +142,7 @@ static void print_filters(const struct page *page, const struct profile *profile
 	int64_t slower_than_ns = profile->capture->slower_than_ns;
 	struct phrase consequence = { "" };
 	struct tally filtered = EMPTY_TALLY;
-	struct name_list wheres = { .most = MOST_NAMES };
+	struct name_list wheres = { .most = MAX_NAMES };
 
 	for (size_t i = 0; i < profile->entered; i++) {
 		const struct captured_function *function = profile->functions[i];

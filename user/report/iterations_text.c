@@ -11,7 +11,7 @@
 #define PHASE_WIDTH 28
 #define NARROW_PHASE_WIDTH 18
 #define FULL_TABLE_WIDTH 98
-#define MOST_PHASES 20
+#define MAX_PHASES 20
 #define PHASES_A_TURN 3
 
 static const enum figure figures[] = { FIGURE_MIN, FIGURE_P50, FIGURE_MEAN, FIGURE_P99,
@@ -121,7 +121,7 @@ static void print_phases(const struct page *page, const struct loop *loop)
 
 	print_titles(page, "time a turn in");
 	page_print(page, STYLE_BOLD, " %5s %10s", "share", "calls");
-	for (size_t i = 0; i < loop->phase_count && i < MOST_PHASES; i++) {
+	for (size_t i = 0; i < loop->phase_count && i < MAX_PHASES; i++) {
 		const struct loop_phase *phase = &loop->phases[i];
 		double total_ns =
 			function_was_paused(phase->function) ? NAN : (double)phase->wall.total;
@@ -134,9 +134,9 @@ static void print_phases(const struct page *page, const struct loop *loop)
 		any_paused |= function_was_paused(phase->function);
 	}
 	page_end_line(page);
-	if (loop->phase_count > MOST_PHASES)
+	if (loop->phase_count > MAX_PHASES)
 		page_paragraph(page, STYLE_PLAIN, "  ", "Not shown: %s; --json has them all.",
-			       phrase_count(loop->phase_count - MOST_PHASES, "shorter phase").text);
+			       phrase_count(loop->phase_count - MAX_PHASES, "shorter phase").text);
 	if (any_paused)
 		page_paragraph(
 			page, STYLE_WARNING, "  ",

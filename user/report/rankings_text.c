@@ -13,12 +13,12 @@
 #include "report/edges_spelling.h"
 #include "report/marks.h"
 
-#define MOST_GROUPS 50
+#define MAX_GROUPS 50
 #define THREAD_NAME_WIDTH 16
 #define VALUE_WIDTH 60
-#define MOST_STRING_WIDTH 200
+#define MAX_STRING_WIDTH 200
 #define SLOW_CALL_LAYOUT "%7s %8s %7s %7s %7s %7s %9s %8s  "
-#define LEAST_WIDTH_FOR_ONE_LINE 110
+#define MIN_WIDTH_FOR_ONE_LINE 110
 #define UNDER_A_ROW "           "
 #define GROUP_LAYOUT "%10s %7s %8s %7s %7s %7s %7s %4s  "
 #define GROUP_FIGURES_WIDTH 68
@@ -68,13 +68,13 @@ static void print_arguments(const struct page *page, const struct slow_call *cal
 			column->type == SAMPLE_KIND_SIGNED && call->samples[i].number < 0;
 
 		page_paragraph(page, STYLE_PLAIN, UNDER_A_ROW, "%s = %s", column->name,
-			       value_text(&call->samples[i], is_negative, MOST_STRING_WIDTH).text);
+			       value_text(&call->samples[i], is_negative, MAX_STRING_WIDTH).text);
 	}
 }
 
 static bool has_room_for_names(const struct page *page)
 {
-	return !page->is_terminal || page->width >= LEAST_WIDTH_FOR_ONE_LINE;
+	return !page->is_terminal || page->width >= MIN_WIDTH_FOR_ONE_LINE;
 }
 
 static void print_slow_call(const struct page *page, const struct capture_set *set,
@@ -214,7 +214,7 @@ static int print_group(const struct page *page, const struct grouping *grouping,
 int groups_print_text(const struct page *page, const struct grouping *grouping)
 {
 	const struct capture *scope = &grouping->scope.merged;
-	size_t shown = MIN(grouping->groups.count, MOST_GROUPS);
+	size_t shown = MIN(grouping->groups.count, MAX_GROUPS);
 	struct cost_marks marks = { 0 };
 
 	context_print_headers(page, &grouping->scope);

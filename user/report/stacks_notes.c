@@ -120,7 +120,7 @@ void stack_notes_of(const struct stack_profile *profile, struct stack_notes *not
 		note_calls(profile, notes);
 	note_doubts(profile, notes);
 	vec_for_each(loss, &profile->losses) {
-		if (notes->count == MOST_STACK_NOTES - 1)
+		if (notes->count == MAX_STACK_NOTES - 1)
 			unsaid++;
 		else
 			phrase_add(start_note(notes, true), "%s %s lost: %s.",
@@ -129,7 +129,7 @@ void stack_notes_of(const struct stack_profile *profile, struct stack_notes *not
 				   phrase_name(stack_loss_text(loss->cause), LONGEST_REMARK).text);
 	}
 	for (size_t i = 0; i < profile->warnings.count; i++) {
-		if (notes->count == MOST_STACK_NOTES - 1)
+		if (notes->count == MAX_STACK_NOTES - 1)
 			unsaid++;
 		else
 			phrase_add(start_note(notes, true), "%s",

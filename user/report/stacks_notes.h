@@ -4,7 +4,7 @@
 #include "analysis/stack_profile.h"
 #include "output/page.h"
 
-#define MOST_STACK_NOTES 40
+#define MAX_STACK_NOTES 40
 
 struct stack_note {
 	struct phrase words; /* printable */
@@ -13,7 +13,7 @@ struct stack_note {
 
 /* First what a profile covers, then each reason to doubt it. */
 struct stack_notes {
-	struct stack_note items[MOST_STACK_NOTES];
+	struct stack_note items[MAX_STACK_NOTES];
 	size_t count;
 };
 

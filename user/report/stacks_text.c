@@ -9,7 +9,7 @@
 #include "report/stacks_notes.h"
 
 #define FIGURES_WIDTH 34
-#define MOST_FILE_WIDTH 28
+#define MAX_FILE_WIDTH 28
 #define INLINED_MARK " (inlined)"
 
 struct table {
@@ -48,7 +48,7 @@ static struct phrase file_cell(const struct sampled_function *function)
 {
 	return phrase_name(function->kind == CODE_KIND_GENERATED ? "(generated)"
 								 : text_base_name(function->file),
-			   MOST_FILE_WIDTH);
+			   MAX_FILE_WIDTH);
 }
 
 /* A chain of outer callers, all with the same total, would fill the table. Its last stands for it.

@@ -12,9 +12,9 @@
 #include "report/gaps.h"
 
 #define GAP 2
-#define MOST_NAME_WIDTH 32
-#define MOST_ROWS_IN_SUMMARY 20
-#define MOST_ROWS 200
+#define MAX_NAME_WIDTH 32
+#define MAX_ROWS_IN_SUMMARY 20
+#define MAX_ROWS 200
 
 enum column {
 	COLUMN_KEY,
@@ -47,9 +47,9 @@ static struct phrase cell(const struct state_tally *tally, int column)
 	if (!tally)
 		phrase_add(&text, "%s", title_of(column));
 	else if (column == COLUMN_KEY)
-		return phrase_name(tally->key ?: "", MOST_NAME_WIDTH);
+		return phrase_name(tally->key ?: "", MAX_NAME_WIDTH);
 	else if (column == COLUMN_STATE)
-		return phrase_name(state_label(tally->state), MOST_NAME_WIDTH);
+		return phrase_name(state_label(tally->state), MAX_NAME_WIDTH);
 	else if (column == COLUMN_STAYS)
 		phrase_add(&text, "%s", format_count(tally->durations.count).text);
 	else if (column < COLUMN_OPEN)
@@ -145,10 +145,10 @@ void states_print_notes(const struct page *page, const struct source_summary *so
 		  "not used, as the key could not be read or the hit came out of order." },
 		{ STATE_STAYS_IN_OTHER, true, "hit",
 		  "put under (other), as only the first " TEXT_OF(
-			  MOST_STATES) " states are kept apart." },
+			  MAX_STATES) " states are kept apart." },
 		{ STATE_STAYS_ONLY_OVERALL, true, "stay",
 		  "in the overall figures only, as just the first " TEXT_OF(
-			  MOST_KEYED_STATES) " pairs of key and state are kept." },
+			  MAX_KEYED_STATES) " pairs of key and state are kept." },
 	};
 	uint64_t timed = 0;
 
@@ -179,10 +179,10 @@ static void print_sources(const struct page *page, const struct state_summary *s
 		if (follows_text || source != summary->sources.items)
 			page_end_line(page);
 		page_paragraph(page, STYLE_BOLD, "", "States of %s", states_heading(source).text);
-		print_table(page, &source->overall, in_full ? MOST_ROWS : MOST_ROWS_IN_SUMMARY);
+		print_table(page, &source->overall, in_full ? MAX_ROWS : MAX_ROWS_IN_SUMMARY);
 		if (in_full && source->first->key && source->by_key.count) {
 			page_end_line(page);
-			print_table(page, &source->by_key, MOST_ROWS);
+			print_table(page, &source->by_key, MAX_ROWS);
 		}
 		states_print_notes(page, source);
 	}

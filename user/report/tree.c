@@ -10,11 +10,11 @@
 #include "report/marks.h"
 #include "report/tree_notes.h"
 
-#define MOST_TEXT_PATHS 200
-#define MOST_INDENTS 16
+#define MAX_TEXT_PATHS 200
+#define MAX_INDENTS 16
 #define COLUMNS "%8s %5s %8s %8s %8s %11s "
 #define COLUMNS_WIDTH 57
-#define LEAST_NAME_WIDTH 24
+#define MIN_NAME_WIDTH 24
 
 struct tree_report {
 	struct call_tree tree;
@@ -57,8 +57,8 @@ static void print_path(const struct page *page, const struct call_tree *tree,
 	const struct path_time *wall = &node->wall;
 	const struct quantity none = { "-" };
 	bool is_timed = knows_own_time(node);
-	int indent = 2 * (int)MIN(node->depth - 1, MOST_INDENTS);
-	int room = MAX(page->width - COLUMNS_WIDTH - indent, LEAST_NAME_WIDTH);
+	int indent = 2 * (int)MIN(node->depth - 1, MAX_INDENTS);
+	int room = MAX(page->width - COLUMNS_WIDTH - indent, MIN_NAME_WIDTH);
 
 	page_print(
 		page, STYLE_PLAIN, COLUMNS,
@@ -73,7 +73,7 @@ static void print_path(const struct page *page, const struct call_tree *tree,
 	page_print(page, STYLE_WARNING, "%1s%1s", node->is_rank_in_doubt ? MARK_RANK_IN_DOUBT : "",
 		   node->calls_cut || node->calls_untimed ? MARK_PARTIAL : "");
 	page_print(page, STYLE_DIM, " %*s", indent, "");
-	if (node->depth - 1 > MOST_INDENTS)
+	if (node->depth - 1 > MAX_INDENTS)
 		page_print(page, STYLE_DIM, "[%u] ", node->depth);
 	page_print(page, node->function ? STYLE_PLAIN : STYLE_DIM, "%s",
 		   phrase_name(call_node_name(node), room).text);
@@ -108,16 +108,16 @@ static int print_paths(const struct page *page, const struct tree_report *report
 		   "CPU", "calls");
 	page_end_line(page);
 	vec_for_each(at, &report->paths) {
-		if (compare_falling(at, &ranked[MIN(count, MOST_TEXT_PATHS) - 1], nodes) > 0)
+		if (compare_falling(at, &ranked[MIN(count, MAX_TEXT_PATHS) - 1], nodes) > 0)
 			continue;
 		print_path(page, &report->tree, &nodes[*at]);
 		has_doubt |= nodes[*at].is_rank_in_doubt;
 		has_part |= nodes[*at].calls_cut || nodes[*at].calls_untimed;
 	}
 	page_end_line(page);
-	if (count > MOST_TEXT_PATHS)
+	if (count > MAX_TEXT_PATHS)
 		page_paragraph(page, STYLE_PLAIN, "", "Not shown: %s; --json has them all.",
-			       phrase_count(count - MOST_TEXT_PATHS, "shorter path").text);
+			       phrase_count(count - MAX_TEXT_PATHS, "shorter path").text);
 	page_paragraph(
 		page, STYLE_DIM, "", "%s",
 		nodes[CALL_TREE_ROOT].wall.total_cost_ns

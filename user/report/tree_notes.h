@@ -4,11 +4,11 @@
 #include "analysis/call_tree.h"
 #include "output/page.h"
 
-#define MOST_TREE_NOTES 11
+#define MAX_TREE_NOTES 11
 
 /* Printable sentences: first what a tree covers, then each reason to doubt it. */
 struct tree_notes {
-	struct phrase items[MOST_TREE_NOTES];
+	struct phrase items[MAX_TREE_NOTES];
 	size_t count;
 };
 

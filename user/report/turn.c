@@ -9,8 +9,8 @@
 #include "report/context.h"
 #include "report/iterations.h"
 
-#define MOST_TEXT_CALLS 1000
-#define MOST_INDENTS 16
+#define MAX_TEXT_CALLS 1000
+#define MAX_INDENTS 16
 #define STRING_WIDTH 60
 #define COLUMNS "%8s %8s %8s %8s %8s  "
 
@@ -75,11 +75,11 @@ static void print_call(const struct page *page, const struct turn_calls *calls,
 		   format_figure(row_knows_cpu(row) ? (double)row_cpu_ns(row) : NAN).text,
 		   format_figure(knows_waits ? (double)row->runqueue_ns : NAN).text,
 		   format_figure(knows_waits ? (double)row->blocked_ns : NAN).text,
-		   2 * (int)MIN(call->level, MOST_INDENTS), "",
+		   2 * (int)MIN(call->level, MAX_INDENTS), "",
 		   phrase_name(call->function->label, NAME_WIDTH).text);
 	for (size_t i = 0; i < call->function->samples.count; i++)
 		print_argument(page, capture, call, i);
-	if (call->level > MOST_INDENTS)
+	if (call->level > MAX_INDENTS)
 		page_print(page, STYLE_DIM, " (depth %u)", call->level);
 	if (row->iteration != calls->turn.number && opens_turns(call->function) && !call->is_open)
 		page_print(page, STYLE_DIM, " (iteration %" PRId64 ")", row->iteration);
@@ -107,14 +107,14 @@ static void print_turn(const struct page *page, const struct turn_calls *calls)
 	page_end_line(page);
 	page_print(page, STYLE_BOLD, COLUMNS "call", "start", "wall", "CPU", "waiting", "blocked");
 	page_end_line(page);
-	for (size_t i = 0; i < calls->all.count && i < MOST_TEXT_CALLS; i++)
+	for (size_t i = 0; i < calls->all.count && i < MAX_TEXT_CALLS; i++)
 		print_call(page, calls, &calls->all.items[i]);
 	page_end_line(page);
 	page_paragraph(page, STYLE_PLAIN, "", "'waiting' is for a core.");
-	if (calls->all.count > MOST_TEXT_CALLS)
+	if (calls->all.count > MAX_TEXT_CALLS)
 		page_paragraph(page, STYLE_PLAIN, "",
 			       "Not shown: %s; --json has them all, and -f picks some.",
-			       phrase_count(calls->all.count - MOST_TEXT_CALLS, "later call").text);
+			       phrase_count(calls->all.count - MAX_TEXT_CALLS, "later call").text);
 	if (calls->among_slowest)
 		page_paragraph(page, STYLE_PLAIN, "",
 			       "Besides the retained rows, the list has %s kept among the slowest.",

@@ -7,11 +7,11 @@
 #include "report/diff.h"
 #include "stat/difference.h"
 
-#define MOST_REMARKS 2
+#define MAX_REMARKS 2
 #define FAILURE_NOTE "it failed on one side, so nothing is compared"
 
 struct remarks {
-	const char *items[MOST_REMARKS];
+	const char *items[MAX_REMARKS];
 	size_t count;
 };
 

@@ -64,7 +64,7 @@ void events_plan(struct stat_result *result)
 }
 
 size_t events_of_pass(const struct stat_result *result, size_t pass,
-		      struct perf_event_attr attributes[MOST_EVENTS_PER_RUN])
+		      struct perf_event_attr attributes[MAX_EVENTS_PER_RUN])
 {
 	size_t count = 0;
 

@@ -15,7 +15,7 @@
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define READ_BYTES 16384
 /* Enough for the largest pipe. A daemon that keeps writing cannot hold us for longer. */
-#define MOST_READS_AT_ONCE 64
+#define MAX_READS_AT_ONCE 64
 #define POLLED_PER_JOB 2
 
 static const char *search_path(char *const *settings)
@@ -118,7 +118,7 @@ static void drain(struct job *job)
 {
 	char text[READ_BYTES];
 
-	for (int i = 0; i < MOST_READS_AT_ONCE; i++) {
+	for (int i = 0; i < MAX_READS_AT_ONCE; i++) {
 		ssize_t bytes = read(job->errors[0], text, sizeof(text));
 
 		if (bytes <= 0)

@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "base/words.h"
 
-#define MOST_FILLED_BYTES (16 << 20)
+#define MAX_FILLED_BYTES (16 << 20)
 
 static bool starts_with_param(const char *text, const char *name)
 {
@@ -226,10 +226,10 @@ static int add_benchmark(const struct stat_request *request, size_t template, si
 		else if (choice)
 			return 0;
 	}
-	if (list->count == MOST_COMMANDS)
+	if (list->count == MAX_COMMANDS)
 		return fail(err, -EINVAL,
 			    "there are over %d commands once parameters are filled in; give fewer",
-			    MOST_COMMANDS);
+			    MAX_COMMANDS);
 	if (vec_push(list, benchmark))
 		return fail_no_memory(err);
 	return complete(request, list, &list->items[list->count - 1], err);
@@ -281,16 +281,16 @@ int matrix_expand(const struct stat_request *request, benchmark_list *list, stru
 			return fail(err, -EINVAL, "--param %s is never used; put {%s} in a command",
 				    param->name, param->name);
 		combinations *= param->values.count;
-		if (combinations > MOST_COMMANDS)
+		if (combinations > MAX_COMMANDS)
 			return fail(err, -EINVAL,
 				    "the parameters have over %d combinations; give fewer values",
-				    MOST_COMMANDS);
+				    MAX_COMMANDS);
 	}
-	if (bytes_per_combination(request) * (double)combinations > MOST_FILLED_BYTES)
+	if (bytes_per_combination(request) * (double)combinations > MAX_FILLED_BYTES)
 		return fail(
 			err, -EINVAL,
 			"the commands could take over %s once parameters are filled in; shorten them",
-			format_size(MOST_FILLED_BYTES).text);
+			format_size(MAX_FILLED_BYTES).text);
 	for (size_t combination = 0; combination < combinations; combination++)
 		for (size_t i = 0; !status && i < request->templates.count; i++)
 			status = add_benchmark(request, i, combination, list, err);

@@ -10,7 +10,7 @@ struct benchmark {
 	char **words;
 	char **settings; /* of its environment */
 	VEC(char **) prepares;
-	const char *params[MOST_PARAMS]; /* NULL for each that it does not use */
+	const char *params[MAX_PARAMS]; /* NULL for each that it does not use */
 	size_t template;
 	size_t group; /* those that share it are compared */
 };

@@ -10,10 +10,10 @@
 
 /* What `uprof stat` is asked to do. Texts are borrowed. */
 
-#define MOST_COMMANDS 4096
-#define MOST_EVENTS 64
-#define MOST_EVENTS_PER_RUN 8
-#define MOST_PARAMS 8
+#define MAX_COMMANDS 4096
+#define MAX_EVENTS 64
+#define MAX_EVENTS_PER_RUN 8
+#define MAX_PARAMS 8
 
 enum tool {
 	TOOL_TIME,

@@ -58,7 +58,7 @@ struct stat_result {
 	const struct stat_request *request;
 	benchmark_list benchmarks;
 	struct findings *findings; /* for each benchmark */
-	struct planned_event events[MOST_EVENTS];
+	struct planned_event events[MAX_EVENTS];
 	size_t event_count;
 	size_t passes;
 	struct timed_run *runs; /* in the order they were made */

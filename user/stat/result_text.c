@@ -9,15 +9,15 @@
 #include "output/page.h"
 #include "stat/result_report.h"
 
-#define LEAST_LABEL_WIDTH 22
+#define MIN_LABEL_WIDTH 22
 #define COUNT_WIDTH 14
 #define TIME_WIDTH 8
 #define STDEV_WIDTH 11
 #define NARROW_STDEV_WIDTH 9
 #define RUNS_WIDTH 5
 #define RATIO_WIDTH 25
-#define MOST_ERROR_LINES 10
-#define LEAST_WHOLE_COUNT 100
+#define MAX_ERROR_LINES 10
+#define MIN_WHOLE_COUNT 100
 
 struct sheet {
 	struct page page;
@@ -40,7 +40,7 @@ struct quantity format_in_unit(double value, enum figure_unit unit)
 		return format_figure(value);
 	if (unit == UNIT_BYTES)
 		return format_size((uint64_t)value);
-	if (value >= LEAST_WHOLE_COUNT || value == floor(value))
+	if (value >= MIN_WHOLE_COUNT || value == floor(value))
 		return format_count((uint64_t)round(value));
 	snprintf(text.text, sizeof(text.text), "%.1f", value);
 	return text;
@@ -262,7 +262,7 @@ int stat_print_text(FILE *to, const struct stat_result *result)
 {
 	struct sheet sheet = { page_for(to),
 			       result,
-			       .label_width = LEAST_LABEL_WIDTH,
+			       .label_width = MIN_LABEL_WIDTH,
 			       .figure_width = COUNT_WIDTH,
 			       .stdev_width = STDEV_WIDTH,
 			       .shows_range = true };
@@ -291,7 +291,7 @@ static void log_last_lines(const char *text)
 	while (end > text && end[-1] == '\n')
 		end--;
 	for (start = end; start > text; start--)
-		if (start[-1] == '\n' && ++lines == MOST_ERROR_LINES)
+		if (start[-1] == '\n' && ++lines == MAX_ERROR_LINES)
 			break;
 	for (; start < end; start += strcspn(start, "\n") + 1)
 		log_verbatim("  | %.*s", (int)strcspn(start, "\n"), start);

@@ -95,7 +95,7 @@ static int add_counters(const struct fields *fields, struct saved_command *comma
 	auto_free const char **names = fields_sorted_keys(&counters);
 	int status = names ? 0 : -ENOMEM;
 
-	if (json_object_size(counters.object) > MOST_EVENTS)
+	if (json_object_size(counters.object) > MAX_EVENTS)
 		fields_reject(&counters, NULL, "has too many events");
 	for (const char **name = names; !status && *name && !fields_failed(fields); name++) {
 		const json_t *counter = json_object_get(counters.object, *name);
@@ -153,8 +153,8 @@ int saved_result_load(const char *path, struct saved_result *result, struct erro
 		return fail(err, -ENOTSUP, "%s comes from a newer uprof; read it with that one",
 			    path);
 	field_array(&top, "commands", REQUIRED);
-	if (count > MOST_COMMANDS)
-		fields_reject(&top, "commands", "has more than %d items", MOST_COMMANDS);
+	if (count > MAX_COMMANDS)
+		fields_reject(&top, "commands", "has more than %d items", MAX_COMMANDS);
 	result->host = field_text(&top, "host", OPTIONAL);
 	result->cpus = field_text(&top, "cpus", OPTIONAL);
 	for (size_t i = 0; i < count && !fields_failed(&top); i++) {

@@ -140,7 +140,7 @@ static void run(const struct assignment *assignment, const sigset_t *awaited,
 {
 	_Alignas(16) char stack[STACK_BYTES];
 	struct start start = { .assignment = assignment };
-	int counters[MOST_EVENTS_PER_RUN];
+	int counters[MAX_EVENTS_PER_RUN];
 	size_t count = assignment->event_count;
 	pid_t command;
 	bool has_ended;

@@ -40,7 +40,7 @@ struct outcome {
 	int64_t user_ns;
 	int64_t system_ns;
 	uint64_t peak_bytes;
-	struct event_reading readings[MOST_EVENTS_PER_RUN];
+	struct event_reading readings[MAX_EVENTS_PER_RUN];
 };
 
 /* Call it in a new child. SIGINT, SIGTERM or uprof's death make it end all that it started. */

@@ -8,7 +8,7 @@
 #include "base/log.h"
 
 /* So that a command that signals its own group cannot be run for ever. */
-#define MOST_ATTEMPTS 4
+#define MAX_ATTEMPTS 4
 
 /* One run of each command in turn, so that a drift in the machine's speed falls on all. */
 struct round {
@@ -21,7 +21,7 @@ static int attempt_run(struct runner *runner, size_t index, struct round round, 
 		       struct error *err)
 {
 	const struct benchmark *benchmark = &runner->result->benchmarks.items[index];
-	struct perf_event_attr events[MOST_EVENTS_PER_RUN];
+	struct perf_event_attr events[MAX_EVENTS_PER_RUN];
 	struct job *job = &runner->jobs.items[0];
 	struct job_spec spec = {
 		.words = benchmark->words,
@@ -54,7 +54,7 @@ static int make_run(struct runner *runner, size_t index, struct round round, str
 
 		if (status || !ended_well || round.is_warmup)
 			return status;
-		if (!outcome->was_suspended || attempt == MOST_ATTEMPTS)
+		if (!outcome->was_suspended || attempt == MAX_ATTEMPTS)
 			break;
 		log_status("a run of %s was suspended, and is made again", runner->current);
 	}

@@ -14,7 +14,7 @@ void events_plan(struct stat_result *result);
 
 /* Fills in those of one pass, and returns how many there are. */
 size_t events_of_pass(const struct stat_result *result, size_t pass,
-		      struct perf_event_attr attributes[MOST_EVENTS_PER_RUN]);
+		      struct perf_event_attr attributes[MAX_EVENTS_PER_RUN]);
 
 /* What can be known to go wrong before anything runs. */
 int callgrind_check(const struct stat_request *request, struct error *err);

@@ -17,7 +17,7 @@
 
 #define PIECE_BYTES (64U << 10)
 #define PIECES_PER_UPDATE 64
-#define MOST_BYTES_READ (1ULL << 30)
+#define MAX_BYTES_READ (1ULL << 30)
 /* Finding a dump means reading the process's mappings, which holds up its own changes to them. */
 #define SEARCH_INTERVAL_NS NS_PER_SECOND
 #define TAIL_BYTES 64
@@ -128,7 +128,7 @@ static uint64_t parse(struct jit_names *names, struct jit_file *file, const char
 
 static bool is_too_long(const struct jit_file *file)
 {
-	return file->bytes_read >= MOST_BYTES_READ;
+	return file->bytes_read >= MAX_BYTES_READ;
 }
 
 static bool has_ended(const struct jit_file *file)
@@ -228,7 +228,7 @@ static bool describe_file(const struct jit_file *file, struct error *problem)
 		error_set(problem, "%s has more names than uprof has room for", file->path);
 	else if (is_too_long(file))
 		error_set(problem, "%s is longer than the %s that uprof reads", file->path,
-			  format_size(MOST_BYTES_READ).text);
+			  format_size(MAX_BYTES_READ).text);
 	else
 		return false;
 	return true;

@@ -6,7 +6,7 @@
 #define GRANULE_BITS 10
 #define LARGEST_CODE_BYTES (256U << 20)
 /* Keeps a look-up quick, whatever the file says. */
-#define MOST_CANDIDATES 4096
+#define MAX_CANDIDATES 4096
 /* Vectors and hash tables are up to half empty, and malloc() has its own header. */
 #define CODE_BYTES (2 * sizeof(struct jit_code) + 16)
 #define LINK_BYTES (2 * sizeof(struct jit_link) + 48)
@@ -72,7 +72,7 @@ static struct jit_code *find_code(const struct jit_table *table, uint64_t addres
 	uint64_t next = 0;
 
 	intmap_get(&table->newest_link, address >> GRANULE_BITS, &next);
-	for (int tried = 0; next && tried < MOST_CANDIDATES; tried++) {
+	for (int tried = 0; next && tried < MAX_CANDIDATES; tried++) {
 		const struct jit_link *link = &table->links.items[next - 1];
 		struct jit_code *code = &table->codes.items[link->code];
 

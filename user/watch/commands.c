@@ -132,7 +132,7 @@ static char *take_oldest(struct commands *commands)
 
 static void start_waiting(struct commands *commands)
 {
-	while (commands->waiting.count && commands->running.count < MOST_COMMANDS_RUNNING) {
+	while (commands->waiting.count && commands->running.count < MAX_COMMANDS_RUNNING) {
 		struct running_command command = { .path = take_oldest(commands) };
 		const char *obstacle = start(commands, &command);
 
@@ -149,7 +149,7 @@ void commands_submit(struct commands *commands, const char *path)
 
 	if (!commands->options->command)
 		return;
-	if (commands->waiting.count == MOST_COMMANDS_WAITING) {
+	if (commands->waiting.count == MAX_COMMANDS_WAITING) {
 		auto_free char *oldest = take_oldest(commands);
 
 		skip(commands, oldest,

@@ -9,8 +9,8 @@
 
 /* The runs of --exec. None is ever waited for. */
 
-#define MOST_COMMANDS_RUNNING 8
-#define MOST_COMMANDS_WAITING 64
+#define MAX_COMMANDS_RUNNING 8
+#define MAX_COMMANDS_WAITING 64
 
 struct running_command {
 	pid_t pid;   /* and its process group */

@@ -15,7 +15,7 @@
 /* The captures in it are private. */
 #define FOLDER_MODE 0755
 #define CAPTURE_MODE 0700
-#define MOST_NAMES_TRIED 1000
+#define MAX_NAMES_TRIED 1000
 
 static char *stamped(const char *before, const char *stem, int64_t realtime_ns)
 {
@@ -86,7 +86,7 @@ static int make_capture_folder(struct folder *folder)
 	int64_t now_ns = clock_ns(CLOCK_REALTIME);
 
 	/* Another watcher may have taken this millisecond. */
-	for (int i = 0; i < MOST_NAMES_TRIED; i++) {
+	for (int i = 0; i < MAX_NAMES_TRIED; i++) {
 		auto_free char *path = stamped(folder->path, folder->stem, now_ns + i * NS_PER_MS);
 
 		if (!path)

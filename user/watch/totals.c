@@ -13,7 +13,7 @@
 
 #define LONGEST_LABEL 200
 /* Up to this many, functions get series before their first call, so that rate() sees it. */
-#define MOST_IDLE_FUNCTIONS 20
+#define MAX_IDLE_FUNCTIONS 20
 
 #define DECADE(ns) (ns), (ns)*5 / 2, (ns)*5
 
@@ -115,14 +115,14 @@ static int add_function(struct totals *totals, const struct capture *capture,
 			const struct captured_function *function)
 {
 	auto_free char *label = label_escape(function->label);
-	bool has_room = totals->functions.count < MOST_FUNCTION_SERIES, is_other = false;
+	bool has_room = totals->functions.count < MAX_FUNCTION_SERIES, is_other = false;
 	struct function_totals *into;
 
 	if (!label)
 		return -ENOMEM;
 	if (!find_function(totals, label)) {
 		if (!was_entered(function) &&
-		    (!has_room || capture->functions.count > MOST_IDLE_FUNCTIONS))
+		    (!has_room || capture->functions.count > MAX_IDLE_FUNCTIONS))
 			return 0;
 		is_other = !has_room;
 	}
@@ -148,7 +148,7 @@ static int add_cause(struct totals *totals, const struct captured_error *error)
 			return 0;
 		}
 	}
-	if (totals->causes.count < MOST_CAUSE_SERIES)
+	if (totals->causes.count < MAX_CAUSE_SERIES)
 		totals->causes.items[totals->causes.count++] =
 			(struct cause_total){ take_pointer(label), error->count };
 	return 0;

@@ -6,8 +6,8 @@
 /* What all windows so far add up to, in a bounded number of series. */
 
 #define LATENCY_BOUNDS 25
-#define MOST_FUNCTION_SERIES 200
-#define MOST_CAUSE_SERIES 64
+#define MAX_FUNCTION_SERIES 200
+#define MAX_CAUSE_SERIES 64
 #define OTHER_LABEL "(other)"
 
 /* The same on every host, so that histograms add up across a fleet. */

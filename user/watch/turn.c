@@ -149,7 +149,7 @@ static void take_capture(struct watcher *watcher)
 			&watcher->messages, PACE_NOTICE,
 			"warning: the metrics name %d functions, and sum the rest as " OTHER_LABEL
 			"; narrow the patterns",
-			MOST_FUNCTION_SERIES);
+			MAX_FUNCTION_SERIES);
 	warn_of_own_cost(watcher);
 	turn_tidy(watcher, true);
 	messages_say(&watcher->messages, PACE_ROUTINE, "wrote %s", path);

@@ -10,7 +10,7 @@ from results import Results, ratios
 from session import Session
 from tools import Uprof
 
-MOST_LOST_PERCENT = 3
+MAX_LOST_PERCENT = 3
 # The machine's noise is as large as the effect.
 ROUNDS = 25
 
@@ -57,7 +57,7 @@ def compare(
     rates |= session.alternate(1, {"no budget": under(Uprof)})
     results.show_each({f"{label}, {name}": rates[name] for name in rates}, unit)
     lost = [100 * (1 - r) for r in ratios(rates[Budgeted.name], rates["no tool"])]
-    results.at_most(MOST_LOST_PERCENT, f"{label}: speed lost", lost, "%")
+    results.at_most(MAX_LOST_PERCENT, f"{label}: speed lost", lost, "%")
 
 
 def run(session: Session, results: Results) -> None:

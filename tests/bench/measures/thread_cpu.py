@@ -7,7 +7,7 @@ from session import Session
 
 CALLS = 101
 CALL_NS = 1_000_000
-MOST_US = 5
+MAX_US = 5
 
 
 def run(session: Session, results: Results) -> None:
@@ -24,4 +24,4 @@ def run(session: Session, results: Results) -> None:
                 (abs(row.cpuNs - true) - 0.02 * true) / 1e3
                 for row, true in zip(rows, truths, strict=True)
             ]
-            results.at_most(MOST_US, f"{returns}, {activity}", excess_us, "us")
+            results.at_most(MAX_US, f"{returns}, {activity}", excess_us, "us")

@@ -11,7 +11,7 @@ FUNCTIONS = 48
 ROUNDS = 12
 
 # Keeps a program short, and its nesting below the kernel's 64 pending uretprobes.
-MOST_CALLS = 48
+MAX_CALLS = 48
 
 PRELUDE = """#include <setjmp.h>
 #include <stdio.h>
@@ -125,7 +125,7 @@ class Program:
         return self.functions[-1]
 
     def _callee(self, caller, times=1):
-        room = (MOST_CALLS - caller.cost) // times
+        room = (MAX_CALLS - caller.cost) // times
         fitting = [f for f in self._callable if f.cost <= room // 3]
         callee = self.random.choice(fitting or self._callable[:1])
         caller.cost += callee.cost * times

@@ -11,11 +11,11 @@
 #include <ucontext.h>
 
 #define BUSY 8
-#define MOST 8192
+#define MAX_COROUTINES 8192
 #define STACK_BYTES 32768
 
-static ucontext_t scheduler, coroutines[MOST];
-static char stacks[MOST][STACK_BYTES];
+static ucontext_t scheduler, coroutines[MAX_COROUTINES];
+static char stacks[MAX_COROUTINES][STACK_BYTES];
 static long current, started, numbers, wrong;
 
 __attribute__((noinline)) long echo(long number)
@@ -42,7 +42,7 @@ static void resume(long index)
 
 static void start(long count)
 {
-	for (; count > 0 && started < MOST; count--, started++) {
+	for (; count > 0 && started < MAX_COROUTINES; count--, started++) {
 		ucontext_t *context = &coroutines[started];
 
 		getcontext(context);

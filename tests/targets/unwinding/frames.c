@@ -12,7 +12,7 @@
 
 #define TURNS 100000
 #define OTHER_STACK_BYTES (64 << 10)
-#define MOST_THREADS 64
+#define MAX_THREADS 64
 
 /* Keeps the call before it from becoming a jump. */
 #define STAY() opaque(0)
@@ -209,7 +209,7 @@ PROBED void *worker(void *unused)
 /* B threads at once. Prints their ids. */
 PROBED void threads(long a, long b)
 {
-	pthread_t ids[MOST_THREADS];
+	pthread_t ids[MAX_THREADS];
 	void *tid;
 
 	milliseconds = a;

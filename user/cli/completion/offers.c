@@ -7,7 +7,7 @@
 #include "base/sorted.h"
 #include "base/text.h"
 
-#define MOST_LISTED_IN_FULL 200
+#define MAX_LISTED_IN_FULL 200
 
 void offers_add(struct offers *offers, const char *name, const char *description)
 {
@@ -51,7 +51,7 @@ void offers_print(struct offers *offers, const struct typed_line *line)
 	printf("%s\n%.*s\n%s\n", offers->kind ?: "words", (int)(offers->typed - word), word,
 	       offers->typed);
 	vec_sort(&offers->list, compare_offers);
-	if (offers->list.count > MOST_LISTED_IN_FULL)
+	if (offers->list.count > MAX_LISTED_IN_FULL)
 		cut_at_namespaces(offers);
 	vec_for_each(offer, &offers->list) {
 		if (!strcmp(offer->name, previous))

@@ -5,7 +5,7 @@
 
 const MARGIN = { left: 52, right: 12, top: 20, bottom: 22 };
 const TICK_SPACING = { x: 64, y: 30 };
-const LEAST_BAR = 3; // pixels, so that one call among millions shows
+const MIN_BAR = 3; // pixels, so that one call among millions shows
 
 class Chart {
   constructor(id, description) {
@@ -98,7 +98,7 @@ function drawHistogram(fn) {
     if (!calls) return;
     const left = x(binStart(bins, bin));
     const width = Math.max(x(binStart(bins, bin + 1)) - left - 1, 1);
-    const height = Math.max(chart.bottom - y(calls), LEAST_BAR);
+    const height = Math.max(chart.bottom - y(calls), MIN_BAR);
     chart.addWithTip("rect", { class: "bar", x: left, y: chart.bottom - height, width, height, rx: 1 },
       `${binRange(bins, bin)}: ${plural(calls, "call")}`);
   });

@@ -4,7 +4,7 @@
 "use strict";
 
 const FRAME_HEIGHT = 24;
-const LEAST_FRAME_SHARE = 0.001;
+const MIN_FRAME_SHARE = 0.001;
 
 // Each frame comes after its parent, which it names by index; -1 is the root.
 function flameTree(paths) {
@@ -42,7 +42,7 @@ function layOut(zoomed) {
     placed.push(place);
     for (const frame of children) {
       const width = (place.width * frame.totalNs) / whole;
-      if (width >= LEAST_FRAME_SHARE) pending.push({ frame, left, width });
+      if (width >= MIN_FRAME_SHARE) pending.push({ frame, left, width });
       left += width;
     }
   }

@@ -12,9 +12,9 @@
 #include "record/governor/budget_pauses.h"
 
 /* Each takes a descriptor, and about a tenth of a second to remove. */
-#define MOST_PERF_EVENT_PROBES 1024
+#define MAX_PERF_EVENT_PROBES 1024
 /* With more, a row is not checked against each one's pauses. */
-#define MOST_FUNCTIONS_CHECKED 64
+#define MAX_FUNCTIONS_CHECKED 64
 
 _Static_assert((int)EFFECT_STAYS == CALL_GOES_ON && (int)EFFECT_RETURNS == CALL_RETURNS &&
 		       (int)EFFECT_LEAVES == CALL_LEAVES &&
@@ -151,7 +151,7 @@ static int open_probes(struct session *session, struct error *err)
 		return fail_no_memory(err);
 	session->branch_probes->plan.options = (struct branch_plan_options){
 		.depth = options->branches.depth,
-		.most_probes = has_perf_events ? MOST_PERF_EVENT_PROBES : MAX_BRANCH_PROBES,
+		.most_probes = has_perf_events ? MAX_PERF_EVENT_PROBES : MAX_BRANCH_PROBES,
 		.no_room =
 			has_perf_events
 				? "too many probes for a kernel without uprobe_multi links (Linux 6.6)"
@@ -234,7 +234,7 @@ static bool met_pause(const struct session *session, size_t function, const stru
 	if (!budget_has_paused(session) || !probes->functions.items[function].runs_others)
 		return false;
 	for (size_t i = 0; i < probes->functions.count; i++)
-		if (i == MOST_FUNCTIONS_CHECKED ||
+		if (i == MAX_FUNCTIONS_CHECKED ||
 		    (i != function &&
 		     budget_paused_between(session, i, row->start_ns, row->end_ns)))
 			return true;

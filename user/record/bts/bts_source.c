@@ -52,7 +52,7 @@ static uint64_t choose_area(const struct bts *bts)
 {
 	uint64_t bytes = bts->area_bytes;
 
-	while (bytes > BTS_LEAST_AREA_BYTES &&
+	while (bytes > BTS_MIN_AREA_BYTES &&
 	       bytes > bts->spare_bytes / (2 * (bts->traced_threads + 1)))
 		bytes /= 2;
 	return bytes <= bts->spare_bytes ? bytes : 0;

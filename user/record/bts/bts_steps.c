@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#define FIRST_SLOTS (1U << 10)
-#define MOST_SLOTS (1U << 18)
+#define FIRST_STEP_SLOTS (1U << 10)
+#define MAX_STEP_SLOTS (1U << 18)
 #define LONGEST_RUN 16384
 #define SIGNAL_RETURN_BYTES 16
 
@@ -227,8 +227,8 @@ static void describe(const struct bts_steps *steps, struct bts_step *step)
 
 int bts_steps_init(struct bts_steps *steps)
 {
-	steps->slots = calloc(FIRST_SLOTS, sizeof(*steps->slots));
-	steps->capacity = steps->slots ? FIRST_SLOTS : 0;
+	steps->slots = calloc(FIRST_STEP_SLOTS, sizeof(*steps->slots));
+	steps->capacity = steps->slots ? FIRST_STEP_SLOTS : 0;
 	return steps->slots ? 0 : -ENOMEM;
 }
 
@@ -237,8 +237,9 @@ static bool grow(struct bts_steps *steps)
 	struct bts_steps grown = *steps;
 
 	grown.capacity *= 2;
-	grown.slots =
-		grown.capacity <= MOST_SLOTS ? calloc(grown.capacity, sizeof(*grown.slots)) : NULL;
+	grown.slots = grown.capacity <= MAX_STEP_SLOTS
+			      ? calloc(grown.capacity, sizeof(*grown.slots))
+			      : NULL;
 	if (!grown.slots)
 		return false;
 	for (struct bts_step *step = steps->slots; step < steps->slots + steps->capacity; step++)

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 
 #define AREA_BYTES_FOR_A_WAITING_CALL 128
-#define LEAST_WAITING_CALLS 4096
+#define MIN_WAITING_CALLS 4096
 #define NEW_THREAD "new thread"
 
 static bool locate(void *context, uint64_t address, struct code_point *point)
@@ -53,7 +53,7 @@ struct bts_thread *bts_thread_create(struct bts_process *process, pid_t tid, int
 		.process = process,
 		.tid = tid,
 		.event.fd = -1,
-		.matcher = { process->steps.edges, tid, .most_waiting = LEAST_WAITING_CALLS },
+		.matcher = { process->steps.edges, tid, .most_waiting = MIN_WAITING_CALLS },
 		.blind_since_ns = since_ns,
 		.blind_cause = NEW_THREAD,
 	};
@@ -102,14 +102,14 @@ int bts_thread_trace(struct bts_thread *thread, uint32_t type, size_t area_bytes
 
 	while ((status = bts_open(&thread->event, type, thread->tid, area_bytes, err))) {
 		area_bytes /= 2;
-		if ((status == -EPERM || status == -ENOMEM) && area_bytes >= BTS_LEAST_AREA_BYTES)
+		if ((status == -EPERM || status == -ENOMEM) && area_bytes >= BTS_MIN_AREA_BYTES)
 			continue;
 		/* One that has ended hid nothing, unless a row of it comes. */
 		thread->blind_cause = status == -ESRCH ? NULL : cause_of(status);
 		return status;
 	}
 	thread->matcher.most_waiting =
-		MAX(area_bytes / AREA_BYTES_FOR_A_WAITING_CALL, LEAST_WAITING_CALLS);
+		MAX(area_bytes / AREA_BYTES_FOR_A_WAITING_CALL, MIN_WAITING_CALLS);
 	thread->read_until_ns = monotonic_ns();
 	thread->space_id = 0;
 	bts_matcher_trace_from(&thread->matcher, thread->read_until_ns);

@@ -18,12 +18,12 @@
 #include "record/processes/processes.h"
 #include "record/rows/open_calls.h"
 
-#define MOST_GROUPS 8192
+#define MAX_GROUPS 8192
 /* A group may have two links, in each of several processes. */
 #define DESCRIPTORS_PER_GROUP 4
-#define MOST_CLOSING_THREADS 256
+#define MAX_CLOSING_THREADS 256
 #define SWEEP_INTERVAL_NS (2 * NS_PER_SECOND)
-#define MOST_GIVEN_UP_ANNOUNCED 10
+#define MAX_GIVEN_UP_ANNOUNCED 10
 
 static bool is_wanted(const struct record_options *options)
 {
@@ -35,7 +35,7 @@ static size_t most_groups(void)
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	return MIN(limit.rlim_cur / DESCRIPTORS_PER_GROUP, MOST_GROUPS);
+	return MIN(limit.rlim_cur / DESCRIPTORS_PER_GROUP, MAX_GROUPS);
 }
 
 static int open_budget(struct session *session, struct error *err)
@@ -63,7 +63,7 @@ static int open_budget(struct session *session, struct error *err)
 	status = governor_open(&budget->governor, session->tracer, &options, err);
 	if (status)
 		return status;
-	if (lacks_idle_probe || vec_reserve(&budget->pauses, MOST_LISTED_PAUSES))
+	if (lacks_idle_probe || vec_reserve(&budget->pauses, MAX_LISTED_PAUSES))
 		return fail_no_memory(err);
 	budget->spare_groups = most_groups();
 	totals = budget->governor.meter.totals;
@@ -71,7 +71,7 @@ static int open_budget(struct session *session, struct error *err)
 	totals->emulated_ns = calibration_hit_ns(calibration, true);
 	totals->stepped_ns = calibration_hit_ns(calibration, false);
 	if (!removes_slowly)
-		closer_widen(session->closer, MOST_CLOSING_THREADS);
+		closer_widen(session->closer, MAX_CLOSING_THREADS);
 	else
 		log_warning(
 			"this kernel takes about 0.1 s to remove each probe, so --budget cannot be kept if a function is very hot; Linux 6.6.35 or 6.10 has no such delay");
@@ -141,7 +141,7 @@ static void announce_trouble(struct session *session)
 		    !group->functions.count)
 			continue;
 		group->is_announced = true;
-		if (budget->given_up_announced++ < MOST_GIVEN_UP_ANNOUNCED)
+		if (budget->given_up_announced++ < MAX_GIVEN_UP_ANNOUNCED)
 			log_warning(
 				"%s stays disarmed: %sremoving its probes again would cost more than --budget %g allows",
 				plan_function(session->plan, group->functions.items[0])->label,

@@ -38,9 +38,9 @@ static json_t *list_pauses(const struct session *session)
 
 	for (size_t i = 0; i < governor->times.count; i++)
 		failed |= json_array_append_new(lists, json_array());
-	for (uint64_t i = budget->pause_count - MIN(budget->pause_count, MOST_LISTED_PAUSES);
+	for (uint64_t i = budget->pause_count - MIN(budget->pause_count, MAX_LISTED_PAUSES);
 	     i < budget->pause_count; i++) {
-		const struct listed_pause *pause = &budget->pauses.items[i % MOST_LISTED_PAUSES];
+		const struct listed_pause *pause = &budget->pauses.items[i % MAX_LISTED_PAUSES];
 
 		failed |= add_pause(json_array_get(lists, pause->function), pause->from_ns,
 				    pause->to_ns);

@@ -11,7 +11,7 @@
 #define MAX_TRAILS 4096
 #define MAX_TRAIL_STEPS (1U << 21)
 #define MAX_SET_BYTES (64U << 20)
-#define LEAST_BETWEEN_PRUNINGS 1024
+#define MIN_BETWEEN_PRUNINGS 1024
 
 static struct thread_trail *find_trail(const struct edges *edges, pid_t tid)
 {
@@ -134,7 +134,7 @@ void edges_keep_path(struct edges *edges, size_t function, const struct row *row
 	const struct kept_path kept = { row->start_ns, row->end_ns, path,
 					row->tid,      function,    row->flags };
 
-	if (++edges->paths_added > edges->paths.count / 4 + LEAST_BETWEEN_PRUNINGS)
+	if (++edges->paths_added > edges->paths.count / 4 + MIN_BETWEEN_PRUNINGS)
 		edges_prune_paths(edges);
 	if (vec_push(&edges->paths, kept))
 		edges_release_path(edges, path);

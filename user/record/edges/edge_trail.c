@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define FIRST_STEPS 256
-#define MOST_STEPS (1U << 17)
+#define MAX_STEPS (1U << 17)
 
 /* Returns whether it is new. */
 static inline bool mark(struct edge_marks *marks, uint32_t id)
@@ -69,7 +69,7 @@ static bool grow(struct edge_trail *trail)
 {
 	uint32_t capacity = trail->capacity ? 2 * trail->capacity : FIRST_STEPS;
 	struct trail_step *steps =
-		capacity <= MOST_STEPS ? realloc(trail->steps, capacity * sizeof(*steps)) : NULL;
+		capacity <= MAX_STEPS ? realloc(trail->steps, capacity * sizeof(*steps)) : NULL;
 
 	if (steps) {
 		trail->steps = steps;

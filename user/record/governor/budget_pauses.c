@@ -58,5 +58,5 @@ void budget_book_pause(struct session *session, size_t function)
 		return;
 	time->paused_ns += pause.to_ns - pause.from_ns;
 	time->pause_count++;
-	budget->pauses.items[budget->pause_count++ % MOST_LISTED_PAUSES] = pause;
+	budget->pauses.items[budget->pause_count++ % MAX_LISTED_PAUSES] = pause;
 }

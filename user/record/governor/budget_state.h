@@ -7,7 +7,7 @@
 #include "record/governor/target_cpu.h"
 #include "record/session/session.h"
 
-#define MOST_LISTED_PAUSES 32768
+#define MAX_LISTED_PAUSES 32768
 
 struct listed_pause {
 	size_t function;

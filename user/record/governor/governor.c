@@ -9,7 +9,7 @@
 #include "base/clock.h"
 
 /* A close waits for grace periods after its probes are out, and must hold up no other. */
-#define MOST_CLOSING_THREADS 4096
+#define MAX_CLOSING_THREADS 4096
 #define FIRST_LATENCY_NS 1e6
 
 static void unlock(pthread_mutex_t **lock)
@@ -62,7 +62,7 @@ int governor_open(struct governor *governor, struct tracer *tracer,
 			    "out of file descriptors for the budget; raise ulimit -n");
 	if (!governor->closer || !governor->idle_closer)
 		return fail_no_memory(err);
-	closer_widen(governor->closer, MOST_CLOSING_THREADS);
+	closer_widen(governor->closer, MAX_CLOSING_THREADS);
 	status = meter_open(tracer, &governor->meter, err);
 	if (status)
 		return status;

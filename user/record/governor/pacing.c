@@ -18,17 +18,17 @@
 #define SURGE_RATE 2
 #define CHEAP_SHARE 0.1
 #define STEP_SHARE (1.0 / 32)
-#define MOST_RESERVED 0.4
+#define MAX_RESERVED 0.4
 #define MEAN_LEVEL 0.6 /* what sampling aims at, so that most bursts find room */
 #define BURST_SHARE 0.08
-#define MOST_CREDIT 0.3
-#define MOST_RISE 0.2
+#define MAX_CREDIT 0.3
+#define MAX_RISE 0.2
 
 #define INSTANT_NS 1e6
 #define SHORT_NS 50e6
 #define LONG_NS 1e9
-#define LEAST_LATENCY_NS 0.2e6
-#define LEAST_MEAN_PAUSE_NS 20e6
+#define MIN_LATENCY_NS 0.2e6
+#define MIN_MEAN_PAUSE_NS 20e6
 #define LONGEST_PAUSE 4 /* times the mean */
 #define CALM_NS (3 * NS_PER_SECOND)
 #define IDLE_STEP_NS (100 * NS_PER_MS)
@@ -72,7 +72,7 @@ static double book_spending(struct pacing *pacing, int64_t now_ns)
 		pace->short_rate += (rate - pace->short_rate) * brief;
 		pace->long_rate += (rate - pace->long_rate) * lasting;
 		pace->credit_ns = fmin(pace->credit_ns + pacing->sampled_rate * interval_ns,
-				       fmax(pace->allowance_ns, MOST_CREDIT * cap_ns(pacing))) -
+				       fmax(pace->allowance_ns, MAX_CREDIT * cap_ns(pacing))) -
 				  spent_ns;
 		pace->state_spent_ns += spent_ns;
 		if (pace->state == PACE_CUT || pace->state == PACE_RESTORING)
@@ -100,7 +100,7 @@ static double reserve_ns(const struct pacing *pacing)
 	}
 	/* Links are removed one after another, and the last goes on costing meanwhile. */
 	return fmin(slow_ns + removal_ns + pacing->instant_rate * (pacing->latency_ns + removal_ns),
-		    MOST_RESERVED * cap_ns(pacing));
+		    MAX_RESERVED * cap_ns(pacing));
 }
 
 static bool expects_cut(const struct pacing *pacing, double pressure_ns)
@@ -220,7 +220,7 @@ static void learn_from_cut(struct pacing *pacing, struct pace *pace)
 		double latency_ns = (pace->state_spent_ns - pace->removal_ns) / pace->rate_at_pause;
 
 		pacing->latency_ns =
-			fmax(fmax(latency_ns, LEAST_LATENCY_NS), pacing->latency_ns * 0.75);
+			fmax(fmax(latency_ns, MIN_LATENCY_NS), pacing->latency_ns * 0.75);
 	}
 	size_burst(pacing, pace);
 }
@@ -251,7 +251,7 @@ static double room_for_bursts(const struct pacing *pacing, double pressure_ns)
 		else if (pace->state == PACE_ARMED || pace->state == PACE_RESTORING)
 			promised_ns += fmin(fmax(pace->credit_ns, 0), pace->allowance_ns);
 	}
-	return RESUME_LEVEL * cap - pressure_ns - promised_ns - fmin(rise_ns, MOST_RISE * cap);
+	return RESUME_LEVEL * cap - pressure_ns - promised_ns - fmin(rise_ns, MAX_RISE * cap);
 }
 
 static void tend_paused(struct pacing *pacing, double pressure_ns, bool is_removing, int64_t now_ns)
@@ -319,7 +319,7 @@ static void begin_pause(struct pacing *pacing, struct pace *pace, int64_t now_ns
 	pace->is_sampled = true;
 	pace->rate_at_pause = pace->instant_rate;
 	pace->mean_pause_ns = fmax((pace->allowance_ns + pace->overhead_ns) / pacing->sampled_rate,
-				   LEAST_MEAN_PAUSE_NS);
+				   MIN_MEAN_PAUSE_NS);
 	pace->pause_weight_ns = 0;
 	draw_wait(pacing, pace, now_ns);
 }

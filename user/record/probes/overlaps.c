@@ -13,7 +13,7 @@
 #define KIND_SHIFT (TARGET_BITS + ADDRESS_BITS)
 #define ANY_TARGET 0
 /* The kernel walks a file's locks as a list, so past this many a claim covers its whole file. */
-#define MOST_EXACT_CLAIMS 512
+#define MAX_EXACT_CLAIMS 512
 #define STAT_START_TIME 22
 
 enum claim_kind {
@@ -84,7 +84,7 @@ const char *overlaps_claim(struct session *session, size_t function)
 	if (!planned->sites.count || !(has_sites || may_harm) || !is_visible(fd))
 		return NULL;
 	/* Show before looking, so that of two that start together one sees the other. */
-	presence_show(fd, session->overlaps.claims++ < MOST_EXACT_CLAIMS ? exact : whole);
+	presence_show(fd, session->overlaps.claims++ < MAX_EXACT_CLAIMS ? exact : whole);
 	if (!is_claimed(session, fd, has_sites ? CLAIM_URETPROBE : CLAIM_SITES, planned->address))
 		return NULL;
 	presence_withdraw(fd, exact);

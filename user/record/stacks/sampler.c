@@ -37,7 +37,7 @@ struct sampler {
 	int64_t swept_ns;
 	int64_t turn_ends_ns;
 	struct unwound_stack unwound;
-	struct stack_frame frames[STACK_MOST_FRAMES];
+	struct stack_frame frames[STACK_MAX_FRAMES];
 };
 
 static bool is_wanted(const struct record_options *options)

@@ -12,9 +12,9 @@
 #include "symbols/lines.h"
 #include "symbols/process.h"
 
-#define MOST_ROOTS 64
+#define MAX_ROOTS 64
 /* For all files together; each has its own limit too. */
-#define MOST_DWARF_NS (10 * NS_PER_SECOND)
+#define MAX_DWARF_NS (10 * NS_PER_SECOND)
 
 struct sampled_root {
 	struct file_identity identity;
@@ -55,7 +55,7 @@ static int keep_root(struct stack_files *files, pid_t pid)
 	vec_for_each(root, &files->roots)
 		if (file_identity_equal(root->identity, opened.identity))
 			return root->fd;
-	if (files->roots.count == MOST_ROOTS || vec_push(&files->roots, opened))
+	if (files->roots.count == MAX_ROOTS || vec_push(&files->roots, opened))
 		return OUR_ROOT;
 	return take_descriptor(&fd);
 }
@@ -249,7 +249,7 @@ static void name_location(struct naming *naming, struct stack_location *location
 	static const struct source_place no_source;
 	struct stack_data *data = naming->data;
 
-	if (!count || count > STACK_MOST_PLACES) {
+	if (!count || count > STACK_MAX_PLACES) {
 		sources = &no_source;
 		count = 1;
 	}
@@ -326,7 +326,7 @@ static int name_file(struct sampled_file *file, struct stack_data *data, int64_t
 
 int stack_files_name(struct stack_files *files, struct stack_data *data)
 {
-	int64_t deadline_ns = monotonic_ns() + MOST_DWARF_NS;
+	int64_t deadline_ns = monotonic_ns() + MAX_DWARF_NS;
 
 	vec_for_each(file, &files->files)
 		if (file->unnamed.count && name_file(file, data, deadline_ns))

@@ -8,9 +8,9 @@
 #include "symbols/jit.h"
 
 #define NAME_ROOM_BYTES (128U << 20)
-#define MOST_WAITING_WORDS (2U << 20)
+#define MAX_WAITING_WORDS (2U << 20)
 #define UPDATE_INTERVAL_NS (45 * NS_PER_MS)
-#define MOST_FINAL_READ_NS (5 * NS_PER_SECOND)
+#define MAX_FINAL_READ_NS (5 * NS_PER_SECOND)
 
 /* A waiting sample is these words, and then its frames. */
 enum {
@@ -105,7 +105,7 @@ static uint32_t nameless_location(struct generated_code *code, struct generating
 		return known->location;
 	}
 	/* Names that may never come must not crowd out those that have. */
-	if (code->nameless_count == MOST_STACK_LOCATIONS / 4) {
+	if (code->nameless_count == MAX_STACK_LOCATIONS / 4) {
 		program->has_overflowed = true;
 		return LOCATION_UNNAMED_GENERATED;
 	}
@@ -123,7 +123,7 @@ static uint32_t nameless_location(struct generated_code *code, struct generating
 static void count_sample(struct generated_code *code, struct generating_program *program,
 			 const struct generated_sample *sample)
 {
-	uint32_t locations[STACK_MOST_DEPTH];
+	uint32_t locations[STACK_MAX_DEPTH];
 
 	for (size_t i = 0; i < sample->frame_count; i++) {
 		uint64_t address = sample->frames[i] & ~FRAME_IS_GENERATED;
@@ -213,7 +213,7 @@ void generated_code_add(struct generated_code *code, const struct generated_samp
 	struct generating_program *program = program_of(code, sample->pid);
 	size_t size = HEADER_WORDS + sample->frame_count;
 
-	if (code->waiting_words + size > MOST_WAITING_WORDS)
+	if (code->waiting_words + size > MAX_WAITING_WORDS)
 		make_room(code);
 	if (!program || vec_reserve(&program->waiting, program->waiting.count + size)) {
 		count_sample(code, program, sample);
@@ -265,7 +265,7 @@ static bool name_late(struct generated_code *code, struct generating_program *pr
 
 static void settle(struct generated_code *code, struct generating_program *program)
 {
-	int64_t deadline_ns = monotonic_ns() + MOST_FINAL_READ_NS;
+	int64_t deadline_ns = monotonic_ns() + MAX_FINAL_READ_NS;
 
 	while (jit_names_update(program->names) && monotonic_ns() < deadline_ns)
 		;

@@ -9,9 +9,9 @@
 #include "record/stacks/stack_generated.h"
 
 #define FIRST_FILE (STACK_FILE_UNKNOWN + 1)
-#define MOST_THREAD_NAMES (2 * MOST_STACK_THREADS)
+#define MAX_THREAD_NAMES (2 * MAX_STACK_THREADS)
 
-_Static_assert(STACK_MOST_FRAMES + 2 <= STACK_MOST_DEPTH, "a reader must take the deepest stack");
+_Static_assert(STACK_MAX_FRAMES + 2 <= STACK_MAX_DEPTH, "a reader must take the deepest stack");
 
 struct stack_store {
 	struct stack_tally tally;
@@ -63,7 +63,7 @@ void stack_store_end_program(struct stack_store *store, pid_t pid)
 void stack_store_name_thread(struct stack_store *store, pid_t tid, const char *name)
 {
 	/* A name that is forgotten is read again. */
-	if (store->name_by_tid.count == MOST_THREAD_NAMES)
+	if (store->name_by_tid.count == MAX_THREAD_NAMES)
 		intmap_free(&store->name_by_tid);
 	intmap_put(&store->name_by_tid, tid, stack_data_intern(&store->tally.data, name));
 }
@@ -92,7 +92,7 @@ static uint32_t thread_of(struct stack_store *store, pid_t pid, pid_t tid)
 	if (intmap_get(&store->thread_by_tid, tid, &index) &&
 	    !memcmp(&data->threads.items[index], &now, sizeof(now)))
 		return index;
-	if (data->threads.count == MOST_STACK_THREADS || vec_push(&data->threads, now))
+	if (data->threads.count == MAX_STACK_THREADS || vec_push(&data->threads, now))
 		return data->threads.items[index].pid == now.pid ? index : STACK_OTHER_THREADS;
 	intmap_put(&store->thread_by_tid, tid, data->threads.count - 1);
 	return data->threads.count - 1;
@@ -113,9 +113,9 @@ static uint64_t locate(struct stack_store *store, const struct stack_frame *fram
 void stack_store_add(struct stack_store *store, const struct stack_sample *sample)
 {
 	uint32_t thread = thread_of(store, sample->pid, sample->tid);
-	size_t kept = MIN(sample->frame_count, STACK_MOST_FRAMES), count = 0;
-	uint32_t locations[STACK_MOST_DEPTH];
-	uint64_t frames[STACK_MOST_DEPTH];
+	size_t kept = MIN(sample->frame_count, STACK_MAX_FRAMES), count = 0;
+	uint32_t locations[STACK_MAX_DEPTH];
+	uint64_t frames[STACK_MAX_DEPTH];
 	bool has_generated = false;
 
 	if (sample->in_kernel || !kept)

@@ -16,7 +16,7 @@
 struct stack_store;
 
 /* Of a deeper stack the innermost are kept, and it does not count as whole. */
-#define STACK_MOST_FRAMES 512
+#define STACK_MAX_FRAMES 512
 
 /* In place of a file's number. The address is then the process's own. */
 #define STACK_FILE_GENERATED 0 /* executable memory that is no ELF file: JIT code */

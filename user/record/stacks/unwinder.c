@@ -9,7 +9,7 @@
 #define START_CODE_BYTES 128
 #define START_STACK_BYTES 32
 #define LARGEST_GUESSED_FRAME_BYTES 2048
-#define MOST_LOOKUPS (16 * STACK_MOST_FRAMES)
+#define MAX_LOOKUPS (16 * STACK_MAX_FRAMES)
 #define LARGEST_LEAF_BYTES 4096
 
 struct frame {
@@ -89,7 +89,7 @@ static bool locate(struct walk *walk, struct frame *frame)
 	struct guide_request request = { walk->space, .tid = (pid_t)head->tid };
 	uint64_t address;
 
-	if (walk->lookups++ >= MOST_LOOKUPS)
+	if (walk->lookups++ >= MAX_LOOKUPS)
 		return false;
 	leave_uprobe_code(walk, frame);
 	address = frame->registers.values[CFA_PC];
@@ -152,7 +152,7 @@ static bool may_hide_caller(struct walk *walk, const struct frame *frame)
 		if (!read_stack(walk->copy, slot, &other.registers.values[CFA_PC]) ||
 		    (locate(walk, &other) && other.guide.row.base == CFA_FP))
 			return true;
-	return walk->lookups >= MOST_LOOKUPS;
+	return walk->lookups >= MAX_LOOKUPS;
 }
 
 /* For code whose frame neither a table nor its instructions show. */
@@ -265,7 +265,7 @@ static void walk_from(struct walk walk, uint64_t address, struct unwound_stack *
 	/* The kernel's own workers, as for io_uring, have no user side. */
 	if (!address || !locate(&walk, frame))
 		return;
-	while (stack->count < STACK_MOST_FRAMES) {
+	while (stack->count < STACK_MAX_FRAMES) {
 		add_frame(stack, frame);
 		if (is_outermost(&walk, frame)) {
 			stack->is_whole = !walk.may_have_skipped;

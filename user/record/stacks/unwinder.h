@@ -13,7 +13,7 @@ struct unwound_frame {
 };
 
 struct unwound_stack {
-	struct unwound_frame frames[STACK_MOST_FRAMES]; /* innermost first */
+	struct unwound_frame frames[STACK_MAX_FRAMES]; /* innermost first */
 	size_t count;
 	bool is_whole;
 };

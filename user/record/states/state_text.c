@@ -7,9 +7,9 @@
 
 #include "base/hash.h"
 
-#define LEAST_ADDRESS (1LL << 44)
+#define MIN_ADDRESS (1LL << 44)
 /* Leaves room for an escape, the hash and a comma. */
-#define MOST_SHOWN_BYTES (STATE_PART_BYTES - 32)
+#define MAX_SHOWN_BYTES (STATE_PART_BYTES - 32)
 
 /* Unlike the string pool's, it is the same in every capture. */
 static uint64_t stable_hash(const struct sample_value *value)
@@ -24,7 +24,7 @@ static uint64_t stable_hash(const struct sample_value *value)
 /* A long string ends in a hash of the whole, so that two which start alike stay apart. */
 static char *put_string(char *to, const struct sample_value *value, bool is_one_of_several)
 {
-	const char *limit = to + MOST_SHOWN_BYTES;
+	const char *limit = to + MAX_SHOWN_BYTES;
 	uint32_t done = 0;
 
 	for (; done < value->text_bytes && to < limit; done++) {
@@ -42,7 +42,7 @@ static char *put_string(char *to, const struct sample_value *value, bool is_one_
 
 static char *put_number(char *to, int64_t number, enum column_type type)
 {
-	if (number >= LEAST_ADDRESS || number <= -LEAST_ADDRESS ||
+	if (number >= MIN_ADDRESS || number <= -MIN_ADDRESS ||
 	    (number < 0 && type == COLUMN_UNSIGNED))
 		return to + sprintf(to, "0x%" PRIx64, (uint64_t)number);
 	return to + sprintf(to, "%" PRId64, number);

@@ -63,7 +63,7 @@ static void add_source(struct session *session, size_t index)
 		.key = request->key,
 		.value = request->value,
 		.where = request->where,
-		.most_rows = MIN(session->options->limits.rows, MOST_STAYS),
+		.most_rows = MIN(session->options->limits.rows, MAX_STAYS),
 	};
 	if (request->kind != REQUEST_TRACEPOINT_STATE)
 		return;
@@ -186,7 +186,7 @@ static int find_state(const struct source *source, struct state_store *store,
 		return state_store_find_state(store, UNREAD_STATE, true);
 	state_text_format(&text, value, type, 1);
 	state = state_store_find_state(store, text.text, *type == COLUMN_STRING);
-	if (source->tracepoint && state == (int)known && state < MOST_STATES)
+	if (source->tracepoint && state == (int)known && state < MAX_STATES)
 		store->states.items[state].name =
 			tracepoint_value_name(source->tracepoint, value->number);
 	return state;
