@@ -147,6 +147,29 @@ def test_auto_leaves_no_window_while_it_judges(spawn, uprof, kind):
 
 
 @each_link_kind
+@pytest.mark.parametrize("extra", [[], ["--budget", "100"]], ids=["plain", "budget"])
+def test_a_later_signal_handler_overrules_a_proof_in_each_process(
+    spawn, uprof, links, extra
+):
+    host = hazard("host.c", flags=["-rdynamic"])
+    target = launch(spawn, host, hazard("plugin_interrupts.c", shared=True))
+    ask(target, "fork")
+    options = ["--follow", "--returns", "proven", "-f", "awaits", "-f", "identity"]
+    tracer = uprof.attach(target, *options, *extra, env=links)
+    assert "2 by uretprobe" in tracer.process.stderr
+    made = calls(target, "f 10") + calls(target, "worker 10")
+    ask(target, "load")
+    catch_up(tracer.process.pid)
+    ask(target, "interrupt 10")
+    made += calls(target, "f 10") + calls(target, "worker 10")
+    capture = finish(tracer, target)
+    assert outcomes(capture, "awaits") == [1] * 20
+    assert capture.timing["awaits"]["returns"] == "sites"
+    assert_rows(capture, "identity", made)
+    assert capture.timing["identity"]["returns"] == "uretprobe"
+
+
+@each_link_kind
 def test_a_harmless_library_leaves_the_uretprobe(spawn, uprof, plugin, links):
     target = launch(spawn, hazard("host.c"), plugin)
     tracer = uprof.attach(target, "-f", "f", env=links)

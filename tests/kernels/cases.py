@@ -64,6 +64,7 @@ SHORT = {
         "a_library_named_by_path_is_armed_beforehand[best]",
         "run_sees_the_first_call_of_a_loaded_library[best]",
         "auto_judges_a_harmful_library[throws-best]",
+        "a_later_signal_handler_overrules_a_proof_in_each_process[plain-best]",
         "a_seccomp_filter_that_kills_on_uretprobe[this]",
         "auto_judges_a_later_seccomp_filter",
     ],

@@ -202,8 +202,7 @@ static int choose_method(struct function *function, struct method_placement *by_
 		return use_sites(function, against ?: verdict->reason);
 	adopt(function, METHOD_URETPROBE, by_uretprobe);
 	function->planned.on_evidence = on_evidence;
-	function->has_proof = verdict->safety < SAFE_ON_EVIDENCE;
-	function->rests_on_imports = function->has_proof && verdict->safety != SAFE_BY_PROOF;
+	function->ground = verdict->safety;
 	if (verdict->safety != SAFE_BUT_LOSSY)
 		return set_reason(function, strdup(verdict->reason));
 	if (function_warn(function, "calls may be lost: %s", verdict->reason))
@@ -304,6 +303,7 @@ int function_plan(struct function *function, struct selection *selection,
 		.symbol = match->symbol,
 		.bodies = selection->bodies,
 		.label = label,
+		.ground = UNSAFE,
 		.queries = selection->queries,
 	};
 	selection->bodies = (address_list){ 0 };
@@ -314,7 +314,7 @@ int function_plan(struct function *function, struct selection *selection,
 	status = warn_of_expressions(function, selection)
 			 ?: place_and_choose(function, options, &by_uretprobe);
 	vec_free(&by_uretprobe.sites);
-	if (!function->planned.on_evidence && !function->rests_on_imports)
+	if (function->ground == UNSAFE)
 		vec_free(&function->by_sites.sites);
 	return status;
 }
@@ -323,15 +323,17 @@ const char *function_objection(const struct function *function)
 {
 	const char *objection = NULL;
 
+	if (function->ground == UNSAFE)
+		return NULL;
 	for (size_t i = 0; i < function->bodies.count && !objection; i++)
 		objection = safety_new_objection(function->module, function->bodies.items[i],
-						 function->has_proof);
+						 function->ground);
 	return objection;
 }
 
-int function_review_proof(const struct function *function, struct verdict *verdict)
+int function_review_imports(const struct function *function, struct verdict *verdict)
 {
-	if (!function->rests_on_imports)
+	if (function->ground != SAFE_WITH_C_LIBRARY && function->ground != SAFE_AS_BOUND)
 		return 0;
 	vec_for_each(body, &function->bodies)
 		if (safety_review_proof(function->module, *body, verdict))
@@ -343,7 +345,8 @@ int function_revoke_uretprobe(struct function *function, const char *reason)
 {
 	const char *no_sites = function->by_sites.unavailable;
 
-	function->planned.on_evidence = function->rests_on_imports = false;
+	function->planned.on_evidence = false;
+	function->ground = UNSAFE;
 	if (no_sites)
 		vec_free(&function->by_sites.sites);
 	if (use_sites(function, reason))

@@ -17,10 +17,9 @@ struct function {
 	address_list bodies;
 	char *label;
 	char *reason;
-	bool has_proof;
-	bool rests_on_imports; /* it has the uretprobe, by a proof that a new binding can undo */
-	bool has_final_exits;  /* early ones have been sought */
-	query_list queries;    /* those that match it and fit it */
+	enum safety ground;   /* of a uretprobe that later code can take away; else UNSAFE */
+	bool has_final_exits; /* early ones have been sought */
+	query_list queries;   /* those that match it and fit it */
 
 	/* For METHOD_SITES; the sites move to `planned` when that becomes the method. */
 	struct method_placement by_sites;
@@ -38,11 +37,11 @@ int function_plan(struct function *function, struct selection *selection,
 		  const struct function_options *options);
 void function_free(struct function *function);
 
-/* NULL, or what now speaks against a function that has the uretprobe on evidence. */
+/* NULL, or what evidence that has been weighed since has against its uretprobe. */
 const char *function_objection(const struct function *function);
 
-/* Sets `verdict` to UNSAFE if its proof has been undone. Returns 0 or -ENOMEM. */
-int function_review_proof(const struct function *function, struct verdict *verdict);
+/* Sets `verdict` to UNSAFE if a new binding has undone its proof. Returns 0 or -ENOMEM. */
+int function_review_imports(const struct function *function, struct verdict *verdict);
 
 /* Both return 0 or -ENOMEM. */
 int function_revoke_uretprobe(struct function *function, const char *reason);

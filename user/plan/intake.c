@@ -5,43 +5,38 @@
 #include "plan/state.h"
 #include "symbols/process.h"
 
-/* Returns 1 if any function lost its proof, else 0 or -ENOMEM. */
-static int revoke_undone_proofs(struct plan *plan)
+#define REVOKED_WITH_OTHERS "new code made a uretprobe unsafe on another function"
+
+/* Returns 1 if the function loses its uretprobe, else 0 or -ENOMEM. */
+static int review(struct function *function, bool imports_changed)
 {
-	int status = 0;
+	struct verdict verdict = { .safety = SAFE_BY_PROOF };
+	const char *objection;
 
-	vec_for_each(function, &plan->functions) {
-		struct verdict verdict = { .safety = SAFE_BY_PROOF };
-
-		if (function_review_proof(*function, &verdict))
-			return -ENOMEM;
-		if (verdict.safety != UNSAFE)
-			continue;
-		status = 1;
-		if (function_revoke_uretprobe(*function, verdict.reason))
-			return -ENOMEM;
-	}
-	return status;
+	if (imports_changed && function_review_imports(function, &verdict))
+		return -ENOMEM;
+	objection = verdict.safety == UNSAFE ? verdict.reason : function_objection(function);
+	return objection ? function_revoke_uretprobe(function, objection) ?: 1 : 0;
 }
 
 static int revoke_if_unsafe(struct plan *plan, const struct scope *scope)
 {
-	int undone = mark_rebound_imports(scope) ? revoke_undone_proofs(plan) : 0;
-	const char *objection = NULL;
+	bool imports_changed = mark_rebound_imports(scope);
+	bool any_revoked = false;
 
-	if (undone < 0)
-		return undone;
-	vec_for_each(function, &plan->functions)
-		if (!objection && (*function)->planned.on_evidence)
-			objection = function_objection(*function);
-	/* The kernel side revokes those on evidence together. */
-	if (!objection && undone)
-		objection = "new code replaces a function that the target imports";
-	if (!objection)
+	vec_for_each(function, &plan->functions) {
+		int revoked = review(*function, imports_changed);
+
+		if (revoked < 0)
+			return revoked;
+		any_revoked |= revoked;
+	}
+	if (!any_revoked)
 		return 0;
+	/* The kernel side revokes those on evidence together. */
 	vec_for_each(function, &plan->functions)
 		if ((*function)->planned.on_evidence &&
-		    function_revoke_uretprobe(*function, objection))
+		    function_revoke_uretprobe(*function, REVOKED_WITH_OTHERS))
 			return -ENOMEM;
 	/* Some targets may have lost their probes. */
 	vec_for_each(function, &plan->functions)

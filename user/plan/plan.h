@@ -116,9 +116,9 @@ void plan_free(struct plan *plan);
 /*
  * Takes in all that `pid` has mapped now, and the files that patterns name by path. Matches in
  * files not seen before become new functions. Call it again after a library load or an exec, and
- * for each further process: if that brings code that makes any `on_evidence` function unsafe, every
- * such function changes to METHOD_SITES, or to no sites at all (with a warning) if it has no exits
- * that can be probed. So does any function whose proof rests on a name that is now bound otherwise.
+ * for each further process: a function that this makes unsafe, even a proven one, changes to
+ * METHOD_SITES, or to no sites at all (with a warning) if it has no exits that can be probed. Every
+ * `on_evidence` function then does too.
  * Cheap when there is nothing new. Fails with -ESRCH if the process is gone.
  */
 int plan_add_process(struct plan *plan, pid_t pid, struct error *err);

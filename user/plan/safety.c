@@ -334,7 +334,7 @@ int safety_judge(struct module *module, uint64_t address, const struct scope *sc
 	return status < 0 ? status : 0;
 }
 
-const char *safety_new_objection(struct module *module, uint64_t address, bool has_proof)
+const char *safety_new_objection(struct module *module, uint64_t address, enum safety ground)
 {
 	const struct node *node = node_at(module, address);
 
@@ -342,7 +342,7 @@ const char *safety_new_objection(struct module *module, uint64_t address, bool h
 		return module->against_all;
 	if (!node || node->on_signal_stack)
 		return ON_SIGNAL_STACK;
-	return has_proof ? NULL : objection_without_proof(node);
+	return ground < SAFE_ON_EVIDENCE ? NULL : objection_without_proof(node);
 }
 
 int safety_review_proof(struct module *module, uint64_t address, struct verdict *verdict)

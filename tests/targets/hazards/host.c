@@ -5,6 +5,7 @@
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "ledger.h"
@@ -27,6 +28,16 @@ static callback *volatile inside_f = identity;
 PROBED long f(long value)
 {
 	return opaque(inside_f(value));
+}
+
+/* Proven harmless, yet a signal's handler can come while it runs. */
+PROBED long awaits(const volatile long *flag)
+{
+	long result = opaque(1);
+
+	while (!*flag)
+		result = opaque(result);
+	return result;
 }
 
 static void *find(const char *name)
@@ -65,6 +76,43 @@ static void load(long work_at_once, long drive_at_once)
 		call_plugin(work_at_once, 0);
 	if (drive_at_once)
 		let_plugin_drive(drive_at_once, 0);
+}
+
+static void let_plugin_interrupt(long count, long unused)
+{
+	void (*interrupt)(long) = find("plugin_interrupt");
+
+	interrupt(count);
+}
+
+static int worker;
+
+/* The worker calls `f` as often as it is told, and ends with its parent. */
+static void start_worker(long unused_a, long unused_b)
+{
+	int ends[2];
+	long count;
+
+	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+	worker = ends[0];
+	if (fork()) {
+		close(ends[1]);
+		return;
+	}
+	close(worker);
+	while (read(ends[1], &count, sizeof(count)) == sizeof(count)) {
+		call_f(count, 0);
+		REQUIRE(write(ends[1], "", 1) == 1);
+	}
+	_exit(0);
+}
+
+static void call_f_in_worker(long count, long unused)
+{
+	char done;
+
+	REQUIRE(write(worker, &count, sizeof(count)) == sizeof(count));
+	REQUIRE(read(worker, &done, 1) == 1);
 }
 
 static void unload(long unused_a, long unused_b)
@@ -109,6 +157,9 @@ int main(int argc, char **argv)
 		{ "unload", unload },
 		{ "work", call_plugin },
 		{ "drive", let_plugin_drive },
+		{ "interrupt", let_plugin_interrupt },
+		{ "fork", start_worker },
+		{ "worker", call_f_in_worker },
 		{ "confine", confine },
 	};
 

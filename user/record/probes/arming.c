@@ -227,13 +227,14 @@ bool arming_is_in_place(const struct session *session, const struct traced_proce
 	return true;
 }
 
-void arming_detach_revoked(struct session *session, struct traced_process *process)
+void arming_detach_revoked(struct session *session, struct traced_process *process,
+			   enum revocation revocation)
 {
-	uint32_t revoked_rounds = tracer_controls(session->tracer)->revoked_rounds;
 	size_t kept = 0;
 
 	vec_for_each(attachment, &process->attachments) {
-		if (attachment->evidence_round && attachment->evidence_round <= revoked_rounds)
+		if (revocation == REVOKED_PROOF ? attachment->serves_uretprobes
+						: attachment->on_evidence)
 			attachment_free(session, attachment);
 		else
 			process->attachments.items[kept++] = *attachment;

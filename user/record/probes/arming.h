@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "record/probes/functions.h"
 #include "record/session/session.h"
 
 /* Keeps a process's probes in line with the arming queue. These fail with -ESRCH if it is gone. */
@@ -27,5 +28,6 @@ void arming_reclaim_links(struct session *session, struct traced_process *proces
 /* Reads a breakpoint back. False only if one is known to be missing. */
 bool arming_is_in_place(const struct session *session, const struct traced_process *process);
 
-void arming_detach_revoked(struct session *session, struct traced_process *process);
+void arming_detach_revoked(struct session *session, struct traced_process *process,
+			   enum revocation revocation);
 void arming_detach_all(struct session *session, struct traced_process *process);

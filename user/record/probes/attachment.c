@@ -125,7 +125,8 @@ struct attachment attachment_for(struct session *session, size_t function)
 	return (struct attachment){
 		.set.file = plan_file(session->plan, file)->fd,
 		.file = file,
-		.evidence_round = session->functions.items[function].evidence_round,
+		.serves_uretprobes = session->functions.items[function].method == METHOD_URETPROBE,
+		.on_evidence = session->functions.items[function].evidence_round,
 		.group = session->functions.items[function].group,
 		.holder = session->budget ? ++session->budget->holders : 0,
 	};

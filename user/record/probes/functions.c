@@ -79,6 +79,21 @@ static int queue_function(struct session *session, size_t index)
 	return vec_push(&session->arming_queue, index);
 }
 
+/* A proven function shares its link with others, which are then attached anew. */
+static int requeue_uretprobes(struct session *session)
+{
+	for (size_t i = 0; i < session->functions.count; i++) {
+		struct traced_function *function = &session->functions.items[i];
+
+		if (function->method != METHOD_URETPROBE)
+			continue;
+		function->queue_position = session->arming_queue.count;
+		if (vec_push(&session->arming_queue, i))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int requeue_revoked(struct session *session, struct error *err)
 {
 	const struct planned_function *example = NULL;
@@ -104,7 +119,9 @@ static int requeue_revoked(struct session *session, struct error *err)
 				"no longer traced: new code made its uretprobe unsafe, and its exits cannot be probed");
 		example = planned;
 	}
-	if (example)
+	if (revocation == REVOKED_PROOF && requeue_uretprobes(session))
+		return fail_no_memory(err);
+	if (example && session->is_armed)
 		log_status("new code in the target: %zu function%s now use%s exit sites (%s: %s)",
 			   count, count == 1 ? "" : "s", count == 1 ? "s" : "", example->label,
 			   example->reason);

@@ -15,8 +15,8 @@ enum revocation {
 
 /*
  * Catches up with the plan: adds its new functions to the recording and the arming queue, and
- * queues again those whose uretprobe it has revoked. Returns an enum revocation, or a
- * negative errno.
+ * queues again those whose uretprobe it has revoked; with a proven one, all that had a uretprobe.
+ * Returns an enum revocation, or a negative errno.
  */
 int functions_update(struct session *session, struct error *err);
 

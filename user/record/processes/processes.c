@@ -70,18 +70,30 @@ void process_regain_sight(struct session *session, struct traced_process *proces
 		record_blind_interval(session, process, now_ns);
 }
 
-/* Returns that are pending now may go unseen, and must not pass for calls that raised. */
-static void drop_revoked_uretprobes(struct session *session, const struct traced_process *held)
+/* Returns that are pending until then may go unseen, and must not pass for calls that raised. */
+static void distrust_returns_until(struct session *session, uint64_t time_ns)
 {
 	vec_for_each(slot, &session->processes) {
-		struct traced_process *process = *slot;
-
-		process->verdict.relinked_ns = monotonic_ns();
-		tables_set_verdict(session->tracer, process->pid, &process->verdict);
-		arming_detach_revoked(session, process);
-		if (process != held)
-			process_go_blind(process, session->revoked_ns, "return method changed");
+		(*slot)->verdict.relinked_ns = time_ns;
+		tables_set_verdict(session->tracer, (*slot)->pid, &(*slot)->verdict);
 	}
+}
+
+/* The kernel side ignores probes on evidence at once. Those on a proof act until they are gone. */
+static void drop_revoked_uretprobes(struct session *session, const struct traced_process *held,
+				    enum revocation revocation)
+{
+	distrust_returns_until(session,
+			       revocation == REVOKED_PROOF ? UINT64_MAX : (uint64_t)monotonic_ns());
+	vec_for_each(slot, &session->processes) {
+		arming_detach_revoked(session, *slot, revocation);
+		if (*slot != held)
+			process_go_blind(*slot, session->revoked_ns, "return method changed");
+	}
+	if (revocation != REVOKED_PROOF)
+		return;
+	closer_wait(session->closer);
+	distrust_returns_until(session, monotonic_ns());
 }
 
 /* The others are not known to run the new code, but one that loads it later is then ready. */
@@ -124,7 +136,7 @@ int process_take_in_code(struct session *session, struct traced_process *process
 			 int64_t changed_ns, const char *cause, struct error *err)
 {
 	int revoked = judge_code(session, process, err);
-	int status = 0, others;
+	int status, others;
 
 	/* Probes may also have come on another process's account since the code changed here. */
 	if (changed_ns && (revoked < 0 || process->extended_ns > changed_ns ||
@@ -133,16 +145,9 @@ int process_take_in_code(struct session *session, struct traced_process *process
 	if (revoked < 0)
 		return revoked;
 	if (revoked)
-		drop_revoked_uretprobes(session, changed_ns ? NULL : process);
+		drop_revoked_uretprobes(session, changed_ns ? NULL : process, revoked);
 	tables_set_verdict(session->tracer, process->pid, &process->verdict);
-
-	/*
-	 * A proven function shares its link with others, so all are made anew. Where there are
-	 * several processes, no proof can be undone.
-	 */
-	if (revoked == REVOKED_PROOF)
-		status = process_relink(session, process, changed_ns, "return method changed", err);
-	status = status ?: arming_catch_up(session, process, err);
+	status = arming_catch_up(session, process, err);
 	if (status >= 0)
 		process_regain_sight(session, process, monotonic_ns());
 	if (status < 0 && status != -ESRCH)

@@ -38,7 +38,8 @@ struct traced_function {
 struct attachment {
 	struct probe_set set;
 	size_t file;
-	uint32_t evidence_round;
+	bool serves_uretprobes; /* it holds them, or the companions of functions that have them */
+	bool on_evidence;
 	enum link_kind kind;
 	pid_t anchor_id;
 	descriptor_list links;
