@@ -92,6 +92,13 @@ def test_a_leaving_thread_runs_its_destructors(spawn, uprof, how, links):
     assert outcomes(capture, "f") == odd_ones(10)
 
 
+@pytest.mark.parametrize("cancels", [0, 1])
+def test_a_thread_that_leaves_in_a_callback_unlocks_its_stream(spawn, uprof, cancels):
+    target = launch(spawn, hazard("custom_stream.c"))
+    capture = trace(uprof, target, f"leave {cancels}", "-f", "stream_write")
+    assert outcomes(capture, "stream_write") == [RAISED]
+
+
 @both_policies
 def test_cpp_that_cannot_be_unwound_keeps_the_uretprobe(spawn, uprof, returns):
     target = launch(spawn, exceptions())

@@ -13,6 +13,7 @@ struct witnesses {
 	const struct module *stack_walker;
 	const struct module *catcher;
 	const struct module *has_cleanups;
+	const struct module *runs_under_c_cleanups;
 	const struct module *throws;
 	const struct module *exits_threads;
 	const struct module *cancels_threads;
@@ -56,6 +57,7 @@ static void note_traits(struct witnesses *seen, const struct module *module)
 	note(&seen->stack_walker, module, traits->stack_walker);
 	note(&seen->catcher, module, traits->catcher);
 	note(&seen->has_cleanups, module, traits->has_cleanups);
+	note(&seen->runs_under_c_cleanups, module, traits->runs_under_c_cleanups);
 	note(&seen->throws, module, traits->throws);
 	note(&seen->exits_threads, module, traits->exits_threads);
 	note(&seen->cancels_threads, module, traits->cancels_threads);
@@ -101,6 +103,10 @@ static void object_to_unproven(const struct scope *scope, const struct witnesses
 		object(objection, "%s has cleanups, which run when %s",
 		       module_name(seen->has_cleanups),
 		       seen->throws ? "an exception is thrown" : "a thread exits or is cancelled");
+	if (seen->runs_under_c_cleanups && seen->exits_threads)
+		object(objection,
+		       "the C library calls back into %s, and has cleanups for a thread that exits or is cancelled there",
+		       module_name(seen->runs_under_c_cleanups));
 	if (seen->unreadable)
 		object(objection, "%s cannot be read", module_name(seen->unreadable));
 	if (has_unknown_code(scope, seen))

@@ -144,6 +144,9 @@ static int examine_unwinding(const struct code *code, const struct languages *la
 				uses(code, traits, NAMES("pthread_exit", "thrd_exit")) ||
 				imports_find(code->imports, "_Unwind_ForcedUnwind");
 	traits->cancels_anywhere = uses(code, traits, NAMES("pthread_setcanceltype"));
+	traits->runs_under_c_cleanups = uses(code, traits,
+					     NAMES("fopencookie", "dl_iterate_phdr", "scandir",
+						   "scandir64", "scandirat", "scandirat64"));
 	traits->long_jumps =
 		uses(code, traits, NAMES("longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"));
 	if (languages->rust)
