@@ -9,6 +9,7 @@ import pytest
 from support.core import AS_NOBODY, assert_refused, command
 from harness import UPROF, Uprof, build
 from harness.stacks import Stacks, names
+from support.hazards import stopped
 from support.unwinding import (
     RATE,
     SAMPLE,
@@ -76,6 +77,16 @@ def test_short_lived_children_are_sampled_across_their_execs(
         ("children", "burn", "spin"),
         ("plain", "burn", "spin"),
     }
+
+
+def test_binary_names_the_ended_child_of_an_idle_process(spawn, uprof, tmp_path):
+    program = shutil.copy(frames_program(), tmp_path)
+    target = start_frames(spawn, program)
+    tracer = uprof.start("attach", SAMPLE, "--binary", program).wait_until_armed()
+    with stopped(tracer.process.pid):
+        command(target, "children 20 1")
+    paths = {from_main(path) for path in through(Stacks(tracer.stop()), "spin")}
+    assert ("children", "burn", "spin") in paths
 
 
 def test_a_program_that_is_written_over_is_read_again(uprof, tmp_path):

@@ -255,6 +255,18 @@ int address_spaces_open(struct session *session, struct error *err)
 	return map_events_open(&spaces->events, err);
 }
 
+/* Their children start with their mappings, and may be gone before a sample of theirs is read. */
+static void adopt_users_of_binary(struct address_spaces *spaces)
+{
+	auto_closedir DIR *processes = opendir("/proc");
+	struct stat program;
+
+	for (pid_t pid; (pid = procfs_next_id(processes));)
+		if (!stat(procfs_path(pid, "exe").text, &program) &&
+		    program.st_ino == spaces->binary_inode && !newest_space(spaces, pid))
+			adopt(spaces, pid);
+}
+
 static int start_spaces(struct session *session, struct error *err)
 {
 	struct address_spaces *spaces = session->address_spaces;
@@ -266,6 +278,8 @@ static int start_spaces(struct session *session, struct error *err)
 	vec_for_each(process, &session->processes)
 		if ((*process)->pid && !newest_space(spaces, (*process)->pid))
 			adopt(spaces, (*process)->pid);
+	if (spaces->binary_inode)
+		adopt_users_of_binary(spaces);
 	return 0;
 }
 
