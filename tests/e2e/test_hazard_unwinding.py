@@ -11,6 +11,7 @@ from support.hazards import (
     assert_rows,
     both_policies,
     calls,
+    catch_up,
     default_and_sites,
     each_link_kind,
     finish,
@@ -19,6 +20,7 @@ from support.hazards import (
     listed,
     odd_ones,
     outcomes,
+    stopped,
     trace,
 )
 
@@ -56,6 +58,30 @@ def test_run_judges_a_program_before_its_first_exception(uprof):
     tracer = uprof.run("-f", "c_between", "--", exceptions())
     tracer.process.send("c_between 10")
     assert outcomes(tracer.finish(), "c_between") == odd_ones(10)
+
+
+@each_link_kind
+@pytest.mark.parametrize("child_first", [False, True], ids=["later", "earlier"])
+def test_a_child_may_throw_through_its_parents_library(
+    spawn, uprof, tmp_path, child_first, links
+):
+    between = hazard("c_between.c", shared=True)
+    shutil.copy(between, tmp_path)
+    launcher = hazard("c_launcher.c", libraries=[between])
+    private = {"LD_LIBRARY_PATH": str(tmp_path)}
+    child = f"exec {exceptions()}"
+    target = launch(spawn, launcher, f"echo ready; read line; {child}", env=private)
+    if child_first:
+        ask(target, "start")
+    tracer = uprof.attach(target, "--follow", "-f", "c_between", env=links)
+    assert f"{int(not child_first)} by uretprobe" in tracer.process.stderr
+    if not child_first:
+        ask(target, "start")
+    catch_up(tracer.process.pid)
+    with stopped(tracer.process.pid):
+        ask(target, "go on")
+        ask(target, "c_between 10")
+    assert outcomes(finish(tracer, target), "c_between") == odd_ones(10)
 
 
 def test_binary_assumes_the_worst_of_a_c_librarys_users(spawn, uprof, tmp_path):

@@ -25,6 +25,7 @@ struct witnesses {
 	const struct module *generates_plain_code;
 	const struct module *sets_signal_stack;
 	const struct module *installs_seccomp;
+	const struct module *starts_programs;
 };
 
 /* Empty if there is none. */
@@ -70,6 +71,7 @@ static void note_traits(struct witnesses *seen, const struct module *module)
 	note(&seen->sets_signal_stack, module,
 	     traits->sets_signal_stack && !traits->reports_overflows);
 	note(&seen->installs_seccomp, module, traits->installs_seccomp);
+	note(&seen->starts_programs, module, traits->starts_programs);
 }
 
 static bool has_unknown_code(const struct scope *scope, const struct witnesses *seen)
@@ -193,6 +195,7 @@ static int record_objections(const struct scope *scope, const struct witnesses *
 		struct objection all_here = to_all, unproven_here = to_unproven,
 				 cancellable = { "" };
 
+		module->is_beside_exec |= seen->starts_programs != NULL;
 		/* It may find its own return address through a pointer that generated code left. */
 		if (module->traits.hides_stack_use)
 			object(&all_here, "%s has %s, which walks its stacks", module_name(module),

@@ -319,7 +319,7 @@ int function_plan(struct function *function, struct selection *selection,
 	return status;
 }
 
-const char *function_objection(const struct function *function)
+const char *function_objection(const struct function *function, const struct plan_options *options)
 {
 	const char *objection = NULL;
 
@@ -327,7 +327,7 @@ const char *function_objection(const struct function *function)
 		return NULL;
 	for (size_t i = 0; i < function->bodies.count && !objection; i++)
 		objection = safety_new_objection(function->module, function->bodies.items[i],
-						 function->ground);
+						 function->ground, options);
 	return objection;
 }
 

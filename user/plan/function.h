@@ -38,7 +38,7 @@ int function_plan(struct function *function, struct selection *selection,
 void function_free(struct function *function);
 
 /* NULL, or what evidence that has been weighed since has against its uretprobe. */
-const char *function_objection(const struct function *function);
+const char *function_objection(const struct function *function, const struct plan_options *options);
 
 /* Sets `verdict` to UNSAFE if a new binding has undone its proof. Returns 0 or -ENOMEM. */
 int function_review_imports(const struct function *function, struct verdict *verdict);

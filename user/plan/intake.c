@@ -5,17 +5,18 @@
 #include "plan/state.h"
 #include "symbols/process.h"
 
-#define REVOKED_WITH_OTHERS "new code made a uretprobe unsafe on another function"
+#define REVOKED_WITH_OTHERS "a uretprobe on another function became unsafe"
 
 /* Returns 1 if the function loses its uretprobe, else 0 or -ENOMEM. */
-static int review(struct function *function, bool imports_changed)
+static int review(const struct plan *plan, struct function *function, bool imports_changed)
 {
 	struct verdict verdict = { .safety = SAFE_BY_PROOF };
 	const char *objection;
 
 	if (imports_changed && function_review_imports(function, &verdict))
 		return -ENOMEM;
-	objection = verdict.safety == UNSAFE ? verdict.reason : function_objection(function);
+	objection = verdict.safety == UNSAFE ? verdict.reason
+					     : function_objection(function, &plan->options);
 	return objection ? function_revoke_uretprobe(function, objection) ?: 1 : 0;
 }
 
@@ -25,7 +26,7 @@ static int revoke_if_unsafe(struct plan *plan, const struct scope *scope)
 	bool any_revoked = false;
 
 	vec_for_each(function, &plan->functions) {
-		int revoked = review(*function, imports_changed);
+		int revoked = review(plan, *function, imports_changed);
 
 		if (revoked < 0)
 			return revoked;
@@ -127,6 +128,17 @@ int plan_add_process(struct plan *plan, pid_t pid, struct error *err)
 	int status = inventory_add_process(&plan->inventory, pid, &scope, err);
 
 	return status ? status : take_in_scope(plan, scope, err);
+}
+
+int plan_add_child(struct plan *plan, struct error *err)
+{
+	if (plan->options.has_children)
+		return 0;
+	plan->options.has_children = true;
+	vec_for_each(scope, &plan->inventory.scopes)
+		if (revoke_if_unsafe(plan, scope))
+			return fail_no_memory(err);
+	return plan_slide_exits(plan) ? fail_no_memory(err) : 0;
 }
 
 int plan_add_file(struct plan *plan, const char *path, struct error *err)

@@ -30,6 +30,7 @@ struct module {
 	bool in_use;	 /* likewise, or mapped; not just needed by another, or named by path */
 	bool is_first_program;	   /* not one that the target has gone on to exec */
 	bool serves_first_program; /* it is that, or a library of a process that runs it */
+	bool is_beside_exec;	   /* some process that runs it can start another program */
 	bool searched;		   /* since it came into use */
 
 	size_t file;	      /* in the plan, or NO_FILE */

@@ -63,6 +63,7 @@ struct plan_options {
 	struct kernel_traits kernel;
 	struct other_tracers others;
 	bool follows;	    /* further processes will get the same probes */
+	bool has_children;  /* some of those exist; see plan_add_child() */
 	bool keeps_returns; /* exit sites stay on the `ret`, whose own branch is to be seen */
 };
 
@@ -122,6 +123,12 @@ void plan_free(struct plan *plan);
  * Cheap when there is nothing new. Fails with -ESRCH if the process is gone.
  */
 int plan_add_process(struct plan *plan, pid_t pid, struct error *err);
+
+/*
+ * Call it before a second process gets probes. If that may run another program, evidence stops
+ * counting for the target's libraries, with the same changes as above.
+ */
+int plan_add_child(struct plan *plan, struct error *err);
 
 /* Takes in one file, for whichever process may run it, and the files that patterns name by path. */
 int plan_add_file(struct plan *plan, const char *path, struct error *err);

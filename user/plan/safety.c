@@ -245,13 +245,15 @@ static int reject_import(const struct bound_name *import, struct verdict *verdic
  * Any process may exec, and new code runs before it is judged. The kernel declines uretprobes
  * meanwhile, but not every kernel, and none while several processes have them. So among followed
  * processes, evidence holds only for the target's own program and libraries, which its workers run
- * as it does; and not for the runtime's, which whatever it execs will run too.
+ * as it does. It does not hold for the runtime's libraries, which whatever it execs will run too,
+ * nor for any library once there are children that can exec.
  */
 static bool needs_lasting_proof(const struct node *node, const struct plan_options *options)
 {
 	const struct module *module = node->module;
-	bool is_own = module->is_first_program ||
-		      (module->serves_first_program && module->traits.kind == FILE_ORDINARY);
+	bool is_shared = module->traits.kind != FILE_ORDINARY ||
+			 (options->has_children && module->is_beside_exec);
+	bool is_own = module->is_first_program || (module->serves_first_program && !is_shared);
 
 	return options->returns == RETURNS_PROVEN ||
 	       (options->returns == RETURNS_AUTO && options->follows && !is_own);
@@ -334,7 +336,8 @@ int safety_judge(struct module *module, uint64_t address, const struct scope *sc
 	return status < 0 ? status : 0;
 }
 
-const char *safety_new_objection(struct module *module, uint64_t address, enum safety ground)
+const char *safety_new_objection(struct module *module, uint64_t address, enum safety ground,
+				 const struct plan_options *options)
 {
 	const struct node *node = node_at(module, address);
 
@@ -342,6 +345,8 @@ const char *safety_new_objection(struct module *module, uint64_t address, enum s
 		return module->against_all;
 	if (!node || node->on_signal_stack)
 		return ON_SIGNAL_STACK;
+	if (ground >= SAFE_AS_BOUND && needs_lasting_proof(node, options))
+		return "not proven, and the target's children may run other programs with its library";
 	return ground < SAFE_ON_EVIDENCE ? NULL : objection_without_proof(node);
 }
 

@@ -30,7 +30,8 @@ int safety_judge(struct module *module, uint64_t address, const struct scope *sc
 		 const struct plan_options *options, struct verdict *verdict);
 
 /* NULL, or what evidence weighed since then has against a function that was safe on `ground`. */
-const char *safety_new_objection(struct module *module, uint64_t address, enum safety ground);
+const char *safety_new_objection(struct module *module, uint64_t address, enum safety ground,
+				 const struct plan_options *options);
 
 /*
  * For a function that was proven, after mark_rebound_imports(): sets `verdict` to UNSAFE if the

@@ -204,6 +204,10 @@ int traits_examine(const struct code *code, struct traits *traits)
 	traits->takes_backtraces =
 		uses(code, traits, NAMES("backtrace", "_Unwind_Backtrace", "unw_backtrace"));
 	traits->installs_seccomp = uses(code, traits, NAMES("seccomp_load"));
+	traits->starts_programs =
+		uses(code, traits,
+		     NAMES("execl", "execle", "execlp", "execv", "execve", "execveat", "execvp",
+			   "execvpe", "fexecve", "popen", "posix_spawn", "posix_spawnp", "system"));
 	traits->sets_signal_stack = uses(code, traits, NAMES("sigaltstack"));
 	traits->reports_overflows = languages.rust;
 	if (examine_unwinding(code, &languages, traits))

@@ -39,6 +39,7 @@ struct traits {
 	bool sets_signal_stack;
 	bool reports_overflows; /* as Rust's library does on a signal stack, before it aborts */
 	bool installs_seccomp;
+	bool starts_programs;
 };
 
 /* Cheap. */

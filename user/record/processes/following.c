@@ -27,6 +27,7 @@ static int handle_fork(struct session *session, const struct process_event *even
 	const struct traced_process *parent = session_find_process(session, (pid_t)event->other_id);
 	bool shares_memory = event->flags & PROCESS_SHARES_MEMORY;
 	struct traced_process *child;
+	int status;
 
 	if (!session->options->follow) {
 		session->saw_untraced_children = true;
@@ -49,7 +50,8 @@ static int handle_fork(struct session *session, const struct process_event *even
 	tables_set_verdict(session->tracer, child->pid, &child->verdict);
 	process_go_blind(child, (int64_t)event->time_ns, "fork");
 	child->awaits_exec = shares_memory && session->link_kind == LINK_PERF_EVENT;
-	return child->awaits_exec ? 0 : arm_child(session, child, err);
+	status = processes_prepare_for_child(session, child, err);
+	return status || child->awaits_exec ? status : arm_child(session, child, err);
 }
 
 /* Returns 1 if there is nothing to plan until the loader announces the libraries, else 0. */

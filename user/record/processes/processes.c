@@ -123,6 +123,8 @@ static int judge_code(struct session *session, struct traced_process *process, s
 	int64_t judged_ns = monotonic_ns();
 	int status = session_check_alive(session, process, err);
 
+	if (!status && session->processes.count > 1)
+		status = plan_add_child(session->plan, err);
 	if (!status && session->options->request_count)
 		status = plan_add_process(session->plan, process->pid, err);
 	if (status)
@@ -157,6 +159,21 @@ int process_take_in_code(struct session *session, struct traced_process *process
 	if (revoked)
 		closer_wait(session->closer);
 	return others ? others : status < 0 ? status : 0;
+}
+
+int processes_prepare_for_child(struct session *session, const struct traced_process *child,
+				struct error *err)
+{
+	int revoked = plan_add_child(session->plan, err) ?: functions_update(session, err);
+	int status;
+
+	if (revoked <= 0)
+		return revoked;
+	drop_revoked_uretprobes(session, NULL, revoked);
+	status = arm_the_others(session, child, err);
+	/* Until they are gone, they would reach the child through its own probes. */
+	closer_wait(session->closer);
+	return status;
 }
 
 int process_relink(struct session *session, struct traced_process *process, int64_t since_ns,

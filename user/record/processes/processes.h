@@ -22,6 +22,10 @@ void process_regain_sight(struct session *session, struct traced_process *proces
 int process_take_in_code(struct session *session, struct traced_process *process,
 			 int64_t changed_ns, const char *cause, struct error *err);
 
+/* Before a forked process is armed: takes from the others the uretprobes that it must not get. */
+int processes_prepare_for_child(struct session *session, const struct traced_process *child,
+				struct error *err);
+
 /* Replaces its links, blind from `since_ns` on unless that is 0. */
 int process_relink(struct session *session, struct traced_process *process, int64_t since_ns,
 		   const char *cause, struct error *err);
