@@ -58,6 +58,33 @@ def assert_faults(samples, expected):
 
 
 @each_method
+def test_a_fault_at_the_start_is_counted_or_noted(spawn, uprof, returns):
+    target = start(spawn)
+    probes = ["-f", "loads_first", "-f", "locks_first", "--returns", returns]
+    tracer = uprof.attach(target, *probes, *counting(["page-faults"]))
+    ask(target, "access_first 5")
+    exact = tracer.stop()
+    # The first call also faults in the kernel's page for probes.
+    assert exact.samples("loads_first")[1:] == [{"page-faults": 1}] * 4
+    assert not exact.timing["loads_first"].get("note")
+    assert "page fault" in exact.timing["locks_first"]["note"]
+
+    tracer = uprof.attach(target, *probes)
+    ask(target, "access_first 5")
+    fast = tracer.stop()
+    [listed] = uprof.json("list", "--pid", target.pid, "loads_first")["functions"]
+    assert listed["note"] == fast.timing["loads_first"]["note"]
+    assert "page fault" in listed["note"]
+    compared = uprof("diff", "--base", exact.path, "--new", fast.path, "--json")
+    noted = {
+        function["name"]
+        for function in json.loads(compared.stdout)["functions"]
+        if any("different notes" in note for note in function["notes"])
+    }
+    assert noted == {"loads_first"}
+
+
+@each_method
 def test_fresh_pages_are_counted_exactly(spawn, uprof, returns):
     target = start(spawn)
     ask(target, "touch 2 2", "descend 200")

@@ -104,6 +104,31 @@ PROBED long read_page(const volatile char *page)
 	return after.ru_majflt - before.ru_majflt;
 }
 
+/*
+ * Each reads its page before its first instruction that the kernel emulates. The filling keeps out
+ * of reach the start-up code, which has no sizes, so that a byte of it may pass for a jump to here.
+ */
+__asm__(".text\n"
+	".fill 128, 1, 0xcc\n"
+	".globl loads_first, locks_first\n"
+	".type loads_first, @function\n"
+	"loads_first: mov (%rdi), %rax; push %rbx; pop %rbx; ret\n"
+	".size loads_first, . - loads_first\n"
+	".type locks_first, @function\n"
+	"locks_first: lock incq (%rdi); push %rbx; pop %rbx; ret\n"
+	".size locks_first, . - locks_first\n");
+
+long loads_first(char *page);
+long locks_first(char *page);
+
+static void do_access_first(long times, long unused)
+{
+	while (times--) {
+		loads_first(fresh_pages(1));
+		locks_first(fresh_pages(1));
+	}
+}
+
 static int open_event(int type, int config)
 {
 	struct perf_event_attr attributes = {
@@ -264,6 +289,7 @@ int main(void)
 		{ "populate", do_populate },
 		{ "trespass", do_trespass },
 		{ "read_page", do_read_page },
+		{ "access_first", do_access_first },
 		{ "threads", do_threads },
 		{ "descend", do_descend },
 		{ "wander", do_wander },

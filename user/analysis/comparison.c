@@ -110,6 +110,8 @@ static int gather(struct group group, struct evidence sides[SIDE_COUNT], bool *c
 			caveats[CAVEAT_POOLED] |= function != first->function;
 			caveats[CAVEAT_METHODS_DIFFER] |= !text_same(
 				function->facts.returns, group.items[0].function->facts.returns);
+			caveats[CAVEAT_NOTES_DIFFER] |= !text_same(
+				function->facts.note, group.items[0].function->facts.note);
 			note_conditions(function, evidence, caveats);
 			if (distribution_merge(&wall, &function->statistics.wall))
 				return -ENOMEM;

@@ -85,6 +85,8 @@ void list_print_table(const struct plan *plan)
 			  cost_name(function), file_name(plan, function->file), function->reason);
 		vec_for_each(warning, &function->warnings)
 			page_paragraph(&page, STYLE_WARNING, "  warning: ", "%s", *warning);
+		if (plan_caveat(function))
+			page_paragraph(&page, STYLE_PLAIN, "  note: ", "%s", plan_caveat(function));
 	}
 	for (size_t i = 0; i < plan_skipped_count(plan); i++) {
 		const struct skipped_function *skipped = plan_skipped(plan, i);
@@ -129,13 +131,13 @@ static json_t *function_to_json(const struct plan *plan, size_t index)
 		warnings = append(warnings, json_text(*warning));
 	vec_for_each(site, &function->sites)
 		sites = append(sites, site_to_json(site));
-	return json_pack("{s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o}", "name",
+	return json_pack("{s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:s?, s:o}", "name",
 			 json_text(function->label), "symbol", json_text(function->symbol), "file",
 			 json_text(plan_file(plan, function->file)->path), "address",
 			 json_address(function->address), "returns",
 			 return_method_name(function->method), "cost", cost_name(function),
-			 "reason", json_text(function->reason), "warnings", warnings, "sites",
-			 sites);
+			 "reason", json_text(function->reason), "warnings", warnings, "note",
+			 plan_caveat(function), "sites", sites);
 }
 
 static json_t *skipped_to_json(const struct plan *plan, size_t index)

@@ -26,11 +26,10 @@ static bool writes_outside_frame(const struct body_instruction *at)
 		memory->displacement + memory->size > at->depth);
 }
 
-/* Go turns a fault into a panic that programs recover from, and the call would go uncounted. */
 static bool may_fault(const struct instruction *instruction)
 {
 	return instruction->memory.size && instruction->memory.base != ARCH_STACK_POINTER &&
-	       !arch_data_address(instruction);
+	       !instruction->memory.thread_local && !arch_data_address(instruction);
 }
 
 static bool reserves_small_frame(const struct body_instruction *at)
@@ -54,6 +53,8 @@ static bool can_pass(const struct placer *placer, const struct body_instruction 
 		return false;
 	if (decoded->slow || (decoded->written & (kept | placer->options->preserved)))
 		return false;
+	/* Go turns a fault into a panic that programs recover from, and the call would go
+	 * uncounted. */
 	if (writes_return_address(at) || (on_goroutine && may_fault(decoded)))
 		return false;
 	if (placer->options->preserves_memory && writes_outside_frame(at))
@@ -104,6 +105,8 @@ static int slide(const struct placer *placer, bool may_move_stack,
 			if (at->decoded.probe == PROBE_EMULATED)
 				return 0;
 		}
+		if (*best && placer->options->times_accesses && may_fault(&at->decoded))
+			return 0;
 		next = body_at(&placer->body, instruction_end(&at->decoded));
 		if (passed == MAX_PASSED_INSTRUCTIONS || !next || next->depth < 0 ||
 		    !can_pass(placer, at, may_move_stack))
@@ -112,6 +115,14 @@ static int slide(const struct placer *placer, bool may_move_stack,
 		if (status)
 			return status < 0 ? status : 0;
 	}
+}
+
+static bool follows_access(const struct body *body, const struct body_instruction *site)
+{
+	for (const struct body_instruction *at = body_at(body, body->entry); at < site; at++)
+		if (may_fault(&at->decoded))
+			return true;
+	return false;
 }
 
 int place_entry(struct placer *placer, struct method_placement *method, bool may_move_stack)
@@ -134,5 +145,6 @@ int place_entry(struct placer *placer, struct method_placement *method, bool may
 		return 0;
 	}
 	site.stack_offset = at->depth;
+	site.follows_access = !placer->stack_check && follows_access(&placer->body, at);
 	return placer_add_site(placer, method, &at->decoded, site);
 }

@@ -232,3 +232,11 @@ char *plan_explain_silence(const struct plan *plan, size_t function)
 		return text_format("it is %s", inlining_warning(silent));
 	return strdup("no call began while it was traced, or its callers have it inlined");
 }
+
+const char *plan_caveat(const struct planned_function *function)
+{
+	vec_for_each(site, &function->sites)
+		if (site->follows_access)
+			return "its probe comes after its first use of a pointer, so a page fault or cache miss there is in its caller's time and not in its own";
+	return NULL;
+}

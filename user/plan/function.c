@@ -86,6 +86,7 @@ static int place_bodies(struct function *function, const struct function_options
 	struct placement_options wishes = {
 		.preserved = sampling_registers(&function->planned.sampling),
 		.preserves_memory = sampling_reads_memory(&function->planned.sampling),
+		.times_accesses = options->plan->times_accesses,
 		.shadow_stack = options->scope->has_shadow_stack ||
 				options->plan->kernel.uretprobe_breaks_shadow_stack,
 	};

@@ -16,6 +16,7 @@
 struct placement_options {
 	register_set preserved; /* must still hold their entry values at the entry site */
 	bool preserves_memory;	/* likewise, all but the function's own frame */
+	bool times_accesses;	/* the entry passes a use of a pointer only if it must */
 	/*
 	 * The target may use a shadow stack, which the kernel's emulation of a call leaves behind.
 	 */

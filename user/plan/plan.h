@@ -62,9 +62,10 @@ struct plan_options {
 	enum return_policy returns;
 	struct kernel_traits kernel;
 	struct other_tracers others;
-	bool follows;	    /* further processes will get the same probes */
-	bool has_children;  /* some of those exist; see plan_add_child() */
-	bool keeps_returns; /* exit sites stay on the `ret`, whose own branch is to be seen */
+	bool follows;	     /* further processes will get the same probes */
+	bool has_children;   /* some of those exist; see plan_add_child() */
+	bool times_accesses; /* counters are to see what the first use of a pointer costs */
+	bool keeps_returns;  /* exit sites stay on the `ret`, whose own branch is to be seen */
 };
 
 struct planned_file {
@@ -157,6 +158,9 @@ bool plan_runtime_address(const struct plan *plan, pid_t pid, size_t file, uint6
  * Why the function may have got no calls, such as inlining or interposition. The caller frees it.
  */
 char *plan_explain_silence(const struct plan *plan, size_t function);
+
+/* NULL, or what the function's rows leave out and its reader should know. */
+const char *plan_caveat(const struct planned_function *function);
 
 enum stack_use plan_stack_use(const struct plan *plan);
 

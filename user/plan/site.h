@@ -50,6 +50,7 @@ struct site {
 	/* SITE_ENTRY */
 	uint64_t body_address; /* where callers arrive, before any slide */
 	uint32_t stack_offset; /* bytes pushed since then; always 0 under a uretprobe */
+	bool follows_access;   /* the slide passed a use of a pointer, which may wait for a page */
 
 	/* SITE_EARLY_RETURN */
 	struct epilogues epilogues;

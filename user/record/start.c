@@ -50,6 +50,7 @@ static int make_plan(struct session *session, struct error *err)
 		.kernel = record_kernel_traits(&session->features),
 		.others = { overlaps_has_sites, session },
 		.follows = options->follow,
+		.times_accesses = options->counter_count,
 		.keeps_returns = options->branches.source != BRANCHES_OFF,
 	};
 	int status = plan_create(&plan_options, &session->plan, err);

@@ -39,6 +39,8 @@ static const char *const caveat_texts[CAVEAT_COUNT] = {
 		"too near the probe's cost, which makes a change look smaller and can hide it; probe a caller",
 	[CAVEAT_METHODS_DIFFER] =
 		"the return methods differ, so the interval is wider by the probe's cost; record both sides with the same --returns",
+	[CAVEAT_NOTES_DIFFER] =
+		"its captures have different notes on how it was traced, so they may not time the same work; 'uprof report' shows them",
 	[CAVEAT_COSTS_DIFFER] =
 		"the probe's cost differs, so the interval is wider by the difference",
 	[CAVEAT_POOLED] = "several functions of this name, such as clones, are taken as one",

@@ -91,12 +91,13 @@ static char *explain_silence(const struct session *session, size_t function)
 }
 
 static int describe_function(struct session *session, size_t index, uint64_t lost,
-			     uint64_t filtered, bool explain)
+			     const struct call_counts *counts, bool explain)
 {
 	const struct planned_function *function = plan_function(session->plan, index);
 	const struct planned_file *file = plan_file(session->plan, function->file);
 	const char *trouble = session->functions.items[index].trouble;
 	auto_free char *silence = explain && !trouble ? explain_silence(session, index) : NULL;
+	const char *caveat = counts->entered ? plan_caveat(function) : NULL;
 	const struct function_facts facts = {
 		.symbol = function->symbol,
 		.file = file->path,
@@ -106,8 +107,8 @@ static int describe_function(struct session *session, size_t index, uint64_t los
 		.returns_reason = function->reason,
 		.cost = calibration_mean_cost(session, index),
 		.calls_lost = lost,
-		.calls_filtered = filtered,
-		.note = trouble ? trouble : silence,
+		.calls_filtered = counts->filtered,
+		.note = trouble ?: silence ?: caveat,
 	};
 
 	return recording_describe_function(session->recording, recorded_index(session, index),
@@ -138,7 +139,7 @@ static int describe_functions(struct session *session, uint64_t *all_lost)
 		uint64_t lost = counts[i].entered > accounted ? counts[i].entered - accounted : 0;
 
 		*all_lost += lost;
-		status = describe_function(session, i, lost, counts[i].filtered,
+		status = describe_function(session, i, lost, &counts[i],
 					   !counts[i].entered && silent <= MAX_SILENCES_EXPLAINED);
 		if (!status && accounted > counts[i].entered)
 			status = recording_count_error(
