@@ -247,3 +247,16 @@ def test_the_event_loop_of_redis(spawn, uprof):
     assert column(report, "durationNs") == [*periods, None]
     inside = sum(p["call"]["calls"] for p in column(report, "phases") if "call" in p)
     assert inside + report["rowsOutside"] == capture.calls("call") >= 2000
+
+
+@pytest.mark.parametrize("filtered", [0, 1000])
+def test_a_turns_probe_cost_owns_up_to_calls_without_rows(uprof, tmp_path, filtered):
+    capture = capture_in(
+        tmp_path,
+        tick=rows(at(0, 900, iteration=0), kind="step", probeCostNs=10),
+        solve=rows(at(10, 90, 1, iteration=0), probeCostNs=10),
+        tiny=rows(callsFiltered=filtered, probeCostNs=10),
+    )
+    shown = text(uprof, "--iterations", capture, "-f", "solve")
+    assert "Probe cost: an estimated" in shown
+    assert ("It may be more" in shown) == bool(filtered)

@@ -294,3 +294,14 @@ def test_a_counter_whose_mean_rounds_to_1000_has_no_exponent(uprof, tmp_path):
     function = made.function(calls, samples={"faults": "unsigned"}, counters=totals)
     text = uprof.ok("report", made.write_capture(tmp_path / "made", {"f": function}))
     assert re.search(r"faults +2,999 +1,000 +1,000 +3\n", text), text
+
+
+@pytest.mark.parametrize("fate", ["callsFiltered", "callsLost"])
+def test_the_total_probe_cost_has_functions_without_rows(uprof, tmp_path, fate):
+    functions = {
+        "request": function([call(10**8)] * 20, probeCostNs=2000),
+        "tiny": function(probeCostNs=5000, **{fate: 200_000}),
+        "idle": function(probeCostNs=9000),
+    }
+    text = unwrapped(uprof.ok("report", write_capture(tmp_path / "a", functions)))
+    assert "about 2.00us to 5.00us a call, or 1.00s in all" in text

@@ -27,12 +27,12 @@ static void print_cost(const struct page *page, const struct profile *profile)
 
 		cost_marks_add(&marks, &profile->costs[i]);
 		near_cost |= is_near_probe_cost(function);
+		total += function_probe_ns(function);
 		/* A span has no probes but those of its two functions. */
-		if (!function->calls_seen || !cost || function->kind == KIND_SPAN)
+		if (!probed_calls(function) || !cost || function->kind == KIND_SPAN)
 			continue;
 		least = MIN(least, cost);
 		most = MAX(most, cost);
-		total += function_probe_ns(function);
 	}
 	if (most)
 		page_paragraph(

@@ -71,6 +71,18 @@ static void print_deadline(const struct page *page, const struct loops *loops,
 	page_paragraph(page, loop->missed ? STYLE_WARNING : STYLE_PLAIN, "  ", "%s.", text.text);
 }
 
+/* Of any function, as -f hides no probe cost. */
+static bool has_calls_without_rows(const struct capture_set *set)
+{
+	for (size_t i = 0; i < set->count; i++)
+		vec_for_each(function, &set->captures[i].functions)
+			if (function->kind != KIND_SPAN &&
+			    (function->calls_filtered || function->facts.calls_lost ||
+			     (function->calls_seen && !function->rows_retained)))
+				return true;
+	return false;
+}
+
 static void print_timing(const struct page *page, const struct loops *loops,
 			 const struct loop *loop)
 {
@@ -93,10 +105,13 @@ static void print_timing(const struct page *page, const struct loops *loops,
 	if (loop->probe_cost_ns)
 		page_paragraph(
 			page, STYLE_PLAIN, "  ",
-			"Probe cost: an estimated %s of the mean turn (%s), not taken out.",
+			"Probe cost: an estimated %s of the mean turn (%s), not taken out.%s",
 			format_duration((double)loop->probe_cost_ns / (double)loop->whole_turns)
 				.text,
-			format_share((double)loop->probe_cost_ns, (double)loop->whole_ns).text);
+			format_share((double)loop->probe_cost_ns, (double)loop->whole_ns).text,
+			has_calls_without_rows(loops->set)
+				? " It may be more: probed calls that have no row may have been inside."
+				: "");
 	if (loop->turns > loop->duration.count)
 		page_paragraph(page, STYLE_PLAIN, "  ", "Not timed: %s, %s.",
 			       phrase_count(loop->turns - loop->duration.count, "turn").text,
