@@ -1,19 +1,26 @@
 # SPDX-License-Identifier: MIT
 """Which functions of several captures are one, and over what time their rates are."""
 
+import itertools
+
 import pytest
 from support.made_captures import STARTED, WINDOW, call, function, write_capture
 
 SECONDS = WINDOW / 1e9
 
 
-def merged(uprof, tmp_path, *captures):
+def written(tmp_path, *captures, **entry):
     """Each capture maps labels to a file and a count of calls."""
-    paths = [
+    turns = itertools.count()
+    return [
         write_capture(
             tmp_path / str(number),
             {
-                label: function([call(1000)] * count, file=file)
+                label: function(
+                    [call(1000, iteration=next(turns)) for _ in range(count)],
+                    file=file,
+                    **entry
+                )
                 for label, (file, count) in functions.items()
             },
             startedMonoNs=STARTED - number,
@@ -21,6 +28,10 @@ def merged(uprof, tmp_path, *captures):
         )
         for number, functions in enumerate(captures)
     ]
+
+
+def merged(uprof, tmp_path, *captures):
+    paths = written(tmp_path, *captures)
     return {f["name"]: f for f in uprof.json("report", *paths)["functions"]}
 
 
@@ -44,3 +55,35 @@ def test_a_rate_is_over_the_captures_that_probed_the_function(uprof, tmp_path):
     rates = {name: f["callsPerSecond"] * SECONDS for name, f in found.items()}
     assert rates == pytest.approx({"f@a-1.so": 10, "f@a-2.so": 30, "g": 5})
     assert (found["f@a-1.so"]["armedNs"], found["g"]["armedNs"]) == (WINDOW, 2 * WINDOW)
+
+
+A, B = "/lib/liba.so", "/lib/libb.so"
+
+
+@pytest.mark.parametrize(
+    "first, expected",
+    [
+        ({"work": (A, 1)}, {"work@liba.so": 1, "work@libb.so": 4}),
+        ({"work": (A, 1), "work@libb.so": (B, 2)}, {"work": 1, "work@libb.so": 6}),
+    ],
+)
+def test_every_view_has_the_same_functions(uprof, tmp_path, first, expected):
+    paths = written(tmp_path, first, {"work": (B, 4)}, kind="step")
+
+    def counts(key, name, count, *options):
+        entries = uprof.json("report", *paths, *options)[key]
+        return {entry[name]: entry[count] for entry in entries}
+
+    assert counts("functions", "name", "calls") == expected
+    assert counts("paths", "function", "calls", "--tree") == expected
+    assert counts("loops", "function", "turns", "--iterations") == expected
+    only_b = {"work@libb.so": expected["work@libb.so"]}
+    assert counts("functions", "name", "calls", "-f", "work@libb.so") == only_b
+    assert counts("paths", "function", "calls", "--tree", "-f", *only_b) == only_b
+
+
+def test_a_label_that_gains_its_file_takes_no_other_label(uprof, tmp_path):
+    old = {"f": (A, 1), "f@V1": (A, 2)}
+    new = {"f": (B, 4), "f@liba.so": (A, 8)}
+    found = merged(uprof, tmp_path, old, new)
+    assert sum(f["calls"] for f in found.values()) == 15

@@ -8,6 +8,7 @@
 #include "analysis/matching.h"
 #include "analysis/merge.h"
 #include "base/cleanup.h"
+#include "base/intmap.h"
 #include "base/log.h"
 #include "base/numbering.h"
 #include "base/text.h"
@@ -104,65 +105,113 @@ static char *loosest_identity(const struct captured_function *function, const js
 	}
 }
 
-/* `places` numbers each identity with its index in `merged`. */
-static int place_function(struct capture_set *set, struct captured_function *function,
-			  const json_t *twins, struct numbering *places)
-{
-	auto_free char *identity = loosest_identity(function, twins);
-	ssize_t place = numbering_add(places, identity);
+typedef VEC(const struct captured_function *) function_list;
 
-	if (place < 0)
-		return -ENOMEM;
-	function->merged_index = place;
-	if (function->merged_index < set->merged.functions.count)
-		return 0;
-	return vec_push(&set->merged.functions, merge_empty_like(&set->merged, function));
-}
-
-/* Functions of different files, each alone in its capture, can have the same label. */
-static int separate_labels(struct capture_set *set)
-{
-	json_auto_t *uses = json_object();
-
-	vec_for_each(function, &set->merged.functions)
-		if (json_object_set_new(uses, function->label,
-					json_boolean(json_object_get(uses, function->label))))
-			return -ENOMEM;
-	vec_for_each(function, &set->merged.functions) {
-		if (!json_is_true(json_object_get(uses, function->label)) || !function->facts.file)
-			continue;
-		if (vec_reserve(&set->labels, set->labels.count + 1))
-			return -ENOMEM;
-		set->labels.items[set->labels.count] =
-			text_format("%s@%s", function->label, text_base_name(function->facts.file));
-		function->label = set->labels.items[set->labels.count++];
-		if (!function->label)
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static int merge_all(struct capture_set *set, const struct name_patterns *selection)
+/* Sets each function's `set_index`, and lists the first function that has each. */
+static int number_functions(struct capture_set *set, function_list *firsts)
 {
 	json_auto_t *twins = json_object();
-	auto_cleanup(numbering_free) struct numbering places = { 0 };
+	auto_cleanup(numbering_free) struct numbering identities = { 0 };
 
-	if (merge_headers(&set->merged, set->captures, set->count))
-		return -ENOMEM;
 	for (size_t i = 0; i < set->count; i++)
 		if (find_twins(&set->captures[i], BY_LIBRARY, twins) ||
 		    find_twins(&set->captures[i], BY_FILE, twins))
 			return -ENOMEM;
 	for (size_t i = 0; i < set->count; i++) {
 		vec_for_each(function, &set->captures[i].functions) {
+			auto_free char *identity = loosest_identity(function, twins);
+			ssize_t number = numbering_add(&identities, identity);
+
+			if (number < 0 ||
+			    ((size_t)number == firsts->count && vec_push(firsts, function)))
+				return -ENOMEM;
+			function->set_index = number;
+		}
+	}
+	return 0;
+}
+
+/* Adds it to `is_shared`, whose keys are the labels in use. NULL when memory runs out. */
+static char *label_with_file(const struct captured_function *function, json_t *is_shared)
+{
+	const char *file = text_base_name(function->facts.file);
+	auto_free char *label = text_format("%s@%s", function->label, file);
+
+	for (size_t copy = 2; label && json_object_get(is_shared, label); copy++) {
+		free(label);
+		label = text_format("%s@%s#%zu", function->label, file, copy);
+	}
+	return json_object_set_new(is_shared, label, json_false()) ? NULL : take_pointer(label);
+}
+
+/* Functions of different files, each alone in its capture, can have the same label. */
+static int choose_labels(struct capture_set *set, const function_list *firsts)
+{
+	json_auto_t *is_shared = json_object();
+
+	if (vec_reserve(&set->labels, firsts->count))
+		return -ENOMEM;
+	vec_for_each(first, firsts)
+		if (json_object_set_new(is_shared, (*first)->label,
+					json_boolean(json_object_get(is_shared, (*first)->label))))
+			return -ENOMEM;
+	vec_for_each(first, firsts) {
+		bool needs_file = json_is_true(json_object_get(is_shared, (*first)->label)) &&
+				  (*first)->facts.file;
+		char *label =
+			needs_file ? label_with_file(*first, is_shared) : strdup((*first)->label);
+
+		if (!label)
+			return -ENOMEM;
+		set->labels.items[set->labels.count++] = label;
+	}
+	return 0;
+}
+
+/* In the captures themselves, so that the views that read rows cannot name a function otherwise. */
+static int unify_labels(struct capture_set *set)
+{
+	auto_vec function_list firsts = { 0 };
+
+	if (number_functions(set, &firsts) || choose_labels(set, &firsts))
+		return -ENOMEM;
+	for (size_t i = 0; i < set->count; i++)
+		vec_for_each(function, &set->captures[i].functions)
+			function->label = set->labels.items[function->set_index];
+	return 0;
+}
+
+/* `places` maps each `set_index` to its index in `merged`. */
+static int place_function(struct capture_set *set, struct captured_function *function,
+			  struct intmap *places)
+{
+	uint64_t place = set->merged.functions.count;
+	bool is_known = intmap_get(places, function->set_index, &place);
+
+	function->merged_index = place;
+	if (is_known)
+		return 0;
+	return intmap_put(places, function->set_index, place)
+		       ?: vec_push(&set->merged.functions,
+				   merge_empty_like(&set->merged, function));
+}
+
+static int merge_all(struct capture_set *set, const struct name_patterns *selection)
+{
+	auto_cleanup(intmap_free) struct intmap places = { 0 };
+
+	if (merge_headers(&set->merged, set->captures, set->count))
+		return -ENOMEM;
+	for (size_t i = 0; i < set->count; i++) {
+		vec_for_each(function, &set->captures[i].functions) {
 			function->merged_index = NOT_SELECTED;
 			if (is_selected(selection, function) &&
-			    (place_function(set, function, twins, &places) ||
+			    (place_function(set, function, &places) ||
 			     merge_function(&set->merged, &set->captures[i], function)))
 				return -ENOMEM;
 		}
 	}
-	return separate_labels(set);
+	return 0;
 }
 
 /* A glob over a watcher's folder takes in the window that is being recorded. */
@@ -227,6 +276,8 @@ int capture_set_open(struct capture_set *set, char *const *paths, size_t count,
 		status = capture_open(paths[i], CHECK_EVERYTHING, &set->captures[set->count++], err)
 				 ?: check_not_repeated(set, opened, err);
 	}
+	if (!status && unify_labels(set))
+		return fail_no_memory(err);
 	for (size_t i = 0; i < selection->patterns.count && !status; i++)
 		status = check_pattern(set, selection->patterns.items[i], err);
 	if (status)

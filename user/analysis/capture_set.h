@@ -20,7 +20,8 @@ struct capture_set {
 	 * statistics and sample columns added up. It has no rows, and borrows from `captures`.
 	 */
 	struct capture merged;
-	VEC(char *) labels; /* those made up where two functions had the same */
+	/* By `set_index`, selected or not. They replace the labels that the captures came with. */
+	VEC(char *) labels;
 };
 
 /* With no patterns, every function is selected. The caller closes `set`, after failure too. */

@@ -82,6 +82,8 @@ struct captured_function {
 	/* The slowest of the calls that are not retained rows. See slowest_row(). */
 	uint64_t slowest_rows;
 	uint64_t slowest_offset;
+	/* In a capture_set: a number that it shares with the same function of other captures. */
+	size_t set_index;
 	/* In a capture_set: its place among the functions of `merged`, or NOT_SELECTED. */
 	size_t merged_index;
 	const char *path; /* within the folder */
