@@ -21,43 +21,6 @@ static int name_length(const struct captured_function *function)
 	return (int)strcspn(function->label, "@");
 }
 
-static bool name_matches(const char *pattern, const char *name)
-{
-	return name && (!strcmp(pattern, name) || !fnmatch(pattern, name, 0));
-}
-
-static bool function_matches(const char *pattern, const struct captured_function *function)
-{
-	size_t length = strlen(pattern);
-
-	if (!strncmp(pattern, function->label, length) && function->label[length] &&
-	    strchr("@(", function->label[length]))
-		return true;
-	return name_matches(pattern, function->label) ||
-	       name_matches(pattern, function->facts.symbol);
-}
-
-static bool is_selected(const struct name_patterns *selection,
-			const struct captured_function *function)
-{
-	for (size_t i = 0; i < selection->patterns.count; i++)
-		if (function_matches(selection->patterns.items[i], function))
-			return true;
-	return !selection->patterns.count;
-}
-
-static int check_pattern(const struct capture_set *set, const char *pattern, struct error *err)
-{
-	for (size_t i = 0; i < set->count; i++)
-		for (size_t j = 0; j < set->captures[i].functions.count; j++)
-			if (function_matches(pattern, &set->captures[i].functions.items[j]))
-				return 0;
-	return fail(
-		err, -ENOENT,
-		"no function that was probed matches '%s'; 'uprof report' without -f lists them",
-		pattern);
-}
-
 /* Each tells apart some functions that the one before takes for the same. */
 enum precision {
 	BY_LIBRARY, /* of any version, as an upgrade renames it */
@@ -196,7 +159,7 @@ static int place_function(struct capture_set *set, struct captured_function *fun
 				   merge_empty_like(&set->merged, function));
 }
 
-static int merge_all(struct capture_set *set, const struct name_patterns *selection)
+static int merge_all(struct capture_set *set, const bool *is_selected)
 {
 	auto_cleanup(intmap_free) struct intmap places = { 0 };
 
@@ -205,7 +168,7 @@ static int merge_all(struct capture_set *set, const struct name_patterns *select
 	for (size_t i = 0; i < set->count; i++) {
 		vec_for_each(function, &set->captures[i].functions) {
 			function->merged_index = NOT_SELECTED;
-			if (is_selected(selection, function) &&
+			if ((!is_selected || is_selected[function->set_index]) &&
 			    (place_function(set, function, &places) ||
 			     merge_function(&set->merged, &set->captures[i], function)))
 				return -ENOMEM;
@@ -258,8 +221,7 @@ static int check_not_repeated(const struct capture_set *set, const char *const *
 	return 0;
 }
 
-int capture_set_open(struct capture_set *set, char *const *paths, size_t count,
-		     const struct name_patterns *selection, struct error *err)
+int capture_set_open(struct capture_set *set, char *const *paths, size_t count, struct error *err)
 {
 	auto_free const char **opened = calloc(count, sizeof(*opened));
 	int status = 0;
@@ -276,13 +238,12 @@ int capture_set_open(struct capture_set *set, char *const *paths, size_t count,
 		status = capture_open(paths[i], CHECK_EVERYTHING, &set->captures[set->count++], err)
 				 ?: check_not_repeated(set, opened, err);
 	}
-	if (!status && unify_labels(set))
-		return fail_no_memory(err);
-	for (size_t i = 0; i < selection->patterns.count && !status; i++)
-		status = check_pattern(set, selection->patterns.items[i], err);
-	if (status)
-		return status;
-	return merge_all(set, selection) ? fail_no_memory(err) : 0;
+	return !status && unify_labels(set) ? fail_no_memory(err) : status;
+}
+
+int capture_set_merge(struct capture_set *set, const bool *is_selected, struct error *err)
+{
+	return merge_all(set, is_selected) ? fail_no_memory(err) : 0;
 }
 
 void capture_set_close(struct capture_set *set)

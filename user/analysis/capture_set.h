@@ -3,7 +3,7 @@
 
 #include "capture/reader.h"
 
-/* Names as `report -f` takes them: a label, a name without its suffix, a symbol, or a glob. */
+/* Names as `report -f` takes them: a label, or [FILE:] and a name, a symbol or a glob. */
 struct name_patterns {
 	VEC(const char *) patterns;
 };
@@ -24,9 +24,10 @@ struct capture_set {
 	VEC(char *) labels;
 };
 
-/* With no patterns, every function is selected. The caller closes `set`, after failure too. */
-int capture_set_open(struct capture_set *set, char *const *paths, size_t count,
-		     const struct name_patterns *selection, struct error *err);
+/* `merged` is empty until capture_set_merge(). The caller closes `set`, after failure too. */
+int capture_set_open(struct capture_set *set, char *const *paths, size_t count, struct error *err);
+/* `is_selected` is by `set_index`, or NULL for every function. */
+int capture_set_merge(struct capture_set *set, const bool *is_selected, struct error *err);
 void capture_set_close(struct capture_set *set);
 
 /* What a function of one of the captures was merged into, or NULL if it is not selected. */

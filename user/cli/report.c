@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "cli/commands.h"
+#include "cli/function_choice.h"
 #include "cli/operands.h"
 #include "cli/options.h"
 #include "cli/stack_view.h"
@@ -313,7 +314,8 @@ static int open_for_view(struct capture_set *set, const struct operands *operand
 	if (view->print == print_stacks)
 		return stack_query_open(set, operands->words, operands->count,
 					&settings->stacks.query, err);
-	status = capture_set_open(set, operands->words, operands->count, &settings->functions, err);
+	status = capture_set_open(set, operands->words, operands->count, err)
+			 ?: function_choice_merge(set, &settings->functions, "-f", err);
 	if (!status && view->needs_calls && captures_have_only_stacks(set->captures, set->count))
 		return fail(
 			err, -ENOENT,

@@ -2,6 +2,8 @@
 #include "cli/stack_view.h"
 
 #include "base/cleanup.h"
+#include "base/log.h"
+#include "cli/function_choice.h"
 #include "report/context.h"
 #include "report/stacks.h"
 
@@ -28,13 +30,13 @@ int stack_query_open(struct capture_set *set, char *const *paths, size_t count,
 {
 	const char *pattern = query->within;
 	const struct name_patterns selection = { { &pattern, pattern != NULL, 1 } };
-	int status = capture_set_open(set, paths, count, &selection, err);
+	int status = capture_set_open(set, paths, count, err)
+			     ?: function_choice_merge(set, &selection, "--within", err);
 
-	if (status == -ENOENT && pattern && set->captures[set->count - 1].manifest)
-		return fail(
-			err, status,
-			"no timed function matches --within '%s'; 'uprof report' lists them; to time it, record with --sample -f '%s'",
-			pattern, pattern);
+	if (!status && pattern && set->merged.functions.count > 1)
+		log_warning("--within '%s' pools the calls of %s; give one label to see it alone",
+			    phrase_name(pattern, NAME_WIDTH).text,
+			    function_choice_labels(set).text);
 	return status;
 }
 

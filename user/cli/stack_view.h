@@ -27,7 +27,7 @@ static inline bool stack_query_is_given(const struct stack_query *query)
 /* What is wrong with the options, or NULL. */
 const char *stack_query_problem(const struct stack_query *query);
 
-/* As capture_set_open(), selecting the functions that the query is within. */
+/* Opens the set, and merges the functions that the query is within. */
 int stack_query_open(struct capture_set *set, char *const *paths, size_t count,
 		     const struct stack_query *query, struct error *err);
 
