@@ -4,7 +4,14 @@
 import itertools
 
 import pytest
-from support.made_captures import STARTED, WINDOW, call, function, write_capture
+from support.made_captures import (
+    STARTED,
+    WINDOW,
+    call,
+    function,
+    unwrapped,
+    write_capture,
+)
 
 SECONDS = WINDOW / 1e9
 
@@ -87,3 +94,35 @@ def test_a_label_that_gains_its_file_takes_no_other_label(uprof, tmp_path):
     new = {"f": (B, 4), "f@liba.so": (A, 8)}
     found = merged(uprof, tmp_path, old, new)
     assert sum(f["calls"] for f in found.values()) == 15
+
+
+def test_a_pid_that_is_not_one_process_is_null(uprof, tmp_path):
+    one, every = (write_capture(tmp_path / str(pid), {}, pid=pid) for pid in (7, 0))
+    report = uprof.json("report", one, every)
+    assert [c["pid"] for c in (report["capture"], *report["captures"])] == [
+        None,
+        7,
+        None,
+    ]
+
+
+@pytest.mark.parametrize(
+    "limits", [(5000, 5000), (None, 5000), (5000, None), (5000, 2000, 5000)]
+)
+def test_a_filter_is_stated_only_if_every_capture_had_it(uprof, tmp_path, limits):
+    paths = [
+        write_capture(
+            tmp_path / str(number),
+            {"f": function([call(9000)], callsFiltered=3 if limit else 0)},
+            pid=1 + number,
+            slowerThanNs=limit,
+        )
+        for number, limit in enumerate(limits)
+    ]
+    is_same = len(set(limits)) == 1
+    report = uprof.json("report", *paths)
+    assert report["capture"]["slowerThanNs"] == (5000 if is_same else None)
+    assert tuple(capture["slowerThanNs"] for capture in report["captures"]) == limits
+    text = unwrapped(uprof.ok("report", *paths))
+    assert ("Only calls that passed --slower-than 5.00us" in text) == is_same
+    assert ("not all recorded with --slower-than 5.00us" in text) != is_same

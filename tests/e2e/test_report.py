@@ -305,3 +305,10 @@ def test_the_total_probe_cost_has_functions_without_rows(uprof, tmp_path, fate):
     }
     text = unwrapped(uprof.ok("report", write_capture(tmp_path / "a", functions)))
     assert "about 2.00us to 5.00us a call, or 1.00s in all" in text
+
+
+def test_the_manual_has_each_key_that_every_view_starts_with(uprof, capture):
+    manual = (harness.ROOT / "docs" / "report.md").read_text()
+    report = uprof.json("report", capture)
+    for key in (*report["capture"], *report["coverage"], '"armed time"'):
+        assert f"`{key}`" in manual

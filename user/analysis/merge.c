@@ -37,6 +37,7 @@ static void merge_facts(struct capture *merged, const struct capture *capture)
 	merged->from_observer |= capture->from_observer;
 	merged->has_branches |= capture->has_branches;
 	merged->rows_asked = MIN(merged->rows_asked, capture->rows_asked);
+	merged->mixes_slower_than |= merged->slower_than_ns != capture->slower_than_ns;
 	merged->slower_than_ns = MAX(merged->slower_than_ns, capture->slower_than_ns);
 	if (__builtin_add_overflow(merged->finished_ns, capture->finished_ns - capture->started_ns,
 				   &merged->finished_ns))

@@ -116,6 +116,7 @@ struct capture {
 	int stop_signal;
 	uint64_t rows_asked;
 	int64_t slower_than_ns; /* only slower calls got rows; 0 for all */
+	bool mixes_slower_than; /* merged captures differ in that, and it is their largest */
 	struct captured_budget budget;
 	struct listed_file strings_file;
 	struct listed_file slowest_file;

@@ -27,7 +27,7 @@ static json_t *capture_json(const struct capture *capture, const char *snapshot)
 {
 	const struct json_member members[] = {
 		{ "program", json_text(capture->program) },
-		{ "pid", json_exact(capture->pid) },
+		{ "pid", capture->pid ? json_exact(capture->pid) : json_null() },
 		{ "host", json_text(capture->host) },
 		{ "comment", json_text(capture->comment) },
 		{ "snapshot", json_text(snapshot) },
@@ -36,7 +36,8 @@ static json_t *capture_json(const struct capture *capture, const char *snapshot)
 		  json_plain_figure((double)(capture->finished_ns - capture->started_ns)) },
 		{ "stopSignal", json_figure_if(capture->stop_signal, capture->stop_signal) },
 		{ "slowerThanNs",
-		  json_figure_if(capture->slower_than_ns, (double)capture->slower_than_ns) },
+		  json_figure_if(capture->slower_than_ns && !capture->mixes_slower_than,
+				 (double)capture->slower_than_ns) },
 		{ "timingsDisturbed", json_boolean(capture->has_branches) },
 		{ "errors", errors_json(capture) },
 		{ "blindIntervals", json_exact(capture->blind_interval_count) },

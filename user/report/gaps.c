@@ -152,7 +152,7 @@ static void print_filters(const struct page *page, const struct profile *profile
 			phrase_add(&wheres.shown, " --where '%s'",
 				   phrase_name(function->where, 2 * NAME_WIDTH).text);
 	}
-	if (slower_than_ns)
+	if (slower_than_ns && !profile->capture->mixes_slower_than)
 		phrase_add(&consequence, "Only calls that passed --slower-than %s made rows. ",
 			   format_duration((double)slower_than_ns).text);
 	if (wheres.count)
@@ -162,6 +162,11 @@ static void print_filters(const struct page *page, const struct profile *profile
 		&consequence,
 		"Filtered calls were only counted: they are in the rate, and in no other figure.");
 	print_tally(page, false, &filtered, "filtered out", consequence.text);
+	if (filtered.calls && profile->capture->mixes_slower_than)
+		page_warning(
+			page,
+			"The captures were not all recorded with --slower-than %s, so the figures have quicker calls from only some of them and lean to the slow side. Report each alone.",
+			format_duration((double)slower_than_ns).text);
 }
 
 static void print_unread(const struct page *page, const struct profile *profile)
