@@ -98,6 +98,7 @@ def test_returns_beyond_the_uretprobes_depth_are_counted_as_lost(
         counts["descend", "return", "descend"] + counts["descend", "return", "deep"]
     )
     assert returns >= 63 and returns + Edges(capture).facts["branchesLost"] == 100
+    assert "returns of lost calls" in capture.manifest["observerAdvice"]["branchLost"]
 
 
 def test_a_full_buffer_loses_no_hit_uncounted(spawn, uprof, disturbed):
@@ -114,6 +115,7 @@ def test_a_full_buffer_loses_no_hit_uncounted(spawn, uprof, disturbed):
     edges = Edges(capture)
     for each in capture, Capture(snapshot):
         assert each.errors["branchLost"] == edges.facts["branchesLost"]
+    assert "--buffer" in capture.manifest["observerAdvice"]["branchLost"]
     assert 0 < edges.facts["branchesLost"] == 5 * 501 - edges.counts().total()
     last = edges.path(capture.rows("calls_through")[-1])
     assert len(last.edges) == 5 and not last.flags & PathFlag.HAS_GAP

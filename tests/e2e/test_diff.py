@@ -235,6 +235,15 @@ def test_names_stay_text(lab):
         assert not set("\x1b\x7f\u009b") & set(lab.run(side, side, *options).stdout)
 
 
+def test_a_capture_on_both_sides_gets_a_warning(lab):
+    a, b, c = lab.side(lambda: {"f": lab.function()}, 3)
+    assert "both" not in lab.run([a], [b, c]).stderr
+    for base, new in ([a, b], [b / "manifest.json", c]), ([b], [b]):
+        result = lab.run(base, new, "--json")
+        assert result.returncode == 0 and json.loads(result.stdout)["functions"]
+        assert result.stderr.count("warning: both --base and --new have") == 1
+
+
 def test_bad_input(lab, uprof):
     (a,) = lab.side(lambda: {"a": lab.function()}, 1)
     (b,) = lab.side(lambda: {"b": lab.function()}, 1)

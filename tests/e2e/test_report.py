@@ -14,6 +14,7 @@ import pytest
 
 import harness
 from support import made_captures as made
+from support.hazards import hazard
 from support.made_captures import (
     assert_describes,
     call,
@@ -312,3 +313,24 @@ def test_the_manual_has_each_key_that_every_view_starts_with(uprof, capture):
     report = uprof.json("report", capture)
     for key in (*report["capture"], *report["coverage"], '"armed time"'):
         assert f"`{key}`" in manual
+
+
+def test_costs_that_read_the_same_make_no_range(uprof, tmp_path):
+    functions = {
+        name: function([call(10**6)], probeCostNs=cost)
+        for name, cost in (("f", 8191), ("g", 8193))
+    }
+    text = uprof.ok("report", write_capture(tmp_path / "a", functions))
+    assert "about 8.19us a call, or" in text
+
+
+@pytest.mark.bpf
+def test_advice_names_no_blind_interval_that_is_not_there(uprof):
+    plugin = hazard("plugin_throws.cc", shared=True)
+    tracer = uprof.run("-f", "load", "--", hazard("host.c"), plugin)
+    tracer.process.send("load")
+    capture = tracer.finish()
+    if "probesChanged" not in capture.errors:
+        pytest.skip("the call that loaded the library kept its probes")
+    said = "blind" in uprof.ok("report", capture.path)
+    assert said == bool(capture.manifest["blindIntervals"])

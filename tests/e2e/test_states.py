@@ -10,6 +10,7 @@ import time
 import pytest
 from harness import Capture, build
 from support.export_readers import stays_of
+from support.made_captures import assert_refused
 
 FLIPS = ("--state", "page_flip", "--key", "pipe", "--value", "framebuffer->id")
 
@@ -96,6 +97,22 @@ def test_strings_merge_over_captures_and_a_snapshot_has_open_states(target, upro
     early = by_key(uprof.json("report", paths[0] / "snapshot-1", "--states"))
     entry = early["5,\033[2Jodd", -3]
     assert (entry["count"], entry["open"]) == (1, 1)
+
+
+@pytest.mark.bpf
+def test_report_keeps_only_the_sources_asked_for(spawn, uprof):
+    target = spawn(program := build("states.c"))
+    target.expect("ready")
+    source = f"{program}:page_flip"
+    tracer = uprof.attach(target, "-f", "main", "--state", source, *FLIPS[2:])
+    for framebuffer in (0, 1):
+        flip(target, 0, framebuffer)
+    path = tracer.stop().path
+    for pattern in (source, "page_flip", "page_*"):
+        assert uprof.json("report", path, "--states", "-f", pattern)["overall"]
+    assert_refused(uprof("report", path, "--states", "-f", "main"), "page_flip")
+    assert "States of" in uprof.ok("report", path)
+    assert "States of" not in uprof.ok("report", path, "-f", "main")
 
 
 @pytest.mark.bpf

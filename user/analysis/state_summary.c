@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/state_summary.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -102,8 +103,30 @@ static int compare_tallies(const void *a, const void *b)
 	return strverscmp(left->state->value, right->state->value);
 }
 
+/* What follows the `FILE:` or `tracepoint:CATEGORY:` of a source. */
+static const char *bare_name(const char *source)
+{
+	const char *name = source;
+
+	for (const char *at = source; (at = strchr(at, ':')); at += strspn(at, ":"))
+		if (at[1] != ':')
+			name = at + 1;
+	return name;
+}
+
+static bool is_chosen(const struct name_patterns *only, const char *source)
+{
+	if (!only || !only->patterns.count)
+		return true;
+	vec_for_each(pattern, &only->patterns)
+		if (!strcmp(*pattern, source) || !fnmatch(*pattern, source, 0) ||
+		    !fnmatch(*pattern, bare_name(source), 0))
+			return true;
+	return false;
+}
+
 int state_summary_build(struct state_summary *summary, const struct capture *captures, size_t count,
-			struct error *err)
+			const struct name_patterns *only, struct error *err)
 {
 	summary->opened = calloc(count, sizeof(*summary->opened));
 	if (!summary->opened)
@@ -114,9 +137,14 @@ int state_summary_build(struct state_summary *summary, const struct capture *cap
 
 		if (status)
 			return status;
-		for (size_t source = 0; source < states->sources.count; source++)
-			if (add_source(summary, states, source))
+		for (size_t source = 0; source < states->sources.count; source++) {
+			const char *name = states->sources.items[source].name;
+
+			if (!is_chosen(only, name))
+				summary->left_out = name;
+			else if (add_source(summary, states, source))
 				return fail_no_memory(err);
+		}
 	}
 	vec_for_each(source, &summary->sources) {
 		vec_sort(&source->overall, compare_tallies);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "analysis/capture_set.h"
 #include "base/numbering.h"
 #include "capture/state_reader.h"
 
@@ -31,9 +32,11 @@ struct state_summary {
 	struct captured_states *opened;
 	size_t opened_count;
 	VEC(struct source_summary) sources;
+	const char *left_out; /* a source that was not picked, or NULL */
 };
 
-/* Borrows from the captures. The caller frees `summary`, after failure too. */
+/* Borrows from the captures. `only` picks sources, and may be NULL. The caller frees `summary`,
+ * after failure too. */
 int state_summary_build(struct state_summary *summary, const struct capture *captures, size_t count,
-			struct error *err);
+			const struct name_patterns *only, struct error *err);
 void state_summary_free(struct state_summary *summary);

@@ -12,6 +12,8 @@
 #include "report/diff.h"
 #include "report/edges.h"
 
+#define MAX_NAMES 5
+
 typedef VEC(struct capture) capture_list;
 
 struct diff_settings {
@@ -101,6 +103,23 @@ static int open_side(const text_list *paths, capture_list *captures, struct erro
 	return 0;
 }
 
+/* Not refused, as comparing a capture with itself is a way to try the command. */
+static void warn_of_shared(const capture_list *base, const capture_list *new,
+			   const text_list *new_paths)
+{
+	struct name_list shared = { .most = MAX_NAMES };
+
+	for (size_t i = 0; i < new->count; i++)
+		vec_for_each(capture, base)
+			if (is_same_capture(capture, &new->items[i]))
+				name_list_add(&shared, new_paths->items[i]);
+	fflush(stdout);
+	if (shared.count)
+		log_warning(
+			"both --base and --new have %s, which makes the sides look more alike than they are; give each capture to one side",
+			name_list_text(&shared).text);
+}
+
 static void close_side(capture_list *captures)
 {
 	vec_for_each(capture, captures)
@@ -170,7 +189,11 @@ static int compare(const struct diff_settings *settings, struct error *err)
 		[SIDE_NEW] = { new.items, new.count },
 	};
 
-	return status ?: print_comparison(sides, settings, err);
+	if (!status)
+		status = print_comparison(sides, settings, err);
+	if (status >= 0)
+		warn_of_shared(&base, &new, &settings->paths[SIDE_NEW]);
+	return status;
 }
 
 static void free_settings(struct diff_settings *settings)

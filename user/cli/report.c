@@ -145,7 +145,8 @@ static int print_functions(const struct capture_set *set, const struct report_se
 		functions_print_notes(&page, &profile);
 		functions_print_details(&page, &profile);
 	}
-	return states_print_overall(&page, set->captures, set->count, &set->merged, err)
+	return states_print_overall(&page, set->captures, set->count, &set->merged,
+				    &settings->functions, err)
 		       ?: stack_view_print_brief(&page, set->captures, set->count, &set->merged,
 						 err);
 }
@@ -265,7 +266,7 @@ static bool asks_states(const struct report_settings *settings)
 static int print_states(const struct capture_set *set, const struct report_settings *settings,
 			struct error *err)
 {
-	return states_print(stdout, set, settings->json, err);
+	return states_print(stdout, set, &settings->functions, settings->json, err);
 }
 
 static bool asks_edges(const struct report_settings *settings)
@@ -314,6 +315,10 @@ static int open_for_view(struct capture_set *set, const struct operands *operand
 	if (view->print == print_stacks)
 		return stack_query_open(set, operands->words, operands->count,
 					&settings->stacks.query, err);
+	/* There -f picks sources, which need not be timed functions. */
+	if (view->print == print_states)
+		return capture_set_open(set, operands->words, operands->count, err)
+			       ?: capture_set_merge(set, NULL, err);
 	status = capture_set_open(set, operands->words, operands->count, err)
 			 ?: function_choice_merge(set, &settings->functions, "-f", err);
 	if (!status && view->needs_calls && captures_have_only_stacks(set->captures, set->count))

@@ -28,7 +28,7 @@ static int summary_print(const char *path, FILE *to, struct error *err)
 		functions_print_table(&page, &profile, MAX_ROWS);
 		functions_print_notes(&page, &profile);
 	}
-	return states_print_overall(&page, &capture, 1, &capture, err)
+	return states_print_overall(&page, &capture, 1, &capture, NULL, err)
 		       ?: stack_view_print_brief(&page, &capture, 1, &capture, err);
 }
 

@@ -43,7 +43,7 @@ int html_states_build(const struct capture *capture, json_t **states, struct err
 {
 	auto_cleanup(state_summary_free) struct state_summary summary = { 0 };
 	json_auto_t *sources = json_array();
-	int status = state_summary_build(&summary, capture, 1, err);
+	int status = state_summary_build(&summary, capture, 1, NULL, err);
 
 	if (status)
 		return status;

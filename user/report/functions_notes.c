@@ -13,6 +13,18 @@
 #define MAX_NAMES 5
 #define MAX_GROUPS 10
 
+static struct phrase cost_range(int64_t least_ns, int64_t most_ns)
+{
+	struct quantity least = format_duration((double)least_ns);
+	struct quantity most = format_duration((double)most_ns);
+	struct phrase range = { "" };
+
+	phrase_add(&range, "%s", least.text);
+	if (strcmp(least.text, most.text) != 0)
+		phrase_add(&range, " to %s", most.text);
+	return range;
+}
+
 static void print_cost(const struct page *page, const struct profile *profile)
 {
 	int64_t least = INT64_MAX;
@@ -37,10 +49,8 @@ static void print_cost(const struct page *page, const struct profile *profile)
 	if (most)
 		page_paragraph(
 			page, STYLE_PLAIN, "",
-			"Probe cost is about %s%s%s a call, or %s in all; times are as measured.",
-			format_duration((double)least).text, least < most ? " to " : "",
-			least < most ? format_duration((double)most).text : "",
-			format_duration(total).text);
+			"Probe cost is about %s a call, or %s in all; times are as measured.",
+			cost_range(least, most).text, format_duration(total).text);
 	else if (profile->entered && !profile->capture->from_observer)
 		page_paragraph(page, STYLE_PLAIN, "",
 			       "Probe cost was not calibrated; times include some of it.");

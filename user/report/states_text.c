@@ -189,10 +189,11 @@ static void print_sources(const struct page *page, const struct state_summary *s
 }
 
 int states_print_overall(const struct page *page, const struct capture *captures, size_t count,
-			 const struct capture *whole, struct error *err)
+			 const struct capture *whole, const struct name_patterns *only,
+			 struct error *err)
 {
 	auto_cleanup(state_summary_free) struct state_summary summary = { 0 };
-	int status = state_summary_build(&summary, captures, count, err);
+	int status = state_summary_build(&summary, captures, count, only, err);
 
 	if (status || !summary.sources.count)
 		return status;
@@ -203,14 +204,20 @@ int states_print_overall(const struct page *page, const struct capture *captures
 	return 0;
 }
 
-int states_print(FILE *to, const struct capture_set *set, bool json, struct error *err)
+int states_print(FILE *to, const struct capture_set *set, const struct name_patterns *only,
+		 bool json, struct error *err)
 {
 	auto_cleanup(state_summary_free) struct state_summary summary = { 0 };
-	int status = state_summary_build(&summary, set->captures, set->count, err);
+	int status = state_summary_build(&summary, set->captures, set->count, only, err);
 	struct page page = page_for(to);
 
 	if (status)
 		return status;
+	if (!summary.sources.count && summary.left_out)
+		return fail(
+			err, -ENOENT,
+			"-f matches no source of states; give one as --state had it, such as '%s', or leave out -f",
+			phrase_name(summary.left_out, NAME_WIDTH).text);
 	if (!summary.sources.count)
 		return fail(
 			err, -ENOENT,

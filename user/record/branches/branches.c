@@ -96,6 +96,19 @@ static void stop_branches(struct session *session)
 				ignored->items[i]);
 }
 
+/* A call that gets no uretprobe loses its return too, which no buffer would have saved. */
+static const char *advise_on_lost_branches(const struct session *session, uint64_t lost)
+{
+	const volatile __u64 *losses = tracer_controls(session->tracer)->losses;
+	uint64_t returns = losses[LOSS_CODE_UNJUDGED] + losses[LOSS_UNSAFE_THREAD] +
+			   losses[LOSS_NESTED_TOO_DEEP];
+
+	/* The rest are mostly, but not all, for want of room. */
+	if (lost < 2 * returns)
+		return "the counts of edges are too low; most or all are the returns of lost calls, and have the same remedy";
+	return "the counts of edges are too low; raise --buffer, or probe fewer functions";
+}
+
 /* So that every view warns of them. */
 static void count_errors(struct session *session, const struct edges *edges)
 {
@@ -103,10 +116,9 @@ static void count_errors(struct session *session, const struct edges *edges)
 		session->recording, "edgeTableFull",
 		"these branches are in no edge; leave code out with --ignore-edges-in",
 		edges->branches_no_room);
-	recording_count_error(
-		session->recording, "branchLost",
-		"the counts of edges are too low; raise --buffer, or probe fewer functions",
-		edges->branches_lost);
+	recording_count_error(session->recording, "branchLost",
+			      advise_on_lost_branches(session, edges->branches_lost),
+			      edges->branches_lost);
 	recording_count_error(
 		session->recording, "branchGap",
 		"the counts of edges may be too low; 'uprof report --edges' gives the causes",

@@ -32,7 +32,7 @@ static const struct loss_description loss_descriptions[LOSS_CAUSES] = {
 	[LOSS_UNSAFE_THREAD] = { "unsafeThread",
 				 "a uretprobe was unsafe on a signal stack or under a seccomp filter; use --returns sites" },
 	[LOSS_PROBES_CHANGED] = { "probesChanged",
-				  "the call ended while its probes were being replaced; see the blind intervals" },
+				  "the call was under way while its probes were replaced, so it could not be timed" },
 	[LOSS_CUT_BY_BUDGET] = { "cutByBudget",
 				 "the call was still running when --budget had its probes removed; such calls tend to be long, so the slow tail may be understated" },
 	[LOSS_RETURN_WITHOUT_ENTRY] = { "returnWithoutEntry",
