@@ -330,7 +330,6 @@ def test_advice_names_no_blind_interval_that_is_not_there(uprof):
     tracer = uprof.run("-f", "load", "--", hazard("host.c"), plugin)
     tracer.process.send("load")
     capture = tracer.finish()
-    if "probesChanged" not in capture.errors:
-        pytest.skip("the call that loaded the library kept its probes")
+    assert capture.errors == {"probesChanged": 1}
     said = "blind" in uprof.ok("report", capture.path)
     assert said == bool(capture.manifest["blindIntervals"])
