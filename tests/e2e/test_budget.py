@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pytest
 from support.core import assert_refused, code_of, each_method, functions
-from harness import Capture, Redis, build, scaled
+from harness import Capture, Redis, build, scaled, wait_until
 
 EMULATED = scaled(1) > 1
 # An emulated trap is so dear that a smaller budget has no room for the rare functions.
@@ -283,14 +283,17 @@ def test_slow_removal_keeps_the_budget_or_says_that_it_cannot(target, uprof):
     probes = ["-f", "hot", "-a", "value=arg0", "-f", "rare"]
     tracer = uprof.attach(target, *probes, "--budget", 2, env=env)
     done = work(target, "mixed", 2000)
+    is_broken = done.worst_percent > 4 and not EMULATED
+    if is_broken:
+        # That is decided once the probes are out, and other tracers' removals go first.
+        wait_until(lambda: "hot stays disarmed" in tracer.process.stderr, "giving up")
     capture = tracer.stop()
     assert "cannot be kept if a function is very hot" in tracer.process.stderr
     assert pauses(capture, "hot")
     if not EMULATED:
         assert capture.exact_calls("rare") == done.rare_calls
-    if done.worst_percent > 4 and not EMULATED:
+    if is_broken:
         assert "cannot keep --budget" in tracer.process.stderr
-        assert "hot stays disarmed" in tracer.process.stderr
         assert "budget was not kept" in tracer.process.stdout
         assert not uprof.json("report", capture.path)["capture"]["budget"]["kept"]
 
