@@ -86,6 +86,27 @@ def test_half_a_hazard_is_no_evidence(uprof, macro):
     assert with_uretprobe(uprof, program, *ALL) == PROVEN | SAFE_IN_PLAIN_C
 
 
+def test_a_files_proof_needs_all_its_libraries(uprof):
+    flags = ["-DCONTEXTS", "-DHANDLER=yields()"]
+    green = build("planning/evidence.c", shared=True, flags=flags)
+    needs = "-Wl,--no-as-needed,--allow-shlib-undefined,--disable-new-dtags"
+    between = build(
+        "hazards/c_between.c",
+        shared=True,
+        flags=[f"{needs},-L{green.parent},-l:{green.name}"],
+    )
+    linked = f"{needs},{between},-rpath-link,{green.parent},-rpath,{between.parent}"
+
+    def reason(program):
+        [leaf] = uprof.json("list", program, "leaf")["functions"]
+        assert leaf["returns"] == "sites"
+        return leaf["reason"]
+
+    assert f"{green.name} is needed" in reason(plain(flags=[linked]))
+    inherited = plain(flags=[f"{linked}:{green.parent}"])
+    assert "signal handler" in reason(inherited)
+
+
 def test_a_runtime_leaves_only_what_is_proven_outside_it(uprof):
     runtime = build("planning/evidence.c", shared=True, flags=["-DJAVA"])
     program = plain(flags=[f"-Wl,--no-as-needed,{runtime},-rpath,{runtime.parent}"])

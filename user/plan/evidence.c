@@ -168,6 +168,11 @@ static void object_to_all(const struct scope *scope, const struct witnesses *see
 			  const struct kernel_traits *kernel, struct objection *objection)
 {
 	object_for_kernel(scope, seen, kernel, objection);
+	/* A process is judged again once the library is loaded, but a file is not. */
+	if (!scope->pid && scope->missing_library)
+		object(objection,
+		       "%s is needed and cannot be read; name its folder in LD_LIBRARY_PATH",
+		       scope->missing_library);
 	if (seen->has_cleanups && seen->cancels_anywhere && seen->cancels_threads)
 		object(objection, "%s may cancel a thread at any instruction, and %s has cleanups",
 		       module_name(seen->cancels_threads), module_name(seen->has_cleanups));

@@ -224,16 +224,19 @@ static int add_needed_library(struct inventory *inventory, struct scope *scope, 
 {
 	auto_free char *path = NULL;
 	struct module *module = NULL;
-	int status = needed_open(user, root, name, &path);
+	int status = needed_open(user, scope->members.items[0].module->object, root, name, &path);
 
 	if (status >= 0)
 		status = take_in(inventory, status, path, root, scope->pid, &module, err);
 	if (status == -ENOMEM)
 		return fail_no_memory(err);
-	if (status)
+	if (status) {
 		log_debug("cannot find or read %s, which %s needs", name, user->path);
-	else if (!scope_member(scope, module) &&
-		 vec_push(&scope->members, (struct member){ .module = module }))
+		scope->missing_library = scope->missing_library ?: name;
+		return 0;
+	}
+	if (!scope_member(scope, module) &&
+	    vec_push(&scope->members, (struct member){ .module = module }))
 		return fail_no_memory(err);
 	return 0;
 }
@@ -342,6 +345,7 @@ static struct scope *empty_scope(struct inventory *inventory, pid_t pid)
 	vec_for_each(scope, &inventory->scopes) {
 		if (scope->pid == pid) {
 			scope->members.count = 0;
+			scope->missing_library = NULL;
 			return scope;
 		}
 	}

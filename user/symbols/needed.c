@@ -12,9 +12,9 @@
 	"/usr/local/lib:/lib/" ARCH_LIBRARY_FOLDER ":/usr/lib/" ARCH_LIBRARY_FOLDER \
 	":/lib64:/usr/lib64:/lib:/usr/lib:$ORIGIN"
 
-static const char *run_path(const struct object *object)
+static const char *folders_under(const struct object *object, int64_t tag)
 {
-	uint64_t offset = dynamic_value(object, DT_RUNPATH) ?: dynamic_value(object, DT_RPATH);
+	uint64_t offset = object ? dynamic_value(object, tag) : 0;
 
 	return offset ? dynamic_path(object, offset) : NULL;
 }
@@ -49,16 +49,26 @@ static int try_path(int root, char *candidate, char **path)
 	return fd == -ENOMEM ? fd : -ENOENT;
 }
 
-int needed_open(const struct object *user, int root, const char *name, char **path)
+int needed_open(const struct object *user, const struct object *program, int root, const char *name,
+		char **path)
 {
-	const char *lists[] = { run_path(user), getenv("LD_LIBRARY_PATH"), USUAL_FOLDERS };
+	const struct {
+		const struct object *origin;
+		const char *folders;
+	} lists[] = {
+		{ user, folders_under(user, DT_RUNPATH) ?: folders_under(user, DT_RPATH) },
+		{ user, getenv("LD_LIBRARY_PATH") },
+		{ program, folders_under(program, DT_RPATH) },
+		{ user, USUAL_FOLDERS },
+	};
 
 	if (strchr(name, '/'))
 		return try_path(root, strdup(name), path);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		for (const char *folder = lists[i]; folder && *folder;) {
+		for (const char *folder = lists[i].folders; folder && *folder;) {
 			int length = (int)strcspn(folder, ":");
-			int fd = try_path(root, path_in(user, folder, length, name), path);
+			int fd = try_path(root, path_in(lists[i].origin, folder, length, name),
+					  path);
 
 			if (fd != -ENOENT)
 				return fd;
