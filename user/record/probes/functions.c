@@ -116,14 +116,14 @@ static int requeue_revoked(struct session *session, struct error *err)
 		if (!planned->sites.count)
 			functions_note_trouble(
 				session, i,
-				"no longer traced: new code made its uretprobe unsafe, and its exits cannot be probed");
+				"no longer traced: its uretprobe became unsafe, and its exits cannot be probed");
 		example = planned;
 	}
 	if (revocation == REVOKED_PROOF && requeue_uretprobes(session))
 		return fail_no_memory(err);
 	if (example && session->is_armed)
-		log_status("new code in the target: %zu function%s now use%s exit sites (%s: %s)",
-			   count, count == 1 ? "" : "s", count == 1 ? "s" : "", example->label,
+		log_status("%zu function%s now use%s exit sites (%s: %s)", count,
+			   count == 1 ? "" : "s", count == 1 ? "s" : "", example->label,
 			   example->reason);
 	return count ? (int)revocation : REVOKED_NOTHING;
 }
