@@ -8,6 +8,7 @@ from harness import wait_until
 from support.hazards import (
     DECLINES_URETPROBES,
     KERNEL,
+    PAIRING_UNCERTAIN,
     ask,
     assert_rows,
     breakpoints,
@@ -167,6 +168,34 @@ def test_a_later_signal_handler_overrules_a_proof_in_each_process(
     assert capture.timing["awaits"]["returns"] == "sites"
     assert_rows(capture, "identity", made)
     assert capture.timing["identity"]["returns"] == "uretprobe"
+
+
+def test_only_a_span_across_a_blind_interval_is_uncertain(spawn, uprof):
+    host = hazard("host.c", flags=["-rdynamic"])
+    target = launch(spawn, host, hazard("plugin_interrupts.c", shared=True))
+    span = ["--span", "job", "--begin", "identity", "--end", "awaits"]
+    tracer = uprof.attach(target, *span)
+    ask(target, "f 1")
+    ask(target, "load")
+    catch_up(tracer.process.pid)
+    for line in ("interrupt 1", "f 1", "interrupt 1"):
+        ask(target, line)
+    rows = finish(tracer, target).rows("job")
+    assert [row.flags & PAIRING_UNCERTAIN for row in rows] == [PAIRING_UNCERTAIN, 0]
+
+
+@pytest.mark.skipif(KERNEL < (6, 10), reason="a slow removal makes for a single pause")
+def test_a_spans_ends_are_paused_together_after_one_changes_method(spawn, uprof):
+    target, _ = host_of(spawn, "throws")
+    span = ["--span", "job", "--begin", "f", "--end", "identity"]
+    tracer = uprof.attach(target, *span, "--budget", 1)
+    ask(target, "load")
+    catch_up(tracer.process.pid)
+    ask(target, "f 20000")
+    capture = finish(tracer, target)
+    assert capture.timing["f"]["returns"] != capture.timing["identity"]["returns"]
+    budgets = capture.manifest["sections"]["budget"]["functions"]
+    assert budgets["f"]["pauses"] == budgets["identity"]["pauses"] != []
 
 
 @each_link_kind

@@ -96,6 +96,27 @@ static void leave_group(struct session *session, size_t function)
 		budget_book_pause(session, function);
 }
 
+static void price_entry(struct session *session, size_t function)
+{
+	session->budget->governor.meter.gates[function].entry_ns =
+		calibration_entry_ns(&session->calibration, plan_function(session->plan, function));
+}
+
+/* One end of a span may change its method alone, and must still be paused with the other. */
+static void keep_marks_in_their_groups(struct session *session, function_list *functions)
+{
+	size_t kept = 0;
+
+	vec_for_each(function, functions) {
+		if (session->functions.items[*function].has_group &&
+		    plan_function(session->plan, *function)->sampling.marks.count)
+			price_entry(session, *function);
+		else
+			functions->items[kept++] = *function;
+	}
+	functions->count = kept;
+}
+
 static int add_group(struct session *session, function_list *members)
 {
 	struct budget *budget = session->budget;
@@ -110,8 +131,7 @@ static int add_group(struct session *session, function_list *members)
 		session->functions.items[*member].has_group = true;
 		has_step |= function->sampling.is_step;
 		has_cycle |= function->sampling.is_cycle;
-		budget->governor.meter.gates[*member].entry_ns =
-			calibration_entry_ns(&session->calibration, function);
+		price_entry(session, *member);
 	}
 	budget->spare_groups -= budget->spare_groups > 0;
 	return MIN(governor_add_group(&budget->governor, members, has_step, has_cycle), 0);
@@ -142,6 +162,7 @@ int budget_group_functions(struct session *session)
 
 	if (session_read_queue(session, &budget->queue_position, &batch.functions))
 		return -ENOMEM;
+	keep_marks_in_their_groups(session, &batch.functions);
 	if (!batch.functions.count)
 		return 0;
 	batch.leaders = calloc(batch.functions.count, sizeof(*batch.leaders));

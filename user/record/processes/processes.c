@@ -40,6 +40,8 @@ static void record_blind_interval(struct session *session, struct traced_process
 	if (blind.end_ns <= blind.start_ns)
 		return;
 	recording_add_blind_interval(session->recording, &blind);
+	process->earlier_blind_until_ns = process->blind_until_ns;
+	process->blind_from_ns = blind.start_ns;
 	process->blind_until_ns = end_ns;
 	session->was_ever_blind = true;
 }

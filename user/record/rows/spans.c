@@ -207,7 +207,8 @@ static void end_span(struct session *session, const struct open_span *open, int6
 	row.end_ns = end_ns;
 	row.flags |= values_unread_flags(&all);
 	/* With its own end and the next begin both lost, this would be two spans taken for one. */
-	if ((int64_t)tracer_controls(session->tracer)->mark_lost_ns >= open->start_ns)
+	if ((int64_t)tracer_controls(session->tracer)->mark_lost_ns >= open->start_ns ||
+	    session_was_blind(session, (pid_t)open->key.pid, open->start_ns, end_ns))
 		row.flags |= ROW_PAIRING_UNCERTAIN;
 	recording_add_sampled_row(session->recording, open->key.span, &row, all.items);
 	session_note_if_slow(session, open->key.span, &row);

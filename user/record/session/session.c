@@ -28,3 +28,13 @@ int session_read_queue(const struct session *session, size_t *position, function
 	}
 	return 0;
 }
+
+bool session_was_blind(const struct session *session, pid_t pid, int64_t from_ns, int64_t until_ns)
+{
+	const struct traced_process *process = session_find_process(session, pid);
+
+	return process &&
+	       ((process->blind_since_ns && process->blind_since_ns < until_ns) ||
+		(process->blind_until_ns > from_ns && process->blind_from_ns < until_ns) ||
+		process->earlier_blind_until_ns > from_ns);
+}

@@ -70,7 +70,9 @@ struct traced_process {
 	size_t queue_position; /* in the session's arming queue; what is before it is attached */
 	struct process_verdict verdict;
 	int64_t blind_since_ns; /* or 0 */
-	int64_t blind_until_ns; /* the end of its latest blind interval */
+	int64_t blind_from_ns;	/* its latest blind interval that has ended */
+	int64_t blind_until_ns;
+	int64_t earlier_blind_until_ns; /* the end of the one before */
 	const char *blind_cause;
 	int64_t extended_ns;	/* when it last got probes for code found in another process */
 	int64_t checked_ns;	/* when it was last seen to need nothing */
@@ -208,6 +210,9 @@ static inline void session_note_if_slow(struct session *session, size_t function
 
 /* Or NULL. */
 struct traced_process *session_find_process(const struct session *session, pid_t pid);
+
+/* Whether a hit in that process may have gone unseen between the two times. */
+bool session_was_blind(const struct session *session, pid_t pid, int64_t from_ns, int64_t until_ns);
 
 /* Fails with -ESRCH once it has exited, after which its pid may be a stranger's. */
 int session_check_alive(const struct session *session, const struct traced_process *process,

@@ -114,13 +114,11 @@ static void ask_for_passed_over(struct session *session)
 static bool was_unseen(const struct session *session, const struct source *source, pid_t pid,
 		       int64_t since_ns, int64_t until_ns)
 {
-	const struct traced_process *process = session_find_process(session, pid);
-
 	vec_for_each(function, &source->functions)
 		if (session->functions.items[*function].trouble ||
 		    budget_paused_between(session, *function, since_ns, until_ns))
 			return true;
-	return process && (process->blind_since_ns || process->blind_until_ns > since_ns);
+	return session_was_blind(session, pid, since_ns, until_ns);
 }
 
 /* Then this may be several stays taken for one. */
