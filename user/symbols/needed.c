@@ -14,7 +14,7 @@
 
 static const char *folders_under(const struct object *object, int64_t tag)
 {
-	uint64_t offset = object ? dynamic_value(object, tag) : 0;
+	uint64_t offset = dynamic_value(object, tag);
 
 	return offset ? dynamic_path(object, offset) : NULL;
 }
@@ -58,7 +58,7 @@ int needed_open(const struct object *user, const struct object *program, int roo
 	} lists[] = {
 		{ user, folders_under(user, DT_RUNPATH) ?: folders_under(user, DT_RPATH) },
 		{ user, getenv("LD_LIBRARY_PATH") },
-		{ program, folders_under(program, DT_RPATH) },
+		{ program ?: user, program ? folders_under(program, DT_RPATH) : NULL },
 		{ user, USUAL_FOLDERS },
 	};
 
