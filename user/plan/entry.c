@@ -53,8 +53,7 @@ static bool can_pass(const struct placer *placer, const struct body_instruction 
 		return false;
 	if (decoded->slow || (decoded->written & (kept | placer->options->preserved)))
 		return false;
-	/* Go turns a fault into a panic that programs recover from, and the call would go
-	 * uncounted. */
+	/* A Go program may recover from a fault, and the call would go uncounted. */
 	if (writes_return_address(at) || (on_goroutine && may_fault(decoded)))
 		return false;
 	if (placer->options->preserves_memory && writes_outside_frame(at))

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Takes a process or a file into the plan: what it matches, and what its code makes unsafe. */
 #include "arch/shadow_stack.h"
+#include "base/cleanup.h"
+#include "base/text.h"
 #include "plan/evidence.h"
 #include "plan/state.h"
 #include "symbols/process.h"
-
-#define REVOKED_WITH_OTHERS "a uretprobe on another function became unsafe"
 
 /* Returns 1 if the function loses its uretprobe, else 0 or -ENOMEM. */
 static int review(const struct plan *plan, struct function *function, bool imports_changed)
@@ -23,21 +23,26 @@ static int review(const struct plan *plan, struct function *function, bool impor
 static int revoke_if_unsafe(struct plan *plan, const struct scope *scope)
 {
 	bool imports_changed = mark_rebound_imports(scope);
-	bool any_revoked = false;
+	const struct function *first = NULL;
+	auto_free char *reason = NULL;
 
 	vec_for_each(function, &plan->functions) {
 		int revoked = review(plan, *function, imports_changed);
 
 		if (revoked < 0)
 			return revoked;
-		any_revoked |= revoked;
+		if (revoked && !first)
+			first = *function;
 	}
-	if (!any_revoked)
+	if (!first)
 		return 0;
+	reason = text_format("changed along with %s: %s", first->label, first->reason);
+	if (!reason)
+		return -ENOMEM;
 	/* The kernel side revokes those on evidence together. */
 	vec_for_each(function, &plan->functions)
 		if ((*function)->planned.on_evidence &&
-		    function_revoke_uretprobe(*function, REVOKED_WITH_OTHERS))
+		    function_revoke_uretprobe(*function, reason))
 			return -ENOMEM;
 	/* Some targets may have lost their probes. */
 	vec_for_each(function, &plan->functions)

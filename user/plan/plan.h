@@ -126,7 +126,7 @@ void plan_free(struct plan *plan);
 int plan_add_process(struct plan *plan, pid_t pid, struct error *err);
 
 /*
- * Call it before a second process gets probes. If that may run another program, evidence stops
+ * Call it before a second process is armed. If that may run another program, evidence stops
  * counting for the target's libraries, with the same changes as above.
  */
 int plan_add_child(struct plan *plan, struct error *err);

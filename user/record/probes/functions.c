@@ -94,7 +94,7 @@ static int requeue_uretprobes(struct session *session)
 	return 0;
 }
 
-static int requeue_revoked(struct session *session, struct error *err)
+int functions_requeue_revoked(struct session *session, struct error *err)
 {
 	const struct planned_function *example = NULL;
 	enum revocation revocation = REVOKED_EVIDENCE;
@@ -157,7 +157,7 @@ static int add_function(struct session *session, struct error *err)
 int functions_update(struct session *session, struct error *err)
 {
 	size_t known = session->functions.count;
-	int revoked = requeue_revoked(session, err);
+	int revoked = functions_requeue_revoked(session, err);
 
 	tracer_controls(session->tracer)->stack_mode = plan_stack_use(session->plan);
 	if (session->is_armed)

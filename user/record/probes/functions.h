@@ -14,10 +14,12 @@ enum revocation {
 };
 
 /*
- * Catches up with the plan: adds its new functions to the recording and the arming queue, and
- * queues again those whose uretprobe it has revoked; with a proven one, all that had a uretprobe.
- * Returns an enum revocation, or a negative errno.
+ * Queues again the functions whose uretprobe the plan has revoked; with a proven one, all that had
+ * a uretprobe. Returns an enum revocation, or a negative errno.
  */
+int functions_requeue_revoked(struct session *session, struct error *err);
+
+/* The same, and adds the plan's new functions to the recording and the arming queue. */
 int functions_update(struct session *session, struct error *err);
 
 /* Names the matches not named yet that cannot be probed. Once armed, functions_update() does. */

@@ -125,10 +125,10 @@ static int judge_code(struct session *session, struct traced_process *process, s
 	int64_t judged_ns = monotonic_ns();
 	int status = session_check_alive(session, process, err);
 
-	if (!status && session->processes.count > 1)
-		status = plan_add_child(session->plan, err);
 	if (!status && session->options->request_count)
 		status = plan_add_process(session->plan, process->pid, err);
+	if (!status && session->processes.count > 1)
+		status = plan_add_child(session->plan, err);
 	if (status)
 		return status;
 	process->is_mapped_as_planned = true;
@@ -166,7 +166,7 @@ int process_take_in_code(struct session *session, struct traced_process *process
 int processes_prepare_for_child(struct session *session, const struct traced_process *child,
 				struct error *err)
 {
-	int revoked = plan_add_child(session->plan, err) ?: functions_update(session, err);
+	int revoked = plan_add_child(session->plan, err) ?: functions_requeue_revoked(session, err);
 	int status;
 
 	if (revoked <= 0)
