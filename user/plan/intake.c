@@ -20,30 +20,36 @@ static int review(const struct plan *plan, struct function *function, bool impor
 	return objection ? function_revoke_uretprobe(function, objection) ?: 1 : 0;
 }
 
+/* The kernel side revokes those on evidence together. */
+static int revoke_along_with(struct plan *plan, const struct function *cause)
+{
+	auto_free char *reason =
+		text_format("changed along with %s: %s", cause->label, cause->reason);
+	int status = reason ? 0 : -ENOMEM;
+
+	for (size_t i = 0; i < plan->functions.count && !status; i++)
+		if (plan->functions.items[i]->planned.on_evidence)
+			status = function_revoke_uretprobe(plan->functions.items[i], reason);
+	return status;
+}
+
 static int revoke_if_unsafe(struct plan *plan, const struct scope *scope)
 {
 	bool imports_changed = mark_rebound_imports(scope);
-	const struct function *first = NULL;
-	auto_free char *reason = NULL;
+	const struct function *last = NULL;
 
 	vec_for_each(function, &plan->functions) {
 		int revoked = review(plan, *function, imports_changed);
 
 		if (revoked < 0)
 			return revoked;
-		if (revoked && !first)
-			first = *function;
+		if (revoked)
+			last = *function;
 	}
-	if (!first)
+	if (!last)
 		return 0;
-	reason = text_format("changed along with %s: %s", first->label, first->reason);
-	if (!reason)
+	if (revoke_along_with(plan, last))
 		return -ENOMEM;
-	/* The kernel side revokes those on evidence together. */
-	vec_for_each(function, &plan->functions)
-		if ((*function)->planned.on_evidence &&
-		    function_revoke_uretprobe(*function, reason))
-			return -ENOMEM;
 	/* Some targets may have lost their probes. */
 	vec_for_each(function, &plan->functions)
 		if (scope_member(scope, (*function)->module))
