@@ -308,6 +308,17 @@ static __always_inline enum frame_fate judge_frame(const struct site_frame *fram
 	return FATE_ENCLOSING;
 }
 
+/*
+ * Before Linux 6.16, a thread's exit is announced after it can be joined. By then a new thread may
+ * have its stack, and a call in the same slot.
+ */
+static __always_inline bool is_successors(const struct site_frame *frame,
+					  const struct thread *thread, const struct place *place)
+{
+	return place->key.at.slot == SLOT_OUTERMOST && place->stack_mode == STACK_MODE_PLAIN &&
+	       frame->tid != thread->tid;
+}
+
 __noinline int unwind_one_frame(struct thread *thread, struct place *place)
 {
 	struct site_frame *frame;
@@ -321,7 +332,8 @@ __noinline int unwind_one_frame(struct thread *thread, struct place *place)
 		place->innermost.slot = 0;
 		return false;
 	}
-	fate = judge_frame(frame, key.at.slot, place);
+	fate = is_successors(frame, thread, place) ? FATE_APART
+						   : judge_frame(frame, key.at.slot, place);
 	if (fate == FATE_ENCLOSING)
 		return false;
 	place->innermost = frame->parent;
