@@ -218,7 +218,7 @@ def test_estimates_are_near_the_truth_and_labelled_everywhere(target, uprof):
 @pytest.mark.usefixtures("quick_removal")
 def test_calls_open_at_a_pause_are_never_mispaired(target, uprof, returns):
     probe = ["-f", "echo", "-a", "number=arg0", "-a", "nap=arg1", "--returns", returns]
-    tracer = uprof.attach(target, *probe, "--budget", 10, "--rows", 1_000_000)
+    tracer = uprof.attach(target, *probe, "--budget", 3, "--rows", 1_000_000)
     work(target, "echoes", 1500, threads=6, parameter=250_000)
     capture = tracer.stop()
     books = capture.timing["echo"]
@@ -235,7 +235,7 @@ def test_a_pause_joins_no_two_spans_or_iterations(target, uprof):
     span = ["--span", "job", "--begin", "opening", "--key", "arg0", "-a", "first=arg1"]
     span += ["--end", "closing", "--key", "arg0", "-a", "last=arg1"]
     turns = ["--cycle", "turn", "-a", "n=arg0", "-f", "witness", "-a", "n=arg0"]
-    tracer = uprof.attach(target, *span, *turns, "--budget", 10, "--rows", 1_000_000)
+    tracer = uprof.attach(target, *span, *turns, "--budget", 3, "--rows", 1_000_000)
     done = work(target, "turns", 1500, parameter=100_000)
     capture = tracer.stop()
     assert pauses(capture, "job") == pauses(capture, "closing") != []
