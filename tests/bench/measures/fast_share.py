@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from harness import unpack
+from harness import library_path, unpack
 from results import Results
 from session import Session
 
@@ -13,9 +13,13 @@ LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 POLICIES = ["auto", "proven", "sites"]
 
 
+def redis_root() -> Path:
+    return unpack("redis", "redis-server", "redis-tools")
+
+
 def files() -> list[Path]:
     return [
-        unpack("redis", "redis-server", "redis-tools") / "usr/bin/redis-server",
+        redis_root() / "usr/bin/redis-server",
         unpack("nginx", "nginx") / "usr/sbin/nginx",
         Path("/usr/bin/python3"),
         LIBRARIES / "libc.so.6",
@@ -25,7 +29,9 @@ def files() -> list[Path]:
 
 
 def listed(session: Session, file: Path, returns: str) -> list[dict[str, Any]]:
-    result = session.uprof.spawn("list", "--json", "--returns", returns, file).wait(300)
+    # A file whose libraries cannot be found gets no uretprobe.
+    words = ["list", "--json", "--returns", returns, str(file)]
+    result = session.uprof.spawn(*words, env=library_path(redis_root())).wait(300)
     if result.returncode != 0:
         raise RuntimeError(f"cannot list {file}: {result.stderr}")
     return list(json.loads(result.stdout)["functions"])
