@@ -20,7 +20,8 @@ class Tracer:
         self.output = output
 
     def wait_until_armed(self) -> "Tracer":
-        self.process.expect_stderr("uprof: armed")
+        # The verifier takes minutes over the largest program in a starved guest.
+        self.process.expect_stderr("uprof: armed", timeout=3 * TIMEOUT)
         return self
 
     def stop(self, number: int = signal.SIGINT) -> Capture:
