@@ -17,8 +17,7 @@ struct member {
 struct scope {
 	pid_t pid; /* 0 for a file */
 	VEC(struct member) members;
-	const char
-		*missing_library; /* NULL, or one that a member needs; borrowed from that member */
+	const char *missing_library; /* NULL, or one that a member needs and names */
 	bool has_generated_code;
 	bool has_seccomp;
 	bool has_shadow_stack;

@@ -24,8 +24,7 @@ struct traits {
 	const char *stack_walker; /* NULL, or the name of a runtime that walks or moves frames */
 	const char *catcher;	  /* NULL, or what it has that can catch: "C++ code" */
 	bool has_cleanups;
-	bool runs_under_c_cleanups; /* it gives callbacks to parts of the C library that have them
-				     */
+	bool runs_under_c_cleanups; /* its callbacks do, inside the C library */
 	bool throws;
 	bool exits_threads;
 	bool cancels_threads;
