@@ -22,7 +22,7 @@ from support.bts_session import (
     replay_all,
 )
 from support.core import assert_refused, command, each_method, functions
-from harness import LONG, build
+from harness import LONG, build, wait_until
 from harness.edges import Edges, PathFlag
 from support.stepping import mappings_of, sqlite_program, step
 
@@ -130,6 +130,9 @@ def test_a_full_area_is_a_gap_and_tracing_resumes(replay, kernel, says_when_full
         while session.call("loops 97") and event.is_tracing:
             whole += 1
         assert session.call("loops 97") == []
+    # uprof enables the event after every read, and may have been stopped just before.
+    # Only a restart, which disables it first, shows that it has seen the full area.
+    wait_until(lambda: event.seen["disable"], "uprof to restart the event")
     kernel.tracing(session.tid)
     session.call("loops 5")
     edges = session.finish()

@@ -206,6 +206,7 @@ class Kernel:
             return self._map(event, *words)
         if name == "disable":
             event.is_enabled = event.is_stalled = False
+            event.seen["disable"] += 1
         elif name == "enable":
             event.is_enabled = True
         return (errno.ENOTTY if name == "unknown" else 0), None
