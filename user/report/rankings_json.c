@@ -83,7 +83,7 @@ static json_t *slow_call_json(const struct slowest *slowest, const struct slow_c
 		{ "threadName", json_text(capture_thread_name(call->capture, row->tid)) },
 		{ "sequence", json_exact_signed(row->sequence) },
 		{ "startMonoNs", json_exact_signed(row->start_ns) },
-		{ "atNs", json_exact_signed(row->start_ns - call->capture->started_ns) },
+		{ "startNs", json_exact_signed(row->start_ns - call->capture->started_ns) },
 		{ "includedProbeCost", included_cost_json(&call->cost) },
 		{ "rankInDoubt", json_boolean(call->cost.is_rank_in_doubt) },
 	};
