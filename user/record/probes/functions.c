@@ -60,6 +60,12 @@ static void publish_entries(struct session *session, const struct planned_functi
 	}
 }
 
+static int append_to_queue(struct session *session, size_t index)
+{
+	session->functions.items[index].queue_position = session->arming_queue.count;
+	return vec_push(&session->arming_queue, index);
+}
+
 static int queue_function(struct session *session, size_t index)
 {
 	const struct planned_function *planned = plan_function(session->plan, index);
@@ -73,24 +79,18 @@ static int queue_function(struct session *session, size_t index)
 	function->method = planned->method;
 	function->evidence_round =
 		on_evidence ? tracer_controls(session->tracer)->revoked_rounds + 1 : 0;
-	function->queue_position = session->arming_queue.count;
 	log_debug("%s: %s, %zu sites (%s)", planned->label, return_method_name(planned->method),
 		  planned->sites.count, planned->reason);
-	return vec_push(&session->arming_queue, index);
+	return append_to_queue(session, index);
 }
 
 /* A proven function shares its link with others, which are then attached anew. */
 static int requeue_uretprobes(struct session *session)
 {
-	for (size_t i = 0; i < session->functions.count; i++) {
-		struct traced_function *function = &session->functions.items[i];
-
-		if (function->method != METHOD_URETPROBE)
-			continue;
-		function->queue_position = session->arming_queue.count;
-		if (vec_push(&session->arming_queue, i))
+	for (size_t i = 0; i < session->functions.count; i++)
+		if (session->functions.items[i].method == METHOD_URETPROBE &&
+		    append_to_queue(session, i))
 			return -ENOMEM;
-	}
 	return 0;
 }
 
