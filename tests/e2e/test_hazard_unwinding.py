@@ -12,6 +12,7 @@ from support.hazards import (
     both_policies,
     calls,
     catch_up,
+    children,
     default_and_sites,
     each_link_kind,
     finish,
@@ -19,6 +20,7 @@ from support.hazards import (
     launch,
     listed,
     odd_ones,
+    only_child,
     outcomes,
     stopped,
     trace,
@@ -82,6 +84,23 @@ def test_a_child_may_throw_through_its_parents_library(
         ask(target, "go on")
         ask(target, "c_between 10")
     assert outcomes(finish(tracer, target), "c_between") == odd_ones(10)
+
+
+@each_link_kind
+def test_a_child_that_is_throwing_survives_the_attach(spawn, uprof, tmp_path, links):
+    between = hazard("c_between.c", shared=True)
+    shutil.copy(between, tmp_path)
+    launcher = hazard("c_launcher.c", libraries=[between])
+    private = {"LD_LIBRARY_PATH": str(tmp_path)}
+    target = launch(spawn, launcher, f"exec {exceptions()}", env=private)
+    ask(target, "start")
+    child = only_child(target.pid)
+    target.send(f"c_between {10**15}")
+    # The revoked links take only moments to close, so one attach may be lucky.
+    for _ in range(8):
+        tracer = uprof.attach(target, "--follow", "-f", "c_between", env=links)
+        tracer.stop()
+        assert children(target.pid) == [child]
 
 
 def test_binary_assumes_the_worst_of_a_c_librarys_users(spawn, uprof, tmp_path):

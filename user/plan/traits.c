@@ -207,7 +207,8 @@ int traits_examine(const struct code *code, struct traits *traits)
 	traits->starts_programs =
 		uses(code, traits,
 		     NAMES("execl", "execle", "execlp", "execv", "execve", "execveat", "execvp",
-			   "execvpe", "fexecve", "popen", "posix_spawn", "posix_spawnp", "system"));
+			   "execvpe", "fexecve", "pidfd_spawn", "pidfd_spawnp", "popen",
+			   "posix_spawn", "posix_spawnp", "system", "wordexp"));
 	traits->sets_signal_stack = uses(code, traits, NAMES("sigaltstack"));
 	traits->reports_overflows = languages.rust;
 	if (examine_unwinding(code, &languages, traits))

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "record/probes/arming.h"
 #include "record/probes/functions.h"
+#include "record/rows/consumer.h"
 #include "record/rows/open_calls.h"
 #include "record/states/states.h"
 
@@ -140,7 +141,7 @@ int process_take_in_code(struct session *session, struct traced_process *process
 			 int64_t changed_ns, const char *cause, struct error *err)
 {
 	int revoked = judge_code(session, process, err);
-	int status, others;
+	int status, others = 0;
 
 	/* Probes may also have come on another process's account since the code changed here. */
 	if (changed_ns && (revoked < 0 || process->extended_ns > changed_ns ||
@@ -150,13 +151,15 @@ int process_take_in_code(struct session *session, struct traced_process *process
 		return revoked;
 	if (revoked)
 		drop_revoked_uretprobes(session, changed_ns ? NULL : process, revoked);
+	/* Until they are gone, one process's would reach another through its new probes. */
+	if (revoked && session->processes.count > 1)
+		closer_wait(session->closer);
 	tables_set_verdict(session->tracer, process->pid, &process->verdict);
 	status = arming_catch_up(session, process, err);
 	if (status >= 0)
 		process_regain_sight(session, process, monotonic_ns());
-	if (status < 0 && status != -ESRCH)
-		return status;
-	others = arm_the_others(session, process, err);
+	if (status >= 0 || status == -ESRCH)
+		others = arm_the_others(session, process, err);
 	/* Nothing else matters as much as being rid of them, and a held process must not go on. */
 	if (revoked)
 		closer_wait(session->closer);
@@ -192,6 +195,9 @@ int process_relink(struct session *session, struct traced_process *process, int6
 
 void processes_end_program(struct session *session, pid_t pid, int64_t time_ns)
 {
+	/* Its last marks are judged by its blind intervals, which an exit takes with it. */
+	if (session->is_armed && session->span_count)
+		consumer_drain(session, time_ns);
 	states_end_process(session, pid, time_ns);
 	open_calls_end_process(session, pid, time_ns);
 }
