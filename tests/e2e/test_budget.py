@@ -231,6 +231,19 @@ def test_calls_open_at_a_pause_are_never_mispaired(target, uprof, returns):
 
 @pytest.mark.bpf
 @pytest.mark.usefixtures("quick_removal")
+def test_few_rows_under_a_filter_have_a_wide_margin(target, uprof):
+    tracer = uprof.attach(target, "-f", "hot", "--where", "arg0 < 3", "--budget", 0.5)
+    work(target, "paced", 3000, parameter=40)
+    hot = reported(uprof, tracer.stop())["hot"]
+    estimate = hot["estimate"]
+    assert hot["calls"] <= 3 and estimate["scale"] > 1.3
+    # Two standard errors of 3 rows, if over 23% of the calls were missed.
+    margin = estimate["marginPercent"]
+    assert margin is None or margin > 50
+
+
+@pytest.mark.bpf
+@pytest.mark.usefixtures("quick_removal")
 def test_a_pause_joins_no_two_spans_or_iterations(target, uprof):
     span = ["--span", "job", "--begin", "opening", "--key", "arg0", "-a", "first=arg1"]
     span += ["--end", "closing", "--key", "arg0", "-a", "last=arg1"]

@@ -139,9 +139,18 @@ double function_scale(const struct captured_function *function)
 
 double function_scale_margin(const struct captured_function *function)
 {
-	double calls = calls_ended(function);
+	double calls = calls_ended(function), rows = (double)function->calls_seen;
 
-	return calls ? function->arming.missed_margin / calls : NAN;
+	if (!rows)
+		return NAN;
+
+	/* Under a filter, chance also sets the share of rows, in the armed time and in the pauses.
+	 */
+	double share = rows / calls;
+	double variance =
+		function->arming.calls_missed * share * (1 - share) * function_scale(function);
+
+	return hypot(function->arming.missed_margin / calls, 2 * sqrt(variance) / rows);
 }
 
 bool function_paused_between(const struct captured_function *function, int64_t from_ns,
