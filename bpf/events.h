@@ -186,7 +186,9 @@ struct function_program {
 	__u16 entry_count;
 	__u16 return_count;
 	__u32 column_count;
-	__u32 unused;
+	__u16 misses_mark_if; /* the flags of a call that ended without a mark that was due */
+	__u8 is_step;
+	__u8 is_cycle;
 };
 
 struct call_counts {
@@ -213,7 +215,7 @@ struct open_call {
 	__u32 function;
 	__u32 depth;
 	/* These two stay 0 unless something is sampled. */
-	__u64 iteration; /* its number + 1, or 0 */
+	__u64 iteration; /* its number + 1, or 0; see also ITERATION_STEP_SHIFT */
 	__u64 samples_id;
 };
 
@@ -296,6 +298,7 @@ enum loss_cause {
 	LOSS_PROCESS_EVENT,
 	LOSS_FILTER_UNREAD,
 	LOSS_MARK,
+	LOSS_MARK_WITHOUT_RETURN,
 	LOSS_TRACEPOINT_HIT,
 	LOSS_CAUSES,
 };
@@ -359,13 +362,12 @@ struct controls {
 	__u64 losses[LOSS_CAUSES];
 	__s64 measured_lag_ns;
 	__u64 iterations;
-	__u64 mark_lost_ns; /* when the latest was */
 };
 
 /* Calls lost for these causes may have made no mark. The user side knows of the budget's pauses. */
 static inline __u64 function_marks_missed(const volatile struct controls *controls)
 {
-	__u64 missed = controls->losses[LOSS_MARK];
+	__u64 missed = controls->losses[LOSS_MARK] + controls->losses[LOSS_MARK_WITHOUT_RETURN];
 
 	for (int cause = LOSS_BUFFER_FULL + 1; cause <= LOSS_PROBES_CHANGED; cause++)
 		missed += controls->losses[cause];

@@ -3,6 +3,7 @@
 
 /* Runs the operations of bytecode.h at a call's entry and return, outside its timed interval. */
 
+#include "iterations.h"
 #include "samples.h"
 #include "state.h"
 #include "x86.h"
@@ -185,10 +186,8 @@ __noinline int send_mark(struct thread *thread, struct sampler *sampler,
 	mark->start_ns = sampler->call_start_ns ? sampler->call_start_ns : mark->head.end_ns;
 	mark->marks_missed = function_marks_missed(&controls);
 	fill_values(sampler, samples, op->slot, op->number);
-	if (send_record(&sampler->record))
-		return 0;
-	count_loss(LOSS_MARK);
-	controls.mark_lost_ns = mark->head.end_ns;
+	if (!send_record(&sampler->record))
+		count_loss(LOSS_MARK);
 	return 0;
 }
 
@@ -218,7 +217,7 @@ __noinline int run_operation(struct thread *thread, struct sampler *sampler,
 	} else {
 		samples->is_step = op->code == OP_STEP;
 		samples->outer_iteration = thread->iteration;
-		thread->iteration = __sync_fetch_and_add(&controls.iterations, 1) + 1;
+		thread->iteration = new_iteration();
 	}
 	return sampler->next < sampler->end;
 }
@@ -289,7 +288,7 @@ static __always_inline void sample_entry(const struct pt_regs *regs, struct thre
 
 	if (!sampling)
 		return;
-	if (metering && thread->iteration <= meter.void_iterations)
+	if (metering && is_void(thread->iteration))
 		thread->iteration = 0;
 	call->samples_id = 0;
 	call->iteration = thread->iteration;
@@ -310,6 +309,8 @@ static __always_inline void sample_entry(const struct pt_regs *regs, struct thre
 	store_leading_registers(sampler, samples);
 	if (sampler->next < sampler->end)
 		run_operations(thread, sampler, samples);
+	if (metering && samples->is_step)
+		thread->iteration |= (call->function + 1ULL) << ITERATION_STEP_SHIFT;
 	call->iteration = thread->iteration;
 }
 

@@ -17,10 +17,14 @@ static __always_inline void count_lost_call(__u32 flags)
 	count_loss(metering && (flags & CALL_IS_CUT) ? LOSS_CUT_BY_BUDGET : LOSS_PROBES_CHANGED);
 }
 
-static __always_inline bool is_too_quick(const struct thread *thread, const struct open_call *call)
+static __always_inline bool is_too_quick(const struct thread *thread, const struct open_call *call,
+					 __u32 flags)
 {
 	/* The last function is the calibration, which needs its rows. */
-	return slower_than_ns && call->function != function_capacity - 1 &&
+	if (!slower_than_ns || call->function == function_capacity - 1)
+		return false;
+	/* What a tail jump leads to may be the slow part. */
+	return !(flags & CALL_ENDED_AT_TAIL_JUMP) &&
 	       thread->clocks.wall_ns - call->start.wall_ns <= slower_than_ns;
 }
 
@@ -64,10 +68,12 @@ __noinline int emit_sampled_call(struct thread *thread, struct open_call *call, 
 	if (samples->is_step &&
 	    (thread->site.key.goroutine || sampler->id >> ID_TID_SHIFT == thread->tid))
 		thread->iteration = samples->outer_iteration;
+	if (flags & program->misses_mark_if)
+		count_loss(LOSS_MARK_WITHOUT_RETURN);
 
 	if (flags & CALL_IS_LOST) {
 		count_lost_call(flags);
-	} else if (samples->is_filtered || is_too_quick(thread, call)) {
+	} else if (samples->is_filtered || is_too_quick(thread, call, flags)) {
 		count_filtered(call->function);
 	} else if (!counter_count && !samples->strings && program->column_count <= FEW_VALUES) {
 		emit_few_integers(thread, call, return_value, flags, samples,
@@ -125,7 +131,7 @@ static __always_inline void emit_call(struct thread *thread, struct open_call *c
 		count_lost_call(flags);
 		return;
 	}
-	if (is_too_quick(thread, call)) {
+	if (is_too_quick(thread, call, flags)) {
 		count_filtered(call->function);
 		return;
 	}

@@ -182,8 +182,10 @@ __noinline int open_frame(struct thread *thread, struct place *place, __u64 cook
 	if (room == ROOM_ONCE_CLOSED)
 		close_slot(thread, &place->key);
 	if (room == ROOM_NONE || store_frame(&place->key, &frame)) {
-		if (!frame.is_ignored)
-			count_loss(LOSS_TOO_MANY_OPEN);
+		if (frame.is_ignored)
+			return false;
+		count_loss(LOSS_TOO_MANY_OPEN);
+		skip_iteration(thread, cookie.function);
 		return false;
 	}
 	place->innermost = place->key.at;

@@ -130,6 +130,13 @@ static __always_inline bool should_decline(struct task_struct *task, struct thre
 	return false;
 }
 
+static __always_inline int lose_call(struct pt_regs *regs, struct thread *thread, __u32 function)
+{
+	skip_iteration(thread, function);
+	branch_at_lost_entry(regs, thread, function);
+	return LEAVE_RETURN_ALONE;
+}
+
 static __always_inline int enter(struct pt_regs *regs, bool may_decline)
 {
 	union uretprobe_cookie cookie = { .bits = bpf_get_attach_cookie(regs) };
@@ -152,17 +159,14 @@ static __always_inline int enter(struct pt_regs *regs, bool may_decline)
 		return LEAVE_RETURN_ALONE;
 	}
 	count_entry(cookie.function);
-	if (may_decline && should_decline(task, thread, cookie, slot)) {
-		branch_at_lost_entry(regs, thread, cookie.function);
-		return LEAVE_RETURN_ALONE;
-	}
+	if (may_decline && should_decline(task, thread, cookie, slot))
+		return lose_call(regs, thread, cookie.function);
 
 	index = thread->pending_count;
 	barrier_var(index);
 	if (index >= MAX_PENDING_RETURNS || task->utask->depth >= MAX_PENDING_RETURNS) {
 		count_loss(LOSS_NESTED_TOO_DEEP);
-		branch_at_lost_entry(regs, thread, cookie.function);
-		return LEAVE_RETURN_ALONE;
+		return lose_call(regs, thread, cookie.function);
 	}
 	pending = &thread->pending[index];
 	pending->slot = slot;

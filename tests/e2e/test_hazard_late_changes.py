@@ -184,6 +184,38 @@ def test_only_a_span_across_a_blind_interval_is_uncertain(spawn, uprof):
     assert [row.flags & PAIRING_UNCERTAIN for row in rows] == [PAIRING_UNCERTAIN, 0]
 
 
+def test_a_span_stays_uncertain_if_its_process_exits_at_once(spawn, uprof):
+    host = hazard("host.c", flags=["-rdynamic"])
+    target = launch(spawn, host, hazard("plugin_interrupts.c", shared=True))
+    span = ["--span", "job", "--begin", "identity", "--end", "awaits"]
+    tracer = uprof.attach(target, *span)
+    ask(target, "f 1")
+    ask(target, "load")
+    catch_up(tracer.process.pid)
+    target.send("interrupt 1")
+    assert target.wait().returncode == 0
+    [row] = tracer.finish().rows("job")
+    assert row.flags & PAIRING_UNCERTAIN
+
+
+@pytest.mark.skipif(not DECLINES_URETPROBES, reason="this kernel declines no call")
+def test_two_spans_with_declined_marks_do_not_pass_for_one(spawn, uprof, plugin):
+    target = launch(spawn, hazard("host.c"), plugin)
+    span = ["--span", "job", "--begin", "f", "--end", "call_plugin"]
+    tracer = uprof.attach(target, *span)
+    ask(target, "f 1")
+    with stopped(tracer.process.pid):
+        for line in ("load", "work 1", "f 1"):
+            ask(target, line)
+    catch_up(tracer.process.pid)
+    for line in ("work 1", "f 1", "work 1"):
+        ask(target, line)
+    capture = finish(tracer, target)
+    assert capture.manifest["blindIntervals"] == []
+    flags = [row.flags & PAIRING_UNCERTAIN for row in capture.rows("job")]
+    assert flags == [PAIRING_UNCERTAIN, 0]
+
+
 @pytest.mark.skipif(KERNEL < (6, 10), reason="a slow removal makes for a single pause")
 def test_a_spans_ends_are_paused_together_after_one_changes_method(spawn, uprof):
     target, _ = host_of(spawn, "throws")

@@ -22,6 +22,7 @@ static const struct observer_error errors[] = {
 	{ "processOnOldFile", .text = "a process was not traced" },
 	{ "whereUnread", .text = "a filter could not be judged" },
 	{ "spanMarkLost", .text = "a mark was lost" },
+	{ "markWithoutReturn", .text = "a mark's call did not return" },
 	{ "spanEvicted", .text = "an open span was evicted" },
 	{ "spanRestarted", .text = "a span began again" },
 	{ "spanKeyUnread", .text = "a span's key was unknown" },

@@ -120,7 +120,7 @@ static void keep_marks_in_their_groups(struct session *session, function_list *f
 static int add_group(struct session *session, function_list *members)
 {
 	struct budget *budget = session->budget;
-	bool has_step = false, has_cycle = false;
+	bool has_cycle = false;
 
 	vec_for_each(member, members) {
 		const struct planned_function *function = plan_function(session->plan, *member);
@@ -129,12 +129,11 @@ static int add_group(struct session *session, function_list *members)
 			leave_group(session, *member);
 		session->functions.items[*member].group = budget->governor.groups.count;
 		session->functions.items[*member].has_group = true;
-		has_step |= function->sampling.is_step;
 		has_cycle |= function->sampling.is_cycle;
 		price_entry(session, *member);
 	}
 	budget->spare_groups -= budget->spare_groups > 0;
-	return MIN(governor_add_group(&budget->governor, members, has_step, has_cycle), 0);
+	return MIN(governor_add_group(&budget->governor, members, has_cycle), 0);
 }
 
 static int add_groups(struct session *session, struct batch *batch)

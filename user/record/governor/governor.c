@@ -115,10 +115,9 @@ void governor_close(struct governor *governor)
 	pthread_mutex_destroy(&governor->lock);
 }
 
-int governor_add_group(struct governor *governor, function_list *functions, bool has_step,
-		       bool has_cycle)
+int governor_add_group(struct governor *governor, function_list *functions, bool has_cycle)
 {
-	struct group group = { .has_step = has_step, .has_cycle = has_cycle };
+	struct group group = { .has_cycle = has_cycle };
 	size_t index = governor->groups.count;
 	hold_lock(governor);
 

@@ -28,7 +28,6 @@ struct held_links {
 struct group {
 	function_list functions;
 	VEC(struct held_links) held;
-	bool has_step;
 	bool has_cycle;
 	bool is_due; /* for resuming */
 	/* Only the reader uses these two. */
@@ -87,8 +86,7 @@ void governor_close(struct governor *governor);
 void governor_stop(struct governor *governor);
 
 /* Takes the list, whose functions must be armed and in no group. Returns its number or -ENOMEM. */
-int governor_add_group(struct governor *governor, function_list *functions, bool has_step,
-		       bool has_cycle);
+int governor_add_group(struct governor *governor, function_list *functions, bool has_cycle);
 
 /* Takes a function out of its group, and arms it. Returns whether it was paused. */
 bool governor_release_function(struct governor *governor, uint32_t index, size_t function);

@@ -85,9 +85,9 @@ static void end_sample(struct governor *governor, struct group *group, int64_t n
 	}
 }
 
-static void void_iterations(struct governor *governor)
+static void void_cycles(struct governor *governor)
 {
-	governor->meter.totals->void_iterations = governor->controls->iterations;
+	governor->meter.totals->void_cycles = governor->controls->iterations;
 }
 
 void governor_pause(struct governor *governor, uint32_t index, int64_t now_ns)
@@ -109,7 +109,7 @@ void governor_pause(struct governor *governor, uint32_t index, int64_t now_ns)
 	}
 	end_sample(governor, group, now_ns);
 	if (group->has_cycle)
-		void_iterations(governor);
+		void_cycles(governor);
 	pacing_enter(&governor->pacing, pace, PACE_DRAINING, now_ns);
 }
 
@@ -118,11 +118,15 @@ void governor_cut(struct governor *governor, uint32_t index, int64_t now_ns)
 	struct pace *pace = &governor->pacing.paces.items[index];
 	struct group *group = &governor->groups.items[index];
 
-	vec_for_each(function, &group->functions)
-		governor->meter.gates[*function].whole_since_ns = PROBES_ARE_OUT;
+	vec_for_each(function, &group->functions) {
+		volatile struct gate *gate = &governor->meter.gates[*function];
+
+		gate->whole_since_ns = PROBES_ARE_OUT;
+		gate->void_steps = governor->controls->iterations;
+	}
 	/* Again for a cycle, as one may have begun just as the gate closed. */
-	if (group->has_cycle || (group->has_step && pace->has_open_calls))
-		void_iterations(governor);
+	if (group->has_cycle)
+		void_cycles(governor);
 	group->is_due = false;
 	pacing_enter(&governor->pacing, pace, PACE_CUT, now_ns);
 	governor_charge(governor, index, pace->removal_ns);

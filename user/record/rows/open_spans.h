@@ -22,6 +22,7 @@ struct open_span {
 	struct span_key key;
 	size_t bytes;
 	int64_t start_ns;
+	uint64_t marks_missed; /* as its first mark had it */
 	int64_t iteration;
 	uint32_t tid;
 	uint32_t unread;

@@ -80,6 +80,22 @@ static int store_operations(struct session *session, const struct sampling *samp
 	return 0;
 }
 
+/* A call that raised began nothing, but it may well have ended a span or changed a state. */
+static uint16_t ends_that_miss_a_mark(const struct session *session,
+				      const struct sampling *sampling)
+{
+	uint16_t flags = 0;
+
+	vec_for_each(op, &sampling->at_return) {
+		if (op->code != OP_MARK)
+			continue;
+		flags |= CALL_ENDED_AT_TAIL_JUMP;
+		if (session->options->requests[op->value].kind != REQUEST_SPAN_BEGIN)
+			flags |= CALL_RAISED;
+	}
+	return flags;
+}
+
 int programs_install(struct session *session, size_t function, struct error *err)
 {
 	const struct sampling *sampling = &plan_function(session->plan, function)->sampling;
@@ -87,6 +103,9 @@ int programs_install(struct session *session, size_t function, struct error *err
 		.entry_count = sampling->at_entry.count,
 		.return_count = sampling->at_return.count,
 		.column_count = sampling->columns.count,
+		.misses_mark_if = ends_that_miss_a_mark(session, sampling),
+		.is_step = sampling->is_step,
+		.is_cycle = sampling->is_cycle,
 	};
 	bool has_operations = program.entry_count || program.return_count;
 	size_t counters = session->options->counter_count;

@@ -39,6 +39,7 @@ struct span {
 	uint64_t begun;
 	uint64_t lost;
 	uint64_t filtered;
+	int64_t end_unread_ns; /* the latest end whose key could not be read */
 };
 
 struct spans {
@@ -169,6 +170,7 @@ static void begin_span(struct spans *spans, const struct span_key *key,
 		return;
 	}
 	open->start_ns = (int64_t)mark->start_ns;
+	open->marks_missed = mark->marks_missed;
 	open->iteration = iteration;
 	open->tid = mark->head.tid;
 	open->unread = columns->unread & ((1U << columns->count) - 1);
@@ -187,9 +189,11 @@ static struct row row_of(const struct open_span *open)
 	};
 }
 
-static void end_span(struct session *session, const struct open_span *open, int64_t end_ns,
-		     const struct values *columns)
+static void end_span(struct session *session, const struct open_span *open,
+		     const struct call_record *mark, const struct values *columns)
 {
+	struct span *span = &session->spans->all.items[open->key.span];
+	int64_t end_ns = (int64_t)mark->head.end_ns;
 	int64_t slower_than_ns = session->options->slower_than_ns;
 	struct values all = {
 		.count = open->value_count + columns->count,
@@ -198,7 +202,7 @@ static void end_span(struct session *session, const struct open_span *open, int6
 	struct row row = row_of(open);
 
 	if (slower_than_ns && end_ns - open->start_ns <= slower_than_ns) {
-		session->spans->all.items[open->key.span].filtered++;
+		span->filtered++;
 		return;
 	}
 	memcpy(all.items, open->values, open->value_count * sizeof(all.items[0]));
@@ -207,7 +211,7 @@ static void end_span(struct session *session, const struct open_span *open, int6
 	row.end_ns = end_ns;
 	row.flags |= values_unread_flags(&all);
 	/* With its own end and the next begin both lost, this would be two spans taken for one. */
-	if ((int64_t)tracer_controls(session->tracer)->mark_lost_ns >= open->start_ns ||
+	if (mark->marks_missed != open->marks_missed || span->end_unread_ns >= open->start_ns ||
 	    session_was_blind(session, (pid_t)open->key.pid, open->start_ns, end_ns))
 		row.flags |= ROW_PAIRING_UNCERTAIN;
 	recording_add_sampled_row(session->recording, open->key.span, &row, all.items);
@@ -246,6 +250,8 @@ void spans_add_mark(struct session *session, const struct call_record *mark, int
 			  &columns)) {
 		spans->troubles[SPAN_KEY_UNREAD]++;
 		span->lost += is_begin;
+		if (!is_begin)
+			span->end_unread_ns = (int64_t)mark->head.end_ns;
 		return;
 	}
 	open = open_spans_find(&spans->open, &key);
@@ -256,7 +262,7 @@ void spans_add_mark(struct session *session, const struct call_record *mark, int
 	} else if (is_begin) {
 		begin_span(spans, &key, mark, iteration, &columns);
 	} else if (open) {
-		end_span(session, open, (int64_t)mark->head.end_ns, &columns);
+		end_span(session, open, mark, &columns);
 		open_spans_remove(&spans->open, open);
 	} else {
 		spans->troubles[SPAN_END_WITHOUT_BEGIN]++;

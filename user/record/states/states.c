@@ -16,12 +16,6 @@
 #define UNREAD_STATE "(unread)"
 
 /* An open stay is kept as an open span with these values, and its key's text as its key. */
-enum open_value {
-	OPEN_STATE,
-	OPEN_MARKS_MISSED,
-	OPEN_VALUES,
-};
-
 struct source {
 	const struct probe_request *request;
 	const struct mark *mark; /* of the first function planned, or of the tracepoint */
@@ -127,8 +121,7 @@ static bool may_have_missed_hit(const struct session *session, const struct open
 {
 	const struct source *source = &session->states->sources[open->key.span];
 
-	if ((uint64_t)open->values[OPEN_MARKS_MISSED].number != marks_missed ||
-	    source->key_unread_ns >= open->start_ns)
+	if (open->marks_missed != marks_missed || source->key_unread_ns >= open->start_ns)
 		return true;
 	return source->tracepoint
 		       ? session->states->passed_over_ns > open->start_ns
@@ -151,7 +144,7 @@ static void end_stay(struct states *states, struct open_span *open, int64_t end_
 		.start_ns = open->start_ns,
 		.end_ns = MAX(end_ns, open->start_ns),
 		.pid = open->key.pid,
-		.state = open->values[OPEN_STATE].number,
+		.state = open->values[0].number,
 		.flags = flags,
 	};
 
@@ -194,10 +187,7 @@ static int find_state(const struct source *source, struct state_store *store,
 static bool move_object(struct session *session, const struct span_key *key, int state,
 			const struct call_record *mark)
 {
-	const struct sample_value values[OPEN_VALUES] = {
-		[OPEN_STATE].number = state,
-		[OPEN_MARKS_MISSED].number = (int64_t)mark->marks_missed,
-	};
+	const struct sample_value value = { .number = state };
 	struct states *states = session->states;
 	struct open_span *open = open_spans_find(&states->open, key);
 	int64_t time_ns = (int64_t)mark->head.end_ns;
@@ -212,10 +202,12 @@ static bool move_object(struct session *session, const struct span_key *key, int
 	}
 	if (states->open.count >= session->options->most_state_keys)
 		abandon(session, TAILQ_FIRST(&states->open.by_age), time_ns, STATE_STAYS_EVICTED);
-	open = open_spans_add(&states->open, key, values, OPEN_VALUES);
-	if (open)
-		open->start_ns = time_ns;
-	return open;
+	open = open_spans_add(&states->open, key, &value, 1);
+	if (!open)
+		return false;
+	open->start_ns = time_ns;
+	open->marks_missed = mark->marks_missed;
+	return true;
 }
 
 static void add_mark(struct session *session, const struct call_record *mark,
