@@ -25,6 +25,7 @@ SWITCHES = {
     "ucontext": ["coroutine_ucontext.c"],
     "by_hand": ["coroutine_by_hand.c", "switch_stack.S"],
     "longjmp": ["coroutine_longjmp.c"],
+    "setcontext": ["coroutine_setcontext.c"],
 }
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 

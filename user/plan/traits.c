@@ -80,6 +80,12 @@ static bool uses(const struct code *code, const struct traits *traits, const cha
 	return false;
 }
 
+/* setcontext is enough: a program may edit the stack pointer that getcontext saved. */
+static bool uses_contexts(const struct code *code, const struct traits *traits)
+{
+	return uses(code, traits, NAMES("makecontext", "swapcontext", "setcontext"));
+}
+
 static const struct runtime *find_runtime(const struct code *code)
 {
 	size_t count;
@@ -177,10 +183,10 @@ static int examine_stacks(const struct code *code, struct traits *traits)
 	traits->switches_stacks =
 		found.switches || traits->copies_stacks ||
 		(found.reads_pointer_guard && traits->long_jumps && !traits->is_static) ||
+		uses_contexts(code, traits) ||
 		uses(code, traits,
-		     NAMES("makecontext", "swapcontext", "ASYNC_start_job", "SSL_waiting_for_async",
-			   "SSL_get_all_async_fds", "SSL_get_changed_async_fds",
-			   "SSL_set_async_callback"));
+		     NAMES("ASYNC_start_job", "SSL_waiting_for_async", "SSL_get_all_async_fds",
+			   "SSL_get_changed_async_fds", "SSL_set_async_callback"));
 	traits->long_jumps |= found.long_jumps;
 	/* A static longjmp asks about the signal stack without setting one. */
 	traits->sets_signal_stack |= found.sets_signal_stack && !defines(code, "____longjmp_chk");
@@ -214,7 +220,7 @@ int traits_examine(const struct code *code, struct traits *traits)
 	if (examine_unwinding(code, &languages, traits))
 		return -ENOMEM;
 	if (languages.go || traits->hides_stack_use)
-		traits->switches_stacks = uses(code, traits, NAMES("makecontext", "swapcontext"));
+		traits->switches_stacks = uses_contexts(code, traits);
 	else if (examine_stacks(code, traits))
 		return -ENOMEM;
 	/*
