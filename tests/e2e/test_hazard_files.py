@@ -11,11 +11,14 @@ from harness import wait_until
 from support.hazards import (
     ask,
     assert_rows,
+    breakpoints,
     calls,
+    default_and_sites,
     each_link_kind,
     finish,
     hazard,
     launch,
+    listed,
     message,
     only_child,
     status,
@@ -116,3 +119,45 @@ def test_a_file_copied_up_is_traced_or_explained(uprof, container, tmp_path, lin
     else:
         assert process.wait().returncode == 1
     assert "overlay" in message(process.stderr, tmp_path), str(process)
+
+
+@pytest.fixture
+def relocated(tmp_path):
+    """A program, and a library whose code the loader edits."""
+    flags = ["-shared", "-fno-pic", "-mcmodel=large", "-Wl,-z,notext,-soname,libtr.so"]
+    library = hazard("relocated_library.c", flags=flags, name="libtr.so")
+    program = hazard("relocated_host.c", libraries=[library])
+    return program, shutil.copy(library, tmp_path)
+
+
+@default_and_sites
+def test_a_file_with_text_relocations_is_refused(
+    spawn, uprof, tmp_path, relocated, returns
+):
+    program, library = relocated
+    options = ["--binary", library, "-f", "get", "--returns", returns]
+    process = uprof.start("attach", *options).process
+    wait_until(lambda: "uprof: armed" in process.stderr or not process.alive(), "uprof")
+    target = launch(spawn, program, env={"LD_LIBRARY_PATH": str(tmp_path)})
+    assert ask(target, "print") == ["42"]
+    refusal = process.wait()
+    assert refusal.returncode == 1
+    assert "text relocations" in refusal.stderr and "-fPIC" in refusal.stderr
+
+
+def test_a_callee_with_text_relocations_gets_no_branch_probes(
+    spawn, uprof, tmp_path, relocated
+):
+    program, library = relocated
+    target = launch(spawn, program, env={"LD_LIBRARY_PATH": str(tmp_path)})
+    edited = breakpoints(target.pid, library)
+    options = ["-f", "calls_get", "--branches=probes", "--branch-depth", 1]
+    tracer = uprof.attach(target, *options)
+    assert breakpoints(target.pid, library) == edited
+    assert ask(target, "print") == ["42"]
+    assert finish(tracer, target).exact_calls("calls_get") == 1
+
+
+def test_code_with_text_relocations_proves_nothing(spawn, uprof, relocated):
+    target = launch(spawn, relocated[0])
+    assert "proven" not in listed(uprof, target, "calls_get")["calls_get"]["reason"]

@@ -309,6 +309,9 @@ int node_expand(struct node *node, const struct scope *scope)
 	/* setjmp and its kin only save the caller's frame pointer. */
 	node->frame.reads_frame_chain &= node->role != ROLE_RETURNS_TWICE;
 	node->unseen = body.incomplete ? "cannot be fully decoded" : NULL;
+	/* The loader may fill in where its calls lead. */
+	if (node->module->object->has_text_relocations)
+		node->unseen = "is in a file with text relocations";
 	vec_for_each(step, &body.instructions) {
 		note_instruction(node, step);
 		if (has_edge(step) && add_edge(node, scope, step)) {

@@ -33,7 +33,7 @@ int plan_find_loader_hook(struct plan *plan, pid_t pid, struct loader_hook *hook
 		status = inventory_add_mapping(&plan->inventory, &mappings, mapping, &loader, err);
 	if (status)
 		return status;
-	if (loader && loader->symbols)
+	if (loader && loader->symbols && !loader->object->has_text_relocations)
 		symbol = symbols_named(loader->symbols, "_dl_debug_state", NULL);
 	if (!symbol ||
 	    !object_address_to_offset(loader->object, symbol->address, &hook->file_offset))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Addresses that look like functions, but where no call arrives. */
+/* Addresses that look like functions, but where no call arrives or no probe is safe. */
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -95,6 +95,12 @@ int refuse_unless_entry(struct placer *placer, uint64_t address)
 	const char **refusal = &placer->placement->refusal;
 	int status;
 
+	/* The kernel steps the file's copy of an instruction, not the loader's. */
+	if (placer->code->object->has_text_relocations) {
+		*refusal =
+			"its file has text relocations, so a probe could run unrelocated code; rebuild the file with -fPIC";
+		return 0;
+	}
 	*refusal = why_not_called(placer, address);
 	if (!placer->symbol || !*refusal) {
 		const char *not_a_start = why_not_a_start(placer, address);

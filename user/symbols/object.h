@@ -39,6 +39,7 @@ struct object {
 	struct file_identity identity;
 	struct file_version version; /* when it was opened */
 	bool position_independent;
+	bool has_text_relocations; /* the loader edits its code, which then differs from the file */
 	uint64_t entry;
 	char *build_id; /* hexadecimal */
 	const char *soname;

@@ -168,6 +168,9 @@ static int read_dynamic(struct object *object, struct error *err)
 	for (size_t i = 0; i < object->dynamic_count; i++) {
 		const Elf64_Dyn *entry = &object->dynamic[i];
 
+		if (entry->d_tag == DT_TEXTREL ||
+		    (entry->d_tag == DT_FLAGS && entry->d_un.d_val & DF_TEXTREL))
+			object->has_text_relocations = true;
 		if (entry->d_tag != DT_NEEDED && entry->d_tag != DT_SONAME)
 			continue;
 
