@@ -107,6 +107,13 @@ def test_a_files_proof_needs_all_its_libraries(uprof):
     assert "signal handler" in reason(inherited)
 
 
+def test_a_handler_is_followed_into_a_library(uprof):
+    green = build("planning/evidence.c", shared=True, flags=["-DCONTEXTS"])
+    handler = "HANDLER=void yields(void); yields()"
+    program = with_evidence(handler, libraries=[green])
+    assert not with_uretprobe(uprof, program, "leaf")
+
+
 def test_a_runtime_leaves_only_what_is_proven_outside_it(uprof):
     runtime = build("planning/evidence.c", shared=True, flags=["-DJAVA"])
     program = plain(flags=[f"-Wl,--no-as-needed,{runtime},-rpath,{runtime.parent}"])

@@ -7,7 +7,7 @@
 
 #include "base/cleanup.h"
 
-#define LONGEST_NAME 32
+#define LONGEST_NAME 64
 
 /* Each list has a space on both sides of every name. */
 static const struct {
@@ -18,7 +18,14 @@ static const struct {
 		       "__chk_fail __fortify_fail " },
 	{ ROLE_MAY_END_PROCESS, " exit quick_exit err errx kill raise " },
 	{ ROLE_UNWINDS, " __cxa_throw __cxa_rethrow _Unwind_RaiseException _Unwind_ForcedUnwind "
-			"pthread_exit thrd_exit " },
+			"pthread_exit thrd_exit "
+			"_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE "
+			"_ZSt17rethrow_exceptionSt13exception_ptr "
+			"_ZNKSt16nested_exception14rethrow_nestedEv " },
+	/* The other std::__throw_* serve the checks that containers and streams bring with them. */
+	{ ROLE_UNWINDS, " _ZSt21__throw_runtime_errorPKc _ZSt20__throw_domain_errorPKc "
+			"_ZSt19__throw_range_errorPKc _ZSt22__throw_overflow_errorPKc "
+			"_ZSt23__throw_underflow_errorPKc _ZNSt3__121__throw_runtime_errorEPKc " },
 	{ ROLE_WALKS_STACK, " backtrace __backtrace _Unwind_Backtrace unw_backtrace unw_getcontext "
 			    "_Ux86_64_getcontext backtrace_full backtrace_simple mcount _mcount "
 			    "__fentry__ __sanitizer_print_stack_trace " },

@@ -48,6 +48,11 @@ struct module {
 
 typedef VEC(struct module *) module_list;
 
+static inline bool node_is_ordinary(const struct node *node)
+{
+	return node->module && node->module->traits.kind == FILE_ORDINARY;
+}
+
 /* Reads the tables of `object`, which it takes. Debug files are sought under `root`. */
 int module_load(struct module *module, struct object *object, int root, bool with_debug_files,
 		struct error *err);

@@ -4,17 +4,18 @@
 #include "base/cleanup.h"
 #include "plan/body.h"
 #include "plan/callers.h"
+#include "plan/handler_throws.h"
 #include "plan/module.h"
 
 #define MAX_NODES 1024
-/* Any C++ code reaches a throw in the end, by way of the allocator. Deliberate ones are near. */
+/* A handler that is meant to become a coroutine saves its context within this many functions. */
 #define NEAR_NODES 8
 
 static const char *const installers[] = { "sigaction", "signal", "__sysv_signal", "bsd_signal",
 					  "sigset" };
 
 /* Returns how many functions the one at `address` takes the address of, or -ENOMEM. */
-static int add_handlers_of(struct module *module, uint64_t address, struct tour *tour)
+static int add_handlers_of(struct module *module, uint64_t address, node_list *handlers)
 {
 	auto_cleanup(body_free) struct body body = { 0 };
 	int status = body_decode(&module->code, address, &body), count = 0;
@@ -29,7 +30,7 @@ static int add_handlers_of(struct module *module, uint64_t address, struct tour 
 		if (!taken || !code_extent(&module->code, taken, &extent) || extent.start != taken)
 			continue;
 		handler = node_at(module, taken);
-		if (!handler || tour_add(tour, handler))
+		if (!handler || vec_push(handlers, handler))
 			return -ENOMEM;
 		count++;
 	}
@@ -37,7 +38,7 @@ static int add_handlers_of(struct module *module, uint64_t address, struct tour 
 }
 
 /* A caller that names no handler may be a wrapper, which is given one by its own callers. */
-static int add_handlers(struct module *module, struct tour *tour)
+static int add_handlers(struct module *module, node_list *handlers)
 {
 	auto_vec address_list callees = { 0 };
 	int status = find_gateways(module, installers, ARRAY_SIZE(installers), &callees);
@@ -48,7 +49,7 @@ static int add_handlers(struct module *module, struct tour *tour)
 		status = find_callers(&module->code, &callees, &callers);
 		callees.count = 0;
 		for (size_t i = 0; i < callers.count && status >= 0; i++) {
-			status = add_handlers_of(module, callers.items[i], tour);
+			status = add_handlers_of(module, callers.items[i], handlers);
 			if (!status)
 				status = vec_push(&callees, callers.items[i]);
 		}
@@ -60,14 +61,13 @@ static int add_handlers(struct module *module, struct tour *tour)
 static int follow_handler(struct node *node, struct tour *tour, bool is_near,
 			  struct handler_findings *findings)
 {
-	bool is_ordinary = node->module && node->module->traits.kind == FILE_ORDINARY;
+	bool is_ordinary = node_is_ordinary(node);
 
 	findings->out_of_sight |= is_ordinary && node->unseen && !node->role;
 	findings->switches_stack |= node->role == ROLE_SWITCHES_STACK;
 	findings->switches_stack |=
 		is_ordinary && node->frame.leaves_elsewhere && node->module->traits.switches_stacks;
 	vec_for_each(edge, &node->edges) {
-		findings->unwinds |= is_ordinary && is_near && edge->callee->role == ROLE_UNWINDS;
 		findings->saves_context |=
 			is_ordinary && is_near && edge->callee->role == ROLE_RETURNS_TWICE;
 		if (tour_add(tour, edge->callee))
@@ -80,22 +80,27 @@ int examine_signal_handlers(struct module *module, const struct scope *scope, bo
 {
 	struct handler_findings *findings = &module->handlers;
 	auto_cleanup(tour_end) struct tour tour = { 0 };
+	auto_vec node_list handlers = { 0 };
 	size_t near_count;
 	struct node *node;
+	int status;
 
 	if (findings->examined && (findings->marked || !on_signal_stack))
 		return 0;
 	*findings = (struct handler_findings){ .examined = true, .marked = on_signal_stack };
-	if (add_handlers(module, &tour))
-		return -ENOMEM;
+	status = add_handlers(module, &handlers) ?: handlers_may_unwind(&handlers, scope);
+	if (status < 0)
+		return status;
+	findings->unwinds = status;
+	vec_for_each(handler, &handlers)
+		if (tour_add(&tour, *handler))
+			return -ENOMEM;
 	findings->found_none = !tour.queue.count;
 	near_count = tour.queue.count + NEAR_NODES;
 	while (tour.next < MAX_NODES && (node = tour_next(&tour))) {
 		node->on_signal_stack |= on_signal_stack;
-		/*
-		 * Beyond the file, only what is traced there matters, and only on a signal stack.
-		 */
-		if (!on_signal_stack && node->module != module) {
+		/* In a service, only what is traced there matters, and only on a signal stack. */
+		if (!on_signal_stack && !node_is_ordinary(node)) {
 			findings->switches_stack |= node->role == ROLE_SWITCHES_STACK;
 			continue;
 		}
