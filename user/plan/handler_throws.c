@@ -63,7 +63,8 @@ static bool looks_like_unwinder(const struct node *node)
 	const struct module *module = node->module;
 
 	return !node->name && node->frame.touches_return_address && node->unseen &&
-	       module->traits.has_cleanups && !imports_find(module->imports, "_Unwind_Resume");
+	       module->traits.has_cleanups && !imports_find(module->imports, "_Unwind_Resume") &&
+	       !symbols_named(module->symbols, "__cxa_throw", NULL);
 }
 
 static int blame(const struct node *node, const char *fault)
