@@ -123,9 +123,7 @@ int record_wait_for_command(struct session *session)
 
 	if (!session)
 		return -1;
-	if (session->signals.to_pass_on && session->launch.pid)
-		kill(session->launch.pid, session->signals.to_pass_on);
-	session->signals.to_pass_on = 0;
+	launch_pass_on(&session->launch, &session->signals);
 	release_kernel_side(session);
 	status = launch_wait(&session->launch, &session->signals);
 	if (session->launch.killed_by == SIGTRAP)

@@ -56,6 +56,7 @@ int launch_prepare(struct launch *launch, char **command, const char *user,
 {
 	const struct passwd *account = user ? account_find(user, err) : NULL;
 	int ends[2];
+	int status;
 	pid_t pid;
 
 	launch->name = command[0];
@@ -75,6 +76,11 @@ int launch_prepare(struct launch *launch, char **command, const char *user,
 		return fail(err, -errno, "cannot start %s: %s; raise ulimit -u", command[0],
 			    strerror(errno));
 	launch->pid = pid;
+	/* Second, so that it sees no signal that came before there was a command. */
+	status = witness_start(&launch->witness);
+	if (status)
+		return fail(err, status, "cannot start %s: %s; raise ulimit %s", command[0],
+			    strerror(-status), status == -EMFILE ? "-n" : "-u");
 	return 0;
 }
 
@@ -118,6 +124,7 @@ void launch_resume(const struct launch *launch)
 void launch_abort(struct launch *launch)
 {
 	close_descriptor(&launch->channel);
+	witness_end(&launch->witness);
 	if (!launch->pid)
 		return;
 	kill(launch->pid, SIGKILL);
@@ -125,17 +132,44 @@ void launch_abort(struct launch *launch)
 	launch->pid = 0;
 }
 
+static int open_pidfd(const struct launch *launch)
+{
+	return launch->pid ? (int)syscall(SYS_pidfd_open, launch->pid, 0) : -1;
+}
+
+static bool was_sent_to_all(const struct launch *launch, const struct signals *signals)
+{
+	auto_close int pidfd = open_pidfd(launch);
+	struct pollfd end = { .fd = pidfd, .events = POLLIN };
+	int number = signals->to_pass_on, seen;
+
+	poll(&end, 1, WITNESS_GRACE_NS / NS_PER_MS);
+	seen = witness_take(&launch->witness, number);
+	if (seen < 0)
+		return signals->is_from_terminal;
+	/* If the one taken was for uprof alone, then the group's is still waiting. */
+	while (seen && signals_discard(number))
+		witness_take(&launch->witness, number);
+	return seen;
+}
+
+void launch_pass_on(const struct launch *launch, struct signals *signals)
+{
+	if (signals->to_pass_on && launch->pid &&
+	    !(was_sent_to_all(launch, signals) && witness_shares_group(launch->pid)))
+		kill(launch->pid, signals->to_pass_on);
+	signals->to_pass_on = 0;
+}
+
 int launch_wait(struct launch *launch, struct signals *signals)
 {
-	auto_close int pidfd = launch->pid ? (int)syscall(SYS_pidfd_open, launch->pid, 0) : -1;
+	auto_close int pidfd = open_pidfd(launch);
 	struct pollfd waits[] = { { .fd = pidfd, .events = POLLIN },
 				  { .fd = signals->fd, .events = POLLIN } };
 	int status;
 
 	while (pidfd >= 0 && !waits[0].revents) {
-		if (signals->to_pass_on)
-			kill(launch->pid, signals->to_pass_on);
-		signals->to_pass_on = 0;
+		launch_pass_on(launch, signals);
 		poll(waits, ARRAY_SIZE(waits), -1);
 		signals_take(signals);
 	}
@@ -145,5 +179,6 @@ int launch_wait(struct launch *launch, struct signals *signals)
 						   : WEXITSTATUS(status);
 	}
 	launch->pid = 0;
+	witness_end(&launch->witness);
 	return launch->status;
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "record/target/signals.h"
+#include "record/target/witness.h"
 
 /* The command of `uprof run`: forked early, and let exec once the BPF programs are watching. */
 struct launch {
@@ -15,6 +16,7 @@ struct launch {
 	int status;    /* as a shell gives it, once reaped; -1 if uprof did not let it run */
 	int killed_by; /* a signal, or 0 */
 	const char *name;
+	struct witness witness; /* ended when the command is reaped */
 };
 
 /* For a child, before it execs. Returns 0, or sets errno. */
@@ -32,6 +34,9 @@ void launch_resume(const struct launch *launch);
 
 /* Ends a command that has not yet run any code of its own. */
 void launch_abort(struct launch *launch);
+
+/* Sends it the signal that uprof took last, unless the sender has done so too. */
+void launch_pass_on(const struct launch *launch, struct signals *signals);
 
 /* Passes signals on to it meanwhile. Returns `status`. */
 int launch_wait(struct launch *launch, struct signals *signals);

@@ -95,9 +95,19 @@ int signals_take(struct signals *signals)
 
 	if (read(signals->fd, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGIO)
 		return 0;
-	if (info.ssi_code != SI_KERNEL)
-		signals->to_pass_on = (int)info.ssi_signo;
+	signals->to_pass_on = (int)info.ssi_signo;
+	signals->is_from_terminal = info.ssi_code == SI_KERNEL;
 	return (int)info.ssi_signo;
+}
+
+bool signals_discard(int number)
+{
+	const struct timespec no_wait = { 0 };
+	sigset_t wanted;
+
+	sigemptyset(&wanted);
+	sigaddset(&wanted, number);
+	return sigtimedwait(&wanted, NULL, &no_wait) == number;
 }
 
 void signals_restore(const struct signals *signals)

@@ -14,8 +14,9 @@ struct signals {
 	sighandler_t original_pipe;
 	sighandler_t original_file_size;
 	sighandler_t original_child;
-	/* The last one sent to uprof alone, not by the terminal to the command as well; or 0. */
+	/* The last one taken, until it is known that the command has had it too; or 0. */
 	int to_pass_on;
+	bool is_from_terminal;
 };
 
 /* SIGINT, SIGTERM and, unless it is ignored, SIGHUP. */
@@ -29,6 +30,9 @@ int signals_hold_with(struct signals *signals, const int *others, size_t count, 
 
 /* Returns the signal that has come, or 0. */
 int signals_take(struct signals *signals);
+
+/* Takes a blocked signal, and returns whether it had come. */
+bool signals_discard(int number);
 
 /* For a child, before it execs. */
 void signals_restore(const struct signals *signals);
