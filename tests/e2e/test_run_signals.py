@@ -156,3 +156,32 @@ def test_the_witness_holds_nothing_and_ends_with_uprof(uprof, is_killed):
     else:
         assert process.wait().returncode == 0
         assert not folder.exists()
+
+
+def start_stat(uprof):
+    process = uprof.spawn("stat", "--show-output", "--", build("signalled.c"), "pid")
+    return process, int(process.expect_stderr("pid").split()[1])
+
+
+def signals_seen_under_stat(process):
+    lines = process.wait().stderr.splitlines()
+    return [line.split()[1] for line in lines if line.startswith("got")]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_stat_adds_no_signal_to_one_for_the_group(uprof, number):
+    process, pid = start_stat(uprof)
+    [supervisor] = children(process.pid)
+    stop(supervisor)
+    os.killpg(process.pid, number)
+    process.expect_stderr("got")
+    os.kill(supervisor, signal.SIGCONT)
+    assert signals_seen_under_stat(process) == [number.name[3:]]
+    assert has_ended(pid)
+
+
+@pytest.mark.parametrize("how", [["uprof"], ["-f", "uprof stat"]])
+def test_stat_passes_on_a_signal_to_uprof_by_name(uprof, how):
+    process, _ = start_stat(uprof)
+    signal_by_name(process, *how)
+    assert signals_seen_under_stat(process) == ["TERM"]

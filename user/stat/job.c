@@ -100,7 +100,7 @@ int jobs_open(struct jobs *jobs, size_t count, bool show_output, struct error *e
 			return fail_no_memory(err);
 		jobs->items[jobs->count].shared = shared;
 	}
-	return signals_hold(&jobs->signals, err);
+	return signals_hold_with(&jobs->signals, &(int){ SUPERVISOR_STOP_SIGNAL }, 1, err);
 }
 
 static void keep_tail(struct job *job, const char *text, size_t bytes)
@@ -153,7 +153,7 @@ static void tell_all_to_stop(struct jobs *jobs)
 {
 	for (struct job *job = jobs->items; job < jobs->items + jobs->count; job++)
 		if (job->is_running && job->supervisor > 0)
-			kill(job->supervisor, SIGTERM);
+			kill(job->supervisor, SUPERVISOR_STOP_SIGNAL);
 }
 
 void jobs_close(struct jobs *jobs)

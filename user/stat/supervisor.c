@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/procfs.h"
 #include "kernel/perf_events.h"
+#include "record/target/witness.h"
 
 #define STACK_BYTES 65536
 #define BYTES_PER_KIB 1024
@@ -55,13 +56,25 @@ static int signal_children(int signal_number)
 	return count;
 }
 
-/* Orphans become our children, so each sweep reaches one generation further. */
-static void end_descendants(pid_t command)
+/* The supervisor is the command's witness. */
+static bool has_been_signalled(pid_t command, int stop_signal)
 {
+	const struct timespec grace = { .tv_nsec = WITNESS_GRACE_NS };
+	sigset_t stopping = signals_that_stop();
+
+	return witness_shares_group(command) &&
+	       (stop_signal != SUPERVISOR_STOP_SIGNAL || sigtimedwait(&stopping, NULL, &grace) > 0);
+}
+
+/* Orphans become our children, so each sweep reaches one generation further. */
+static void end_descendants(pid_t command, int stop_signal)
+{
+	bool is_told =
+		command && (has_been_signalled(command, stop_signal) || !kill(command, SIGTERM));
 	int64_t deadline_ns = monotonic_ns() + GRACE_NS;
 
 	/* The command gets a moment to tidy up. */
-	if (command && !kill(command, SIGTERM))
+	if (is_told)
 		while (!waitpid(command, NULL, WNOHANG) && monotonic_ns() < deadline_ns)
 			usleep(SWEEP_INTERVAL_US);
 	while (signal_children(SIGKILL)) {
@@ -69,19 +82,6 @@ static void end_descendants(pid_t command)
 		while (waitpid(-1, NULL, WNOHANG) > 0)
 			continue;
 	}
-}
-
-static sigset_t stopping_signals(void)
-{
-	struct sigaction hangup;
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
-		sigaddset(&set, SIGHUP);
-	return set;
 }
 
 static int64_t timeval_ns(struct timeval time)
@@ -99,9 +99,9 @@ static void note_usage(const struct rusage *usage, struct outcome *outcome)
 	outcome->peak_is_bound = !getrusage(RUSAGE_SELF, &own) && usage->ru_maxrss <= own.ru_maxrss;
 }
 
-/* Returns false if a signal asks us to stop first. */
-static bool await_command(pid_t command, const struct start *start, const sigset_t *awaited,
-			  struct outcome *outcome)
+/* Returns 0, or the signal that asks us to stop first. */
+static int await_command(pid_t command, const struct start *start, const sigset_t *awaited,
+			 struct outcome *outcome)
 {
 	for (;;) {
 		int signal_number = sigwaitinfo(awaited, NULL);
@@ -110,13 +110,13 @@ static bool await_command(pid_t command, const struct start *start, const sigset
 
 		outcome->was_suspended |= signal_number == SIGCONT;
 		if (signal_number > 0 && signal_number != SIGCHLD && signal_number != SIGCONT)
-			return false;
+			return signal_number;
 		while ((ended = wait4(-1, &outcome->wait_status, WNOHANG, &usage)) > 0) {
 			if (ended != command)
 				continue;
 			outcome->wall_ns = monotonic_ns() - start->time_ns;
 			note_usage(&usage, outcome);
-			return true;
+			return 0;
 		}
 	}
 }
@@ -143,18 +143,21 @@ static void run(const struct assignment *assignment, const sigset_t *awaited,
 	int counters[MAX_EVENTS_PER_RUN];
 	size_t count = assignment->event_count;
 	pid_t command;
-	bool has_ended;
+	int stop_signal;
 
 	/* They are inherited and start at an exec, so they never count us. */
 	for (size_t i = 0; i < count; i++)
 		counters[i] = perf_event_open(&assignment->events[i], 0, -1, -1);
+	/* The command would miss a signal that came before it. */
+	if (is_asked_to_stop(awaited, outcome))
+		return;
 	command = clone(become_command, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
 			&start);
 	outcome->pid = command;
 	outcome->start_error = command < 0 ? errno : start.error_number;
-	has_ended = command < 0 || await_command(command, &start, awaited, outcome);
-	if (!has_ended || is_asked_to_stop(awaited, outcome)) {
-		end_descendants(has_ended ? 0 : command);
+	stop_signal = command < 0 ? 0 : await_command(command, &start, awaited, outcome);
+	if (stop_signal || is_asked_to_stop(awaited, outcome)) {
+		end_descendants(stop_signal ? command : 0, stop_signal);
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
@@ -165,13 +168,15 @@ static void run(const struct assignment *assignment, const sigset_t *awaited,
 
 void supervise(const struct assignment *assignment, struct outcome *outcome)
 {
-	sigset_t awaited = stopping_signals();
+	sigset_t awaited = signals_that_stop();
 
+	witness_drop_name();
+	sigaddset(&awaited, SUPERVISOR_STOP_SIGNAL);
 	sigaddset(&awaited, SIGCHLD);
 	sigaddset(&awaited, SIGCONT);
 	sigprocmask(SIG_BLOCK, &awaited, NULL);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	prctl(PR_SET_PDEATHSIG, SUPERVISOR_STOP_SIGNAL);
 	if (assignment->cpus && sched_setaffinity(0, sizeof(cpu_set_t), assignment->cpus))
 		*outcome = (struct outcome){ .is_complete = true, .start_error = errno };
 	else if (getppid() == assignment->parent)

@@ -10,6 +10,9 @@
  * fork holds only uprof's written pages, and starts the command by vfork, which copies nothing.
  */
 
+/* From uprof. It is not SIGTERM, which tells a supervisor that its whole group was signalled. */
+#define SUPERVISOR_STOP_SIGNAL SIGRTMIN
+
 struct assignment {
 	const char *path;
 	char *const *words;
@@ -43,5 +46,8 @@ struct outcome {
 	struct event_reading readings[MAX_EVENTS_PER_RUN];
 };
 
-/* Call it in a new child. SIGINT, SIGTERM or uprof's death make it end all that it started. */
+/*
+ * Call it in a new child, with SUPERVISOR_STOP_SIGNAL blocked. That, a signal that stops uprof or
+ * uprof's death makes it end all that it started.
+ */
 _Noreturn void supervise(const struct assignment *assignment, struct outcome *outcome);
