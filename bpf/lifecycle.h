@@ -30,10 +30,11 @@ static __always_inline void announce(__u32 kind, __u32 flags, __u32 pid, __u32 o
 }
 
 /* A stop could fail a second thread's system call, and would show to a debugger, a handler or
- * sigwait(). */
+ * sigwait(). If uprof dies, only the parent-death signal ends it, and a change of user clears that.
+ */
 static __always_inline bool can_hold_unnoticed(struct task_struct *task)
 {
-	return task->signal->live.counter == 1 && !task->ptrace &&
+	return task->signal->live.counter == 1 && !task->ptrace && task->pdeath_signal == SIGCONT &&
 	       !(task->blocked.sig[0] >> (SIGCONT - 1) & 1) &&
 	       !BPF_CORE_READ(task, sighand, action[SIGCONT - 1].sa.sa_handler);
 }

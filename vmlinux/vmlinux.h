@@ -174,6 +174,7 @@ struct task_struct {
 	struct sched_entity se;
 	struct sched_info sched_info;
 	struct mm_struct *mm;
+	int pdeath_signal;
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.core import command
+from support.core import NOBODY, command
 from support.hazards import children, status
 from harness import build, wait_until
 
@@ -185,3 +185,19 @@ def test_stat_passes_on_a_signal_to_uprof_by_name(uprof, how):
     process, _ = start_stat(uprof)
     signal_by_name(process, *how)
     assert signals_seen_under_stat(process) == ["TERM"]
+
+
+@bpf
+def test_a_command_that_changed_its_user_is_not_left_stopped(uprof):
+    process, pid = start(uprof)
+    command(process, f"become {NOBODY}")
+    stop(process.pid)
+    process.send("load")
+    wait_until(
+        lambda: status(pid)["State"][0] == "T" or process.stdout.count("done") == 3,
+        "the library to load",
+    )
+    assert status(pid)["State"][0] != "T"
+    process.signal(signal.SIGKILL)
+    process.expect("done")
+    assert command(process, "pid") == [str(pid)]
