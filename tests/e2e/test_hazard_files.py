@@ -2,6 +2,7 @@
 """Targets whose path leads elsewhere: containers, upgrades and deleted files."""
 
 import hashlib
+import mmap
 import os
 import shutil
 from pathlib import Path
@@ -161,3 +162,16 @@ def test_a_callee_with_text_relocations_gets_no_branch_probes(
 def test_code_with_text_relocations_proves_nothing(spawn, uprof, relocated):
     target = launch(spawn, relocated[0])
     assert "proven" not in listed(uprof, target, "calls_get")["calls_get"]["reason"]
+
+
+def test_binary_says_that_a_private_mapping_shows_the_probes(uprof, tmp_path):
+    path = Path(shutil.copy(hazard("family.c"), tmp_path))
+    original = path.read_bytes()
+    tracer = uprof.start("attach", "--binary", path, "-f", "work").wait_until_armed()
+    with path.open("rb") as file:
+        with mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ) as mapped:
+            changed = {new for new, old in zip(mapped[:], original) if new != old}
+        assert changed == {0xCC}
+        assert file.read() == original
+    assert "maps it as data" in tracer.process.stderr
+    tracer.stop()

@@ -141,9 +141,12 @@ static int attach_to_file(struct session *session, struct error *err)
 		status = arming_catch_up(session, everyone, err);
 	if (status < 0)
 		return status;
-	log_status("%s every process that runs %s, now or later",
+	log_status("%s every process that runs %s, now or later%s",
 		   session->options->request_count ? "probing" : "tracing",
-		   session->options->binary);
+		   session->options->binary,
+		   session->options->request_count
+			   ? "; one that maps it as data, as 'git add' does, reads the probes too"
+			   : "");
 	return 0;
 }
 
