@@ -29,7 +29,8 @@ static __always_inline void announce(__u32 kind, __u32 flags, __u32 pid, __u32 o
 		count_loss(LOSS_PROCESS_EVENT);
 }
 
-/* A stop could fail a second thread's system call, and would show to a debugger, a handler or
+/*
+ * A stop could fail a second thread's system call, and would show to a debugger, a handler or
  * sigwait(). If uprof dies, only the parent-death signal ends it, and a change of user clears that.
  */
 static __always_inline bool can_hold_unnoticed(struct task_struct *task)
