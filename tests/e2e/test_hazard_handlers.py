@@ -35,6 +35,12 @@ def with_handler(body, flags, apart=False):
         pytest.param(
             'if (number) std::__throw_overflow_error("")', "-O2", False, id="helper"
         ),
+        pytest.param(
+            'if (number) std::throw_with_nested(std::runtime_error(""))',
+            "-O0",
+            False,
+            id="nested",
+        ),
         pytest.param('std::__throw_logic_error("")', "-O2", False, id="check"),
         pytest.param("hook(true); __builtin_unreachable()", "-O2", False, id="pointer"),
     ],

@@ -23,7 +23,7 @@ static bool unwinds_only_on_failure(const struct node *node)
 	static const char *const starts[] = { "_Znw", "_Zna", "__cxa_", "_ZSt9terminatev",
 					      "__pthread_unwind" };
 
-	if (!node->name)
+	if (!node->name || strstr(node->name, "throw_with_nested"))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
 		if (text_starts_with(node->name, starts[i]))
