@@ -124,7 +124,7 @@ def test_a_command_that_left_the_group_gets_its_signal(uprof):
 
 
 @bpf
-@pytest.mark.parametrize("how", [["uprof"], ["-f", "uprof run"]])
+@pytest.mark.parametrize("how", [["uprof"], ["-f", "uprof run"], ["-f", "capture-0"]])
 def test_a_signal_to_uprof_by_name_is_passed_on(uprof, how):
     process, _ = start(uprof)
     signal_by_name(process, *how)

@@ -170,7 +170,7 @@ void supervise(const struct assignment *assignment, struct outcome *outcome)
 {
 	sigset_t awaited = signals_that_stop();
 
-	witness_drop_name();
+	witness_drop_name(NULL);
 	sigaddset(&awaited, SUPERVISOR_STOP_SIGNAL);
 	sigaddset(&awaited, SIGCHLD);
 	sigaddset(&awaited, SIGCONT);

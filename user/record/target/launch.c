@@ -77,7 +77,7 @@ int launch_prepare(struct launch *launch, char **command, const char *user,
 			    strerror(errno));
 	launch->pid = pid;
 	/* Second, so that it sees no signal that came before there was a command. */
-	status = witness_start(&launch->witness);
+	status = witness_start(&launch->witness, command[0]);
 	if (status)
 		return fail(err, status, "cannot start %s: %s; raise ulimit %s", command[0],
 			    strerror(-status), status == -EMFILE ? "-n" : "-u");

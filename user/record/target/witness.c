@@ -15,14 +15,13 @@
 
 #define NAME "witness"
 
-void witness_drop_name(void)
+void witness_drop_name(const char *command)
 {
-	/* The first two words, as in "uprof run", lie end to end where /proc reads them. */
-	char *words = program_invocation_name;
-	size_t bytes = strlen(words) + 1;
+	/* The words of argv lie end to end where /proc reads them. */
+	char *words = program_invocation_name, *second = words + strlen(words) + 1;
+	const char *end = command ? command - 1 : second + strlen(second);
 
-	bytes += strlen(words + bytes);
-	strncpy(words, NAME, bytes);
+	strncpy(words, NAME, end - words);
 	prctl(PR_SET_NAME, NAME);
 }
 
@@ -31,7 +30,7 @@ bool witness_shares_group(pid_t pid)
 	return getpgid(pid) == getpgrp();
 }
 
-static _Noreturn void serve(int channel, pid_t parent)
+static _Noreturn void serve(int channel, pid_t parent, const char *command)
 {
 	sigset_t all;
 	int number;
@@ -40,7 +39,7 @@ static _Noreturn void serve(int channel, pid_t parent)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	/* The end of the channel would not wake one that is stopped. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	witness_drop_name();
+	witness_drop_name(command);
 	dup2(channel, STDIN_FILENO);
 	close_descriptors_from(STDIN_FILENO + 1);
 	while (getppid() == parent &&
@@ -52,7 +51,7 @@ static _Noreturn void serve(int channel, pid_t parent)
 	_exit(0);
 }
 
-int witness_start(struct witness *witness)
+int witness_start(struct witness *witness, const char *command)
 {
 	pid_t parent = getpid(), pid;
 	int ends[2], status;
@@ -61,7 +60,7 @@ int witness_start(struct witness *witness)
 		return -errno;
 	pid = fork();
 	if (pid == 0)
-		serve(ends[1], parent);
+		serve(ends[1], parent, command);
 	status = pid < 0 ? -errno : 0;
 	close(ends[1]);
 	if (status)

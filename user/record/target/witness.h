@@ -18,16 +18,22 @@ struct witness {
 /* timeout(1) and systemd signal uprof first, and the rest within this time. */
 #define WITNESS_GRACE_NS (250 * NS_PER_MS)
 
-/* Call it with the signals blocked, before starting threads. Returns 0 or a negative errno. */
-int witness_start(struct witness *witness);
+/*
+ * Call it with the signals blocked, before starting threads. `command` is the command's first word,
+ * in uprof's argv. Returns 0 or a negative errno.
+ */
+int witness_start(struct witness *witness, const char *command);
 
 /* Whether it got this signal since it was last asked: 1 or 0, or -1 if it has been killed. */
 int witness_take(const struct witness *witness, int number);
 
 void witness_end(struct witness *witness);
 
-/* For a child that serves as one: whoever signals uprof by name must miss it. */
-void witness_drop_name(void);
+/*
+ * For a child that serves as one: whoever signals uprof by name must miss it. It erases the words
+ * before `command`, or the first two if that is NULL.
+ */
+void witness_drop_name(const char *command);
 
 /* Whether a signal to our process group reaches this process. */
 bool witness_shares_group(pid_t pid);
