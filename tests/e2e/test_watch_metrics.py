@@ -136,6 +136,8 @@ def test_counters_add_up_the_captures(spawn, uprof, tmp_path, tools):
     assert totals("calls_total", function="never_called") == 0
     timed = [row for row in rows if not row.flags & 7]
     cpu = sum(row.cpuNs for row in timed if not row.flags & 8) / 1e9
+    without_cpu = sum(bool(row.flags & 15) for row in rows)
+    assert totals("calls_without_cpu_total", function="leaf") == without_cpu
     assert totals("call_cpu_seconds_total", function="leaf") == pytest.approx(cpu)
     for name, labels, count in totals.series:
         if name.endswith("_bucket") and labels["function"] == "leaf":

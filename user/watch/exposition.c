@@ -28,6 +28,8 @@ static const struct metric function_metrics[] = {
 	{ "uprof_calls_lost_total", OF_FUNCTION(lost), "Calls whose row was lost.", NULL },
 	{ "uprof_calls_unfinished_total", OF_FUNCTION(open),
 	  "Calls that were still running when their window ended.", NULL },
+	{ "uprof_calls_without_cpu_total", OF_FUNCTION(without_cpu),
+	  "Calls with a row that are not in the CPU, run-queue and blocked times.", NULL },
 	{ "uprof_call_cpu_seconds_total", OF_FUNCTION(cpu_seconds), "Thread CPU time in calls.",
 	  NULL },
 	{ "uprof_call_runqueue_seconds_total", OF_FUNCTION(runqueue_seconds),

@@ -99,6 +99,7 @@ static void add_calls(struct function_totals *into, const struct captured_functi
 	into->filtered += (double)function->calls_filtered;
 	into->lost += (double)function->facts.calls_lost;
 	into->open += (double)function->calls_open;
+	into->without_cpu += (double)function->calls_seen - (double)statistics->cpu.count;
 	into->cpu_seconds += seconds_of((double)statistics->cpu.total);
 	into->runqueue_seconds += seconds_of((double)statistics->runqueue);
 	into->blocked_seconds += seconds_of((double)statistics->blocked);

@@ -22,6 +22,7 @@ struct function_totals {
 	double filtered;
 	double lost;
 	double open;
+	double without_cpu;
 	double cpu_seconds;
 	double runqueue_seconds;
 	double blocked_seconds;
