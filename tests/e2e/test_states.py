@@ -10,6 +10,7 @@ import time
 import pytest
 from harness import Capture, build
 from support.export_readers import stays_of
+from support.hazards import stopped
 from support.made_captures import assert_refused
 
 FLIPS = ("--state", "page_flip", "--key", "pipe", "--value", "framebuffer->id")
@@ -148,12 +149,13 @@ def test_keys_and_states_are_bounded_and_an_exit_cuts_states_off(uprof):
 
 @pytest.mark.bpf
 def test_a_lost_hit_makes_no_long_duration(target, uprof):
+    # Each core has a buffer, and the hit must find the one that the flood filled.
+    os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])
     tracer = uprof.attach(target, *FLIPS, "--buffer", "4K")
     flip(target, 0, 0)
-    tracer.process.signal(signal.SIGSTOP)
-    assert target.ask("flood 500 1") == "done"
-    flip(target, 0, 1)
-    tracer.process.signal(signal.SIGCONT)
+    with stopped(tracer.process.pid):
+        assert target.ask("flood 500 1") == "done"
+        flip(target, 0, 1)
     tracer.process.signal(signal.SIGUSR1)
     tracer.process.expect_stderr("uprof: snapshot")
     flip(target, 0, 2)
