@@ -103,7 +103,7 @@ static void print_flagged(const struct page *page, const struct profile *profile
 		{ "with an uncertain pairing of entry and return",
 		  "Such a call is counted, but left out of the times." },
 		{ "with unknown CPU time",
-		  "That is so of a span, and of a call that ended away from its thread; it is in no CPU figure." },
+		  "That is so of a span, and of a call that ended away from its thread; it is in no CPU figure. A goroutine or coroutine that yields and comes back is not flagged, and has its thread's times and counts." },
 	};
 
 	for (int bit = 0; bit < ROW_FLAG_COUNT; bit++) {
