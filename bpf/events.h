@@ -185,8 +185,9 @@ struct function_program {
 	__u32 first;
 	__u16 entry_count;
 	__u16 return_count;
-	__u32 column_count;
-	__u16 misses_mark_if; /* the flags of a call that ended without a mark that was due */
+	__u16 column_count;
+	__u16 misses_mark_if; /* the flags of a call that ended without its return's marks */
+	__u16 mark_guard;     /* 0, or 1 + the slot that says whether they were due */
 	__u8 is_step;
 	__u8 is_cycle;
 };
@@ -297,6 +298,7 @@ enum loss_cause {
 	LOSS_RETURN_WITHOUT_ENTRY,
 	LOSS_PROCESS_EVENT,
 	LOSS_FILTER_UNREAD,
+	LOSS_FILTERED_AT_TAIL_JUMP,
 	LOSS_MARK,
 	LOSS_MARK_WITHOUT_RETURN,
 	LOSS_TRACEPOINT_HIT,

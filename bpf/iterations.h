@@ -16,13 +16,13 @@ static __always_inline __u64 new_iteration(void)
 static __always_inline void skip_iteration(struct thread *thread, __u32 function)
 {
 	const struct function_program *program = sampling ? program_of(function) : NULL;
-	__u64 iteration;
 
 	if (!program || !(program->is_step | program->is_cycle))
 		return;
-	iteration = new_iteration();
+	new_iteration();
+	/* Its filter has not run, so it is unknown which turn the thread is in. */
 	if (program->is_cycle)
-		thread->iteration = iteration;
+		thread->iteration = 0;
 }
 
 /* Whether a budget has removed the probes that would have seen the iteration end. */

@@ -17,15 +17,27 @@ static __always_inline void count_lost_call(__u32 flags)
 	count_loss(metering && (flags & CALL_IS_CUT) ? LOSS_CUT_BY_BUDGET : LOSS_PROBES_CHANGED);
 }
 
-static __always_inline bool is_too_quick(const struct thread *thread, const struct open_call *call,
-					 __u32 flags)
+static __always_inline bool is_too_quick(const struct thread *thread, const struct open_call *call)
 {
 	/* The last function is the calibration, which needs its rows. */
-	if (!slower_than_ns || call->function == function_capacity - 1)
-		return false;
-	/* What a tail jump leads to may be the slow part. */
-	return !(flags & CALL_ENDED_AT_TAIL_JUMP) &&
+	return slower_than_ns && call->function != function_capacity - 1 &&
 	       thread->clocks.wall_ns - call->start.wall_ns <= slower_than_ns;
+}
+
+/* What a tail jump leads to may be slow, but rows without a time would push out the slow ones. */
+static __always_inline void count_quick_call(const struct open_call *call, __u32 flags)
+{
+	count_filtered(call->function);
+	if (flags & CALL_ENDED_AT_TAIL_JUMP)
+		count_loss(LOSS_FILTERED_AT_TAIL_JUMP);
+}
+
+static __always_inline bool was_mark_due(const struct function_program *program,
+					 const struct call_samples *samples)
+{
+	__u32 slot = (program->mark_guard - 1) & (MAX_SLOTS - 1);
+
+	return !program->mark_guard || samples->unread >> slot & 1 || samples->slots[slot];
 }
 
 /* Written in the buffer itself, which takes a size that the verifier knows. */
@@ -68,13 +80,15 @@ __noinline int emit_sampled_call(struct thread *thread, struct open_call *call, 
 	if (samples->is_step &&
 	    (thread->site.key.goroutine || sampler->id >> ID_TID_SHIFT == thread->tid))
 		thread->iteration = samples->outer_iteration;
-	if (flags & program->misses_mark_if)
+	if ((flags & program->misses_mark_if) && was_mark_due(program, samples))
 		count_loss(LOSS_MARK_WITHOUT_RETURN);
 
 	if (flags & CALL_IS_LOST) {
 		count_lost_call(flags);
-	} else if (samples->is_filtered || is_too_quick(thread, call, flags)) {
+	} else if (samples->is_filtered) {
 		count_filtered(call->function);
+	} else if (is_too_quick(thread, call)) {
+		count_quick_call(call, flags);
 	} else if (!counter_count && !samples->strings && program->column_count <= FEW_VALUES) {
 		emit_few_integers(thread, call, return_value, flags, samples,
 				  program->column_count);
@@ -131,8 +145,8 @@ static __always_inline void emit_call(struct thread *thread, struct open_call *c
 		count_lost_call(flags);
 		return;
 	}
-	if (is_too_quick(thread, call, flags)) {
-		count_filtered(call->function);
+	if (is_too_quick(thread, call)) {
+		count_quick_call(call, flags);
 		return;
 	}
 	if (counter_count) {

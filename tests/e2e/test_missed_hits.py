@@ -23,13 +23,14 @@ def obey(target, *lines):
 
 
 @pytest.mark.parametrize("columns", [[], ["-a", "next=arg1"]], ids=["plain", "sampled"])
-def test_slower_than_keeps_a_call_that_ends_at_a_tail_jump(target, uprof, columns):
+def test_slower_than_owns_up_to_a_call_that_ends_at_a_tail_jump(target, uprof, columns):
     options = ["-f", "set_state", *columns, "--slower-than", "1h", *SITES]
     tracer = uprof.attach(target, *options)
     obey(target, "set 1", "set 2 1000", "set 3")
     capture = tracer.stop()
-    assert capture.calls("set_state") == 1
-    assert capture.timing["set_state"]["callsFiltered"] == 2
+    assert capture.timing["set_state"]["callsFiltered"] == 3
+    assert capture.errors == {"filteredAtTailJump": 1}
+    assert "it may have been slow" in " ".join(tracer.process.stdout.split())
 
 
 @pytest.mark.parametrize("sleep_us", [1000, RAISE], ids=["jumps", "raises"])
@@ -40,6 +41,16 @@ def test_a_stay_is_uncertain_if_a_hit_did_not_return(target, uprof, sleep_us):
     capture = tracer.stop()
     stays = [(stay["state"], stay["uncertain"]) for stay in stays_of(uprof, capture)]
     assert stays == [("1", "1"), ("3", "0"), ("4", "0")]
+    assert capture.errors == {"markWithoutReturn": 1}
+
+
+def test_a_hit_that_its_filter_rejects_is_not_missed(target, uprof):
+    state = ["--state", "set_state", "--key", "arg0", "--value", "*(arg0)@exit"]
+    tracer = uprof.attach(target, *state, "--where", "arg1 < 5", *SITES)
+    obey(target, "set 1", "set 9 1000", "set 2", "set 3 1000", "set 4")
+    capture = tracer.stop()
+    stays = [(stay["state"], stay["uncertain"]) for stay in stays_of(uprof, capture)]
+    assert stays == [("1", "0"), ("2", "1"), ("4", "0")]
     assert capture.errors == {"markWithoutReturn": 1}
 
 
@@ -61,9 +72,11 @@ def test_two_spans_with_unread_keys_do_not_pass_for_one(target, uprof):
 
 def test_lost_cycles_leave_a_gap_in_the_turns(spawn, uprof):
     target = start(spawn, "work_queue.c")
-    tracer = uprof.attach(target, "--cycle", "nest", "--returns", "uretprobe")
-    obey(target, "nest 70", "nest 1")
+    options = ["--cycle", "nest", "-f", "work", "--returns", "uretprobe"]
+    tracer = uprof.attach(target, *options)
+    obey(target, "nest 70", "work 1", "nest 1", "work 1")
     capture = tracer.stop()
+    assert [row.iteration for row in capture.rows("work")] == [-1, 70]
     assert capture.errors == {"nestedTooDeep": 6}
     assert sorted(row.iteration for row in capture.rows("nest")) == [*range(64), 70]
     turns = uprof.json("report", capture.path, "--iterations")["iterations"]

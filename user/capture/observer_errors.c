@@ -21,6 +21,7 @@ static const struct observer_error errors[] = {
 	{ "fileOverwritten", .text = "a file was about to be overwritten" },
 	{ "processOnOldFile", .text = "a process was not traced" },
 	{ "whereUnread", .text = "a filter could not be judged" },
+	{ "filteredAtTailJump", .text = "a call of unknown length was filtered out" },
 	{ "spanMarkLost", .text = "a mark was lost" },
 	{ "markWithoutReturn", .text = "a mark's call did not return" },
 	{ "spanEvicted", .text = "an open span was evicted" },

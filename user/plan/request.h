@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/vec.h"
 #include "bpf/bytecode.h"
@@ -56,6 +57,8 @@ struct column {
  */
 struct mark {
 	size_t request;
+	bool is_at_return;
+	uint8_t guard; /* 1 + the slot in which its condition waits from the entry, or 0 */
 	size_t key_parts;
 	enum column_type key_types[MAX_KEY_PARTS];
 	VEC(struct column) columns;

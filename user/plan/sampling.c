@@ -131,14 +131,16 @@ static bool marks_at_return(const struct query *query)
 }
 
 /* Tests the condition at the time that it asks for, and acts on it when the mark is made. */
-static int add_mark_condition(struct layout *layout, const struct query *query, bool at_return)
+static int add_mark_condition(struct layout *layout, const struct query *query, struct mark *mark)
 {
+	bool at_return = mark->is_at_return;
 	struct operation skip = { .code = OP_SKIP_UNLESS }, store = { .code = OP_STORE };
 	int status;
 
 	if (query->where.at_return == at_return)
 		return add_statement(layout, &query->where, skip, NULL);
 	store.slot = compiler_take_slots(&layout->compiler, 1);
+	mark->guard = store.slot + 1;
 	status = add_statement(layout, &query->where, store, NULL);
 	add_operation(layout, at_return, (struct operation){ OP_SLOT, .slot = store.slot });
 	add_operation(layout, at_return, skip);
@@ -175,20 +177,20 @@ static int add_mark(struct layout *layout, const struct query *query)
 				    .value = (int64_t)query->index };
 	bool at_return = marks_at_return(query);
 	operation_list *list = list_at(layout, at_return);
+	struct mark *mark;
 	size_t guarded;
 	int status = 0;
 
-	if (vec_push(&sampling->marks,
-		     (struct mark){ .request = query->index, .key_parts = query->key_parts }))
+	if (vec_push(&sampling->marks, (struct mark){ .request = query->index,
+						      .is_at_return = at_return,
+						      .key_parts = query->key_parts }))
 		return fail_no_memory(layout->compiler.err);
+	mark = &sampling->marks.items[sampling->marks.count - 1];
 	report.slot = compiler_take_slots(&layout->compiler, report.number);
 	if (query->request->where)
-		status = add_mark_condition(layout, query, at_return);
+		status = add_mark_condition(layout, query, mark);
 	guarded = list->count;
-	status = status
-			 ?: add_mark_values(layout, query,
-					    &sampling->marks.items[sampling->marks.count - 1],
-					    report.slot);
+	status = status ?: add_mark_values(layout, query, mark, report.slot);
 	add_operation(layout, at_return, report);
 	status = status ?: check_limits(layout);
 	if (!status && query->request->where)

@@ -41,6 +41,8 @@ static const struct loss_description loss_descriptions[LOSS_CAUSES] = {
 				 "processes came and went faster than uprof could follow; try --binary" },
 	[LOSS_FILTER_UNREAD] = { "whereUnread",
 				 "the memory that --where names could not be read, so the call was filtered out" },
+	[LOSS_FILTERED_AT_TAIL_JUMP] = { "filteredAtTailJump",
+					 "--slower-than judged the call by its time up to a tail jump, so it may have been slow; probe the function that it jumps to as well" },
 	[LOSS_MARK] = { "spanMarkLost",
 			"a hit of a span or a state found the buffer full; raise --buffer" },
 	[LOSS_MARK_WITHOUT_RETURN] = { "markWithoutReturn",

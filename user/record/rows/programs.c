@@ -80,20 +80,20 @@ static int store_operations(struct session *session, const struct sampling *samp
 	return 0;
 }
 
-/* A call that raised began nothing, but it may well have ended a span or changed a state. */
-static uint16_t ends_that_miss_a_mark(const struct session *session,
-				      const struct sampling *sampling)
+static void note_return_marks(const struct session *session, const struct sampling *sampling,
+			      struct function_program *program)
 {
-	uint16_t flags = 0;
-
-	vec_for_each(op, &sampling->at_return) {
-		if (op->code != OP_MARK)
+	vec_for_each(mark, &sampling->marks) {
+		if (!mark->is_at_return)
 			continue;
-		flags |= CALL_ENDED_AT_TAIL_JUMP;
-		if (session->options->requests[op->value].kind != REQUEST_SPAN_BEGIN)
-			flags |= CALL_RAISED;
+		/* Of several marks, any may have been due. */
+		program->mark_guard = program->misses_mark_if ? 0 : mark->guard;
+		program->misses_mark_if |= CALL_ENDED_AT_TAIL_JUMP;
+		/* A call that raised began nothing, but may have ended a span or changed a state.
+		 */
+		if (session->options->requests[mark->request].kind != REQUEST_SPAN_BEGIN)
+			program->misses_mark_if |= CALL_RAISED;
 	}
-	return flags;
 }
 
 int programs_install(struct session *session, size_t function, struct error *err)
@@ -103,7 +103,6 @@ int programs_install(struct session *session, size_t function, struct error *err
 		.entry_count = sampling->at_entry.count,
 		.return_count = sampling->at_return.count,
 		.column_count = sampling->columns.count,
-		.misses_mark_if = ends_that_miss_a_mark(session, sampling),
 		.is_step = sampling->is_step,
 		.is_cycle = sampling->is_cycle,
 	};
@@ -123,6 +122,7 @@ int programs_install(struct session *session, size_t function, struct error *err
 			err, -E2BIG,
 			"the expressions come to more than %d operations; apply them to fewer functions",
 			MAX_STORED_OPERATIONS);
+	note_return_marks(session, sampling, &program);
 	program.first = session->operations_stored - program.entry_count - program.return_count;
 	return tables_set_program(session->tracer, function, &program) ? fail_no_memory(err) : 0;
 }
