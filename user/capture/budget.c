@@ -144,8 +144,7 @@ double function_scale_margin(const struct captured_function *function)
 	if (!rows)
 		return NAN;
 
-	/* Under a filter, chance also sets the share of rows, in the armed time and in the pauses.
-	 */
+	/* Under a filter, chance also sets the share of rows, both armed and paused. */
 	double share = rows / calls;
 	double variance =
 		function->arming.calls_missed * share * (1 - share) * function_scale(function);

@@ -36,8 +36,7 @@ double function_probe_ns(const struct captured_function *function);
 /* Multiplies a count or total into an estimate for the whole window. 1 if it was never paused. */
 double function_scale(const struct captured_function *function);
 
-/* How far chance may have moved that, as it applies to the rows: about two standard errors. NAN if
- * unknown. */
+/* How far chance may have moved that for the rows: about two standard errors. NAN if unknown. */
 double function_scale_margin(const struct captured_function *function);
 
 /* Whether a pause may overlap the interval. Not for merged captures. */

@@ -89,8 +89,7 @@ static void note_return_marks(const struct session *session, const struct sampli
 		/* Of several marks, any may have been due. */
 		program->mark_guard = program->misses_mark_if ? 0 : mark->guard;
 		program->misses_mark_if |= CALL_ENDED_AT_TAIL_JUMP;
-		/* A call that raised began nothing, but may have ended a span or changed a state.
-		 */
+		/* A call that raised began nothing, but may have ended a span or a stay. */
 		if (session->options->requests[mark->request].kind != REQUEST_SPAN_BEGIN)
 			program->misses_mark_if |= CALL_RAISED;
 	}
