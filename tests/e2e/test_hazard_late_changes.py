@@ -170,7 +170,7 @@ def test_a_later_signal_handler_overrules_a_proof_in_each_process(
     assert capture.timing["identity"]["returns"] == "uretprobe"
 
 
-def test_only_a_span_across_a_blind_interval_is_uncertain(spawn, uprof):
+def open_span_across_blind_interval(spawn, uprof):
     host = hazard("host.c", flags=["-rdynamic"])
     target = launch(spawn, host, hazard("plugin_interrupts.c", shared=True))
     span = ["--span", "job", "--begin", "identity", "--end", "awaits"]
@@ -178,6 +178,11 @@ def test_only_a_span_across_a_blind_interval_is_uncertain(spawn, uprof):
     ask(target, "f 1")
     ask(target, "load")
     catch_up(tracer.process.pid)
+    return target, tracer
+
+
+def test_only_a_span_across_a_blind_interval_is_uncertain(spawn, uprof):
+    target, tracer = open_span_across_blind_interval(spawn, uprof)
     for line in ("interrupt 1", "f 1", "interrupt 1"):
         ask(target, line)
     rows = finish(tracer, target).rows("job")
@@ -185,13 +190,7 @@ def test_only_a_span_across_a_blind_interval_is_uncertain(spawn, uprof):
 
 
 def test_a_span_stays_uncertain_if_its_process_exits_at_once(spawn, uprof):
-    host = hazard("host.c", flags=["-rdynamic"])
-    target = launch(spawn, host, hazard("plugin_interrupts.c", shared=True))
-    span = ["--span", "job", "--begin", "identity", "--end", "awaits"]
-    tracer = uprof.attach(target, *span)
-    ask(target, "f 1")
-    ask(target, "load")
-    catch_up(tracer.process.pid)
+    target, tracer = open_span_across_blind_interval(spawn, uprof)
     target.send("interrupt 1")
     assert target.wait().returncode == 0
     [row] = tracer.finish().rows("job")

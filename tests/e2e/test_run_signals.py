@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.core import NOBODY, command
-from support.hazards import children, status
+from support.hazards import children, status, stop, stopped
 from harness import build, wait_until
 
 bpf = pytest.mark.bpf
@@ -31,11 +31,6 @@ def await_taken(pid):
     wait_until(lambda: not int(status(pid)["ShdPnd"][0], 16), "a signal to be taken")
 
 
-def stop(pid):
-    os.kill(pid, signal.SIGSTOP)
-    wait_until(lambda: status(pid)["State"][0] == "T", "a stop")
-
-
 def has_ended(pid):
     try:
         return status(pid)["State"][0] == "Z"
@@ -45,10 +40,9 @@ def has_ended(pid):
 
 def signal_group(process, number):
     """uprof waits for the command to take it, or the kernel might merge two."""
-    stop(process.pid)
-    os.killpg(process.pid, number)
-    process.expect("got")
-    process.signal(signal.SIGCONT)
+    with stopped(process.pid):
+        os.killpg(process.pid, number)
+        process.expect("got")
 
 
 def signals_seen(process, last=signal.SIGHUP):
@@ -172,10 +166,9 @@ def signals_seen_under_stat(process):
 def test_stat_adds_no_signal_to_one_for_the_group(uprof, number):
     process, pid = start_stat(uprof)
     [supervisor] = children(process.pid)
-    stop(supervisor)
-    os.killpg(process.pid, number)
-    process.expect_stderr("got")
-    os.kill(supervisor, signal.SIGCONT)
+    with stopped(supervisor):
+        os.killpg(process.pid, number)
+        process.expect_stderr("got")
     assert signals_seen_under_stat(process) == [number.name[3:]]
     assert has_ended(pid)
 

@@ -190,11 +190,15 @@ def wait_for_revoked_probes_to_go(pid):
     wait_until(lambda: status(pid)["Threads"] == ["1"], "uprof to close its links")
 
 
+def stop(pid):
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: status(pid)["State"][0] == "T", f"process {pid} to stop")
+
+
 @contextlib.contextmanager
 def stopped(pid):
     """Keeps uprof from reacting, which makes a race come out the worst way."""
-    os.kill(pid, signal.SIGSTOP)
-    wait_until(lambda: status(pid)["State"][0] == "T", "uprof to stop")
+    stop(pid)
     yield
     os.kill(pid, signal.SIGCONT)
 
