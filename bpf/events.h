@@ -228,7 +228,8 @@ struct pending_return {
 
 struct frame_link {
 	__u64 slot; /* a goroutine's stack moves, so there it is an offset from the stack's top */
-	__u64 registers; /* 0, unless stacks are copied and the slot alone tells too little */
+	/* 0, unless the slot alone tells too little: stacks are copied, or it is set aside. */
+	__u64 registers;
 };
 
 /*
@@ -254,20 +255,23 @@ enum frame_state {
 	FRAME_CONTINUED, /* it ends when that callee does */
 };
 
+#define KEEPER_IS_ENDING 0
+
 struct site_frame {
 	struct open_call call;
 	struct frame_link parent;
 	__u64 return_address;
 	__u32 registers; /* a hash of the callee-saved ones, which are the same at every exit */
 	__u32 tid;
+	__u32 keeper; /* the thread that was last in its slot, or KEEPER_IS_ENDING */
 	__u16 levels_below;
+	__u8 state;
 	__u8 jumped_to_itself : 1;
 	__u8 exit_trap : 2;
-	__u8 is_ignored; /* entered in a pause, and kept so that no other call takes its exit */
-	__u8 state;
-	__u8 uncertain;
-	__u8 displaced_another;
-	__u8 shares_code;
+	__u8 is_ignored : 1; /* entered in a pause, and kept so that no other call takes its exit */
+	__u8 uncertain : 1;
+	__u8 displaced_another : 1;
+	__u8 shares_code : 1;
 };
 
 /* What the task iterator writes for each thread. */

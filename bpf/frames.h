@@ -169,13 +169,57 @@ static __always_inline struct place *locate_on_thread(struct thread *thread, __u
 	return place;
 }
 
-/* Also finds a frame made before the stacks were known to be copied, and corrects the key. */
-static __always_inline struct site_frame *frame_at(struct place *place)
+/*
+ * Before Linux 6.16, a thread's exit is announced after it can be joined, so a new thread may have
+ * its stack while its frames are being closed. Each frame goes to the first to claim it.
+ */
+static __always_inline bool claim_frame(struct site_frame *frame, __u32 from, __u32 to)
+{
+	return from != KEEPER_IS_ENDING &&
+	       __sync_val_compare_and_swap(&frame->keeper, from, to) == from;
+}
+
+/* A key that an ending thread is about to delete cannot be used, so it gets this thread's id. */
+__noinline int claim_slot_or_step_aside(struct thread *thread, struct place *place)
+{
+	struct site_frame *frame;
+	struct frame_key aside;
+
+	if (!thread || !place)
+		return 0;
+	aside = place->key;
+	aside.at.registers = thread->tid;
+	if (!thread->has_set_frames_aside || !find_frame(&aside)) {
+		frame = find_frame(&place->key);
+		if (!frame || claim_frame(frame, READ_ONCE(frame->keeper), thread->tid))
+			return 0;
+	}
+	thread->has_set_frames_aside = true;
+	place->key.at = aside.at;
+	return 0;
+}
+
+/* The frame in the slot of the hit, if any. Corrects the key, for a new frame too. */
+static __always_inline struct site_frame *claim_slot(struct thread *thread, struct place *place)
 {
 	struct site_frame *frame = find_frame(&place->key);
-	__u64 registers = place->key.at.registers;
 
-	if (frame || !registers)
+	if (frame ? frame->keeper == thread->tid : !thread->has_set_frames_aside)
+		return frame;
+	claim_slot_or_step_aside(thread, place);
+	return find_frame(&place->key);
+}
+
+/* Also finds a frame made before the stacks were known to be copied, and corrects the key. */
+static __always_inline struct site_frame *frame_at(struct thread *thread, struct place *place)
+{
+	__u64 registers = place->key.at.registers;
+	struct site_frame *frame;
+
+	if (place->stack_mode != STACK_MODE_COPIED)
+		return claim_slot(thread, place);
+	frame = find_frame(&place->key);
+	if (frame)
 		return frame;
 	place->key.at.registers = 0;
 	frame = find_frame(&place->key);
@@ -308,17 +352,6 @@ static __always_inline enum frame_fate judge_frame(const struct site_frame *fram
 	return FATE_ENCLOSING;
 }
 
-/*
- * Before Linux 6.16, a thread's exit is announced after it can be joined. By then a new thread may
- * have its stack, and a call in the same slot.
- */
-static __always_inline bool is_successors(const struct site_frame *frame,
-					  const struct thread *thread, const struct place *place)
-{
-	return place->key.at.slot == SLOT_OUTERMOST && place->stack_mode == STACK_MODE_PLAIN &&
-	       frame->tid != thread->tid;
-}
-
 __noinline int unwind_one_frame(struct thread *thread, struct place *place)
 {
 	struct site_frame *frame;
@@ -332,12 +365,12 @@ __noinline int unwind_one_frame(struct thread *thread, struct place *place)
 		place->innermost.slot = 0;
 		return false;
 	}
-	fate = is_successors(frame, thread, place) ? FATE_APART
-						   : judge_frame(frame, key.at.slot, place);
+	fate = judge_frame(frame, key.at.slot, place);
 	if (fate == FATE_ENCLOSING)
 		return false;
 	place->innermost = frame->parent;
-	if (fate == FATE_LEFT)
+	if (fate == FATE_LEFT && (place->key.at.slot != SLOT_OUTERMOST ||
+				  claim_frame(frame, thread->tid, KEEPER_IS_ENDING)))
 		abandon_slot(thread, &key, frame, 0);
 	return true;
 }

@@ -139,16 +139,20 @@ __noinline int share_slot(struct thread *thread, struct place *place, struct sit
 	below = place->key;
 	below.level = older->levels_below + 1;
 	newer->levels_below = below.level;
-	return bpf_map_update_elem(&site_frames, &below, older, BPF_ANY) ? ROOM_NONE : ROOM_MADE;
+	/* An ending thread may not have closed its own frame there yet. */
+	if (bpf_map_update_elem(&site_frames, &below, older, BPF_NOEXIST))
+		return ROOM_NONE;
+	return ROOM_MADE;
 }
 
 /* Whether this hit of an entry site is only the next turn of a loop. */
 __noinline int resumes_loop(struct thread *thread, struct place *place)
 {
-	struct site_frame *frame = place ? frame_at(place) : NULL;
+	struct site_frame *frame;
 
 	if (!thread || !place)
 		return false;
+	frame = frame_at(thread, place);
 	if (frame && frame->state == FRAME_LOOPING) {
 		frame->state = FRAME_RUNNING;
 		return true;
@@ -173,6 +177,7 @@ __noinline int open_frame(struct thread *thread, struct place *place, __u64 cook
 	frame.parent = place->innermost;
 	frame.registers = place->registers;
 	frame.tid = thread->tid;
+	frame.keeper = thread->tid;
 	frame.shares_code = cookie.shares_code;
 	frame.is_ignored = metering && place->is_paused;
 	bpf_probe_read_user(&frame.return_address, sizeof(frame.return_address),
@@ -226,7 +231,7 @@ __noinline int take_exit(struct thread *thread, struct place *place, __u32 kind,
 
 	if (!thread || !place)
 		return 0;
-	frame = frame_at(place);
+	frame = frame_at(thread, place);
 	if (!frame) {
 		const struct pending_return *pending = innermost_pending(thread);
 

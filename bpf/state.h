@@ -72,6 +72,7 @@ struct thread {
 	__u32 link_tag;
 	struct frame_link innermost; /* of its calls under exit sites; slot 0 if none */
 	__u64 looping_slot;	     /* FRAME_LOOPING for a call that began before the probes did */
+	bool has_set_frames_aside;
 
 	__u64 iteration; /* as in struct open_call */
 

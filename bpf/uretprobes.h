@@ -42,7 +42,7 @@ __noinline int enter_among_frames(struct thread *thread, __u64 slot)
 	if (!thread)
 		return 0;
 	depth = unwind_frames_to(thread, slot);
-	frame = find_frame(&thread->site.key);
+	frame = claim_slot(thread, &thread->site);
 	if (!frame)
 		return depth;
 	if (frame->state == FRAME_JUMPED ||
@@ -63,7 +63,7 @@ __noinline int unwind_frames_inside(struct thread *thread, __u64 slot)
 		return 0;
 	unwind_frames_to(thread, slot);
 	/* A caller that jumped here shares the slot, and is not over yet. */
-	if (find_frame(&thread->site.key))
+	if (claim_slot(thread, &thread->site))
 		thread->innermost = thread->site.key.at;
 	return 0;
 }

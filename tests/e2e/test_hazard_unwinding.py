@@ -137,6 +137,15 @@ def test_a_leaving_thread_runs_its_destructors(spawn, uprof, how, links):
     assert outcomes(capture, "f") == odd_ones(10)
 
 
+def test_a_new_thread_takes_the_stack_of_one_that_left_inside_calls(spawn, uprof):
+    """Before Linux 6.16, it runs while the old thread's calls are being closed."""
+    target = launch(spawn, exceptions())
+    capture = trace(uprof, target, "exit 400", *functions("f", "callee"))
+    assert outcomes(capture, "f") == outcomes(capture, "callee") == odd_ones(400)
+    assert {row.depth for row in capture.rows("f")} == {0}
+    assert {row.depth for row in capture.rows("callee")} == {1}
+
+
 @pytest.mark.parametrize("cancels", [0, 1])
 def test_a_thread_that_leaves_in_a_callback_unlocks_its_stream(spawn, uprof, cancels):
     target = launch(spawn, hazard("custom_stream.c"))

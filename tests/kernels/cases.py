@@ -101,6 +101,7 @@ SHORT = {
     "hazard_unwinding": [
         "an_exception_passes_through[gcc--O2]",
         "a_leaving_thread_runs_its_destructors[cancel-best]",
+        "a_new_thread_takes_the_stack_of_one_that_left_inside_calls",
         "a_rust_panic_passes_through[auto]",
         "longjmp_raises_and_later_rows_are_exact[0-uretprobe]",
         "the_exit_of_a_thread_or_the_process_raises[uretprobe-best]",
