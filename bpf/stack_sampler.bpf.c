@@ -20,6 +20,8 @@
 #define USER_MODE 3
 /* No thread's stack is this large, so a mark that is further above is on another. */
 #define MAX_STACK_BYTES (64 << 20)
+/* Chains mostly end in a small number, and reading there would cost a fault in the kernel. */
+#define LOWEST_STACK_ADDRESS (64 << 10)
 
 /* The kernel puts a signal's frame just under the saved vector registers, which it aligns. */
 #define VECTOR_STATE_ALIGNMENT 64
@@ -125,7 +127,8 @@ __noinline int copy_chain(__u64 time_ns, __u64 frame_pointer, __u64 stack_pointe
 	void *ring = this_ring();
 	__u32 count;
 
-	if (!ring || !far || !read_word(frame_pointer + sizeof(__u64)))
+	if (!ring || !far || frame_pointer < LOWEST_STACK_ADDRESS ||
+	    !read_word(frame_pointer + sizeof(__u64)))
 		return COPY_DONE;
 	chain = bpf_ringbuf_reserve(ring, sizeof(*chain), 0);
 	if (!chain)
@@ -133,7 +136,8 @@ __noinline int copy_chain(__u64 time_ns, __u64 frame_pointer, __u64 stack_pointe
 	for (count = 0; count < MAX_CHAIN_LINKS; count++) {
 		struct chain_link *link = &chain->links[count];
 
-		if (bpf_probe_read_user(link, sizeof(*link), (void *)frame_pointer))
+		if (frame_pointer < LOWEST_STACK_ADDRESS ||
+		    bpf_probe_read_user(link, sizeof(*link), (void *)frame_pointer))
 			break;
 		note_if_far(frame_pointer, stack_pointer, far);
 		frame_pointer = link->next;
