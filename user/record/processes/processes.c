@@ -195,8 +195,8 @@ int process_relink(struct session *session, struct traced_process *process, int6
 
 void processes_end_program(struct session *session, pid_t pid, int64_t time_ns)
 {
-	/* Its last marks are judged by its blind intervals, which an exit takes with it. */
-	if (session->is_armed && session->span_count)
+	/* Its last marks need its blind intervals and its objects, which end with it. */
+	if (session->is_armed && (session->span_count || session->states))
 		consumer_drain(session, time_ns);
 	states_end_process(session, pid, time_ns);
 	open_calls_end_process(session, pid, time_ns);

@@ -47,5 +47,12 @@ struct open_span *open_spans_add(struct open_spans *open, const struct span_key 
 				 const struct sample_value *values, size_t value_count);
 void open_spans_remove(struct open_spans *open, struct open_span *span);
 
+/* Whether a mark was lost since it began, or came with a key that could not be read. */
+static inline bool open_span_may_lack_marks(const struct open_span *span, uint64_t marks_missed,
+					    int64_t key_unread_ns)
+{
+	return marks_missed != span->marks_missed || key_unread_ns >= span->start_ns;
+}
+
 /* The oldest span if the table is over a limit, else NULL. */
 struct open_span *open_spans_to_evict(const struct open_spans *open);

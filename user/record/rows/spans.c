@@ -211,7 +211,7 @@ static void end_span(struct session *session, const struct open_span *open,
 	row.end_ns = end_ns;
 	row.flags |= values_unread_flags(&all);
 	/* With its own end and the next begin both lost, this would be two spans taken for one. */
-	if (mark->marks_missed != open->marks_missed || span->end_unread_ns >= open->start_ns ||
+	if (open_span_may_lack_marks(open, mark->marks_missed, span->end_unread_ns) ||
 	    session_was_blind(session, (pid_t)open->key.pid, open->start_ns, end_ns))
 		row.flags |= ROW_PAIRING_UNCERTAIN;
 	recording_add_sampled_row(session->recording, open->key.span, &row, all.items);

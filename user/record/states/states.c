@@ -8,7 +8,6 @@
 #include "capture/state_store.h"
 #include "kernel/tracepoints.h"
 #include "record/governor/budget_pauses.h"
-#include "record/rows/consumer.h"
 #include "record/rows/open_spans.h"
 #include "record/states/state_text.h"
 #include "record/states/tracepoint_sources.h"
@@ -121,7 +120,7 @@ static bool may_have_missed_hit(const struct session *session, const struct open
 {
 	const struct source *source = &session->states->sources[open->key.span];
 
-	if (open->marks_missed != marks_missed || source->key_unread_ns >= open->start_ns)
+	if (open_span_may_lack_marks(open, marks_missed, source->key_unread_ns))
 		return true;
 	return source->tracepoint
 		       ? session->states->passed_over_ns > open->start_ns
@@ -248,7 +247,6 @@ void states_end_process(struct session *session, pid_t pid, int64_t end_ns)
 	if (!session->states || !session->is_armed ||
 	    session->states->count == session->options->tracepoint_count)
 		return;
-	consumer_drain(session, end_ns);
 	for (open = TAILQ_FIRST(&session->states->open.by_age); open; open = next) {
 		next = TAILQ_NEXT(open, by_age);
 		if ((pid_t)open->key.pid == pid && open->start_ns <= end_ns)

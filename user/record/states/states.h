@@ -9,5 +9,5 @@ extern const struct recorder states_recorder;
 /* Notes the marks that a new function makes. Returns 0 or -ENOMEM. */
 int states_take_in_function(struct session *session, size_t function);
 
-/* The process has exited or exec'd, and its objects with it. */
+/* The process has exited or exec'd, and its objects with it. Drain its marks first. */
 void states_end_process(struct session *session, pid_t pid, int64_t end_ns);
