@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from harness import UPROF, Uprof
+from harness import UPROF, Uprof, build
 from support.hazards import (
     ask,
     assert_rows,
@@ -35,10 +35,10 @@ class Namespace:
     def launch(self, pid, program=None):
         return launch(self._spawn, *self._enter, pid, program or hazard("family.c"))
 
-    def attach(self, *options, env):
-        """A tracer of `work`, and its own pid as we see it."""
+    def attach(self, *options, function="work", env):
+        """A tracer of `function`, and its own pid as we see it."""
         uprof = Uprof(self._spawn, self._folder, [*self._enter, TRACER_PID, UPROF])
-        tracer = uprof.start("attach", "-f", "work", *options, env=env)
+        tracer = uprof.start("attach", "-f", function, *options, env=env)
         tracer.wait_until_armed()
         return tracer, only_child(tracer.process.pid)
 
@@ -118,3 +118,23 @@ def test_a_followed_childs_pid_is_recycled(
     capture = tracer.finish()
     assert list(capture.manifest["sources"]) == [str(hazard("family.c"))]
     assert_rows(capture, "work", made, perhaps=early)
+
+
+def test_a_span_does_not_pass_to_the_next_process_with_its_pid(
+    namespace, tmp_path, links
+):
+    program = shutil.copy(build("work_queue.c"), tmp_path)
+    span = ["--span", "job", "--begin", "submit", "--key", "arg0"]
+    span += ["--end", "complete", "--key", "arg1"]
+    tracer, tracer_pid = namespace.attach(
+        "--binary", program, *span, function="submit", env=links
+    )
+    for line in "submit 3 50", "submit 3 50", "complete 51":
+        target = namespace.launch(TARGET_PID, program)
+        ask(target, line)
+        assert target.wait().returncode == 0
+        catch_up(tracer_pid)
+    os.kill(tracer_pid, signal.SIGINT)
+    capture = tracer.finish()
+    assert (capture.calls("job"), capture.timing["job"]["callsOpen"]) == (0, 6)
+    assert capture.errors == {"spanEndWithoutBegin": 1}

@@ -7,6 +7,7 @@
 #include "record/probes/functions.h"
 #include "record/rows/consumer.h"
 #include "record/rows/open_calls.h"
+#include "record/rows/spans.h"
 #include "record/states/states.h"
 
 struct traced_process *processes_add(struct session *session, pid_t pid)
@@ -207,6 +208,7 @@ void processes_note_exit(struct session *session, pid_t pid, int64_t time_ns)
 	struct traced_process *process = session_find_process(session, pid);
 
 	processes_end_program(session, pid, time_ns);
+	spans_end_process(session, pid, time_ns);
 	if (process)
 		processes_remove(session, process, time_ns);
 	/*

@@ -34,7 +34,7 @@ struct open_span *open_spans_find(const struct open_spans *open, const struct sp
 {
 	struct open_span *span = LIST_FIRST(bucket_of(open, key));
 
-	while (span && memcmp(&span->key, key, sizeof(*key)))
+	while (span && (span->has_outlived_process || memcmp(&span->key, key, sizeof(*key))))
 		span = LIST_NEXT(span, same_hash);
 	return span;
 }
@@ -69,11 +69,32 @@ struct open_span *open_spans_add(struct open_spans *open, const struct span_key 
 
 void open_spans_remove(struct open_spans *open, struct open_span *span)
 {
+	if (span == open->last_to_outlive_process)
+		open->last_to_outlive_process = NULL;
 	LIST_REMOVE(span, same_hash);
 	TAILQ_REMOVE(&open->by_age, span, by_age);
 	open->count--;
 	open->bytes -= span->bytes;
 	free(span);
+}
+
+void open_spans_end_process(struct open_spans *open, uint32_t pid, int64_t end_ns)
+{
+	struct open_span **last = &open->last_to_outlive_process;
+	struct open_span *span = *last ? TAILQ_NEXT(*last, by_age) : TAILQ_FIRST(&open->by_age);
+
+	for (struct open_span *next; span; span = next) {
+		next = TAILQ_NEXT(span, by_age);
+		if (span->key.pid != pid || span->start_ns > end_ns)
+			continue;
+		span->has_outlived_process = true;
+		TAILQ_REMOVE(&open->by_age, span, by_age);
+		if (*last)
+			TAILQ_INSERT_AFTER(&open->by_age, *last, span, by_age);
+		else
+			TAILQ_INSERT_HEAD(&open->by_age, span, by_age);
+		*last = span;
+	}
 }
 
 struct open_span *open_spans_to_evict(const struct open_spans *open)

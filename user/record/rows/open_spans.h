@@ -26,6 +26,7 @@ struct open_span {
 	int64_t iteration;
 	uint32_t tid;
 	uint32_t unread;
+	bool has_outlived_process; /* so it is never found, though its pid may be used again */
 	size_t value_count;
 	struct sample_value values[]; /* and then their texts */
 };
@@ -33,6 +34,8 @@ struct open_span {
 struct open_spans {
 	LIST_HEAD(span_bucket, open_span) * buckets;
 	TAILQ_HEAD(, open_span) by_age;
+	/* Those count as the oldest, so that a process's exit need not look at them again. */
+	struct open_span *last_to_outlive_process;
 	size_t count;
 	size_t bytes;
 };
@@ -46,6 +49,7 @@ struct open_span *open_spans_find(const struct open_spans *open, const struct sp
 struct open_span *open_spans_add(struct open_spans *open, const struct span_key *key,
 				 const struct sample_value *values, size_t value_count);
 void open_spans_remove(struct open_spans *open, struct open_span *span);
+void open_spans_end_process(struct open_spans *open, uint32_t pid, int64_t end_ns);
 
 /* Whether a mark was lost since it began, or came with a key that could not be read. */
 static inline bool open_span_may_lack_marks(const struct open_span *span, uint64_t marks_missed,

@@ -269,6 +269,12 @@ void spans_add_mark(struct session *session, const struct call_record *mark, int
 	}
 }
 
+void spans_end_process(struct session *session, pid_t pid, int64_t end_ns)
+{
+	if (session->spans)
+		open_spans_end_process(&session->spans->open, pid, end_ns);
+}
+
 static int describe_span(struct session *session, size_t index)
 {
 	const struct span *span = &session->spans->all.items[index];

@@ -19,6 +19,9 @@ int spans_take_in_function(struct session *session, size_t function, struct erro
 void spans_add_mark(struct session *session, const struct call_record *mark, int64_t iteration,
 		    const struct values *values);
 
+/* The process has exited, so its spans stay open. Drain its marks first. */
+void spans_end_process(struct session *session, pid_t pid, int64_t end_ns);
+
 /* Lists the spans still open, and accounts for the rest. Returns 0 or -ENOMEM. */
 int spans_close_books(struct session *session);
 
