@@ -139,8 +139,9 @@ __noinline int share_slot(struct thread *thread, struct place *place, struct sit
 	below = place->key;
 	below.level = older->levels_below + 1;
 	newer->levels_below = below.level;
-	/* An ending thread may not have closed its own frame there yet. */
-	if (bpf_map_update_elem(&site_frames, &below, older, BPF_NOEXIST))
+	/* On a thread's own stack, an ending thread may not have closed its frame there yet. */
+	if (bpf_map_update_elem(&site_frames, &below, older,
+				place->stack_mode == STACK_MODE_PLAIN ? BPF_NOEXIST : BPF_ANY))
 		return ROOM_NONE;
 	return ROOM_MADE;
 }

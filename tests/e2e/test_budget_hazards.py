@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from harness import build
+from support.core import functions
 
 pytestmark = [pytest.mark.bpf, pytest.mark.usefixtures("quick_removal")]
 
@@ -50,8 +51,11 @@ def test_only_calls_that_raise_are_marked(uprof, spawn, tmp_path, source, name, 
     assert capture.errors.get("cutByBudget", 0) == capture.timing[name]["callsLost"]
 
 
-def test_suspended_calls_that_were_cut_are_forgotten_once(uprof, spawn, tmp_path):
-    options = ["--budget", 20, "--verbose"]
+@pytest.mark.parametrize("names", [["echo"], ["echo", "relay"]], ids=["alone", "tail"])
+def test_suspended_calls_that_were_cut_are_forgotten_once(
+    uprof, spawn, tmp_path, names
+):
+    options = [*functions(*names[1:]), "--budget", 20, "--verbose"]
     target, tracer = trace_echo(
         uprof, spawn, tmp_path, "coroutines.c", "echo", *options
     )
@@ -64,6 +68,7 @@ def test_suspended_calls_that_were_cut_are_forgotten_once(uprof, spawn, tmp_path
         pytest.fail("the suspended calls were never swept")
     assert target.ask("0") == "0"
     capture = tracer.stop()
-    assert_paired(capture, "echo", raises=False)
-    assert capture.errors["cutByBudget"] == capture.timing["echo"]["callsLost"]
-    assert capture.errors["cutByBudget"] >= SUSPENDED
+    if names == ["echo"]:
+        assert_paired(capture, "echo", raises=False)
+    lost = [capture.timing[name]["callsLost"] for name in names]
+    assert capture.errors["cutByBudget"] == sum(lost) >= SUSPENDED and all(lost)

@@ -44,6 +44,15 @@ def test_a_stay_is_uncertain_if_a_hit_did_not_return(target, uprof, sleep_us):
     assert capture.errors == {"markWithoutReturn": 1}
 
 
+def test_a_hit_that_raised_unnoticed_is_counted_at_the_end(target, uprof):
+    state = ["--state", "set_state", "--key", "arg0", "--value", "*(arg0)@exit"]
+    tracer = uprof.attach(target, *state, *SITES)
+    obey(target, "set 1", f"set 2 {RAISE}")
+    capture = tracer.stop()
+    assert [stay["uncertain"] for stay in stays_of(uprof, capture)] == ["1"]
+    assert capture.errors == {"markWithoutReturn": 1}
+
+
 def test_a_hit_that_its_filter_rejects_is_not_missed(target, uprof):
     state = ["--state", "set_state", "--key", "arg0", "--value", "*(arg0)@exit"]
     tracer = uprof.attach(target, *state, "--where", "arg1 < 5", *SITES)

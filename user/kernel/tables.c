@@ -191,13 +191,14 @@ int tables_list_frames(const struct tracer *tracer, frame_list *frames)
 	return visit_entries(tracer->bpf->maps.site_frames, collect_frame, frames);
 }
 
-bool tables_remove_frame(struct tracer *tracer, const struct frame_key *key)
+bool tables_remove_frame(struct tracer *tracer, const struct frame_key *key,
+			 struct site_frame *removed)
 {
 	const struct frame_key head = { .pid = key->pid, .goroutine = key->goroutine };
 
 	if (key->goroutine)
 		bpf_map_delete_elem(map_fd(tracer, site_frames), &head);
-	return !bpf_map_delete_elem(map_fd(tracer, site_frames), key);
+	return !bpf_map_lookup_and_delete_elem(map_fd(tracer, site_frames), key, removed);
 }
 
 /* The iterator gives up with EAGAIN after a million tasks without output, and can go on. */

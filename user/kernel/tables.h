@@ -51,7 +51,8 @@ int tables_read_counts(const struct tracer *tracer, struct call_counts *counts, 
 
 int tables_list_frames(const struct tracer *tracer, frame_list *frames);
 /* False if the kernel side closed it first. */
-bool tables_remove_frame(struct tracer *tracer, const struct frame_key *key);
+bool tables_remove_frame(struct tracer *tracer, const struct frame_key *key,
+			 struct site_frame *removed);
 
 /* Frees what a removed frame had sampled; `id` is its `samples_id`. */
 void tables_forget_samples(struct tracer *tracer, uint64_t id);

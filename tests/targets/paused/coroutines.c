@@ -25,12 +25,19 @@ __attribute__((noinline)) long echo(long number)
 	return number;
 }
 
+/* The suspended coroutines come this way. It ends in a tail jump. */
+__attribute__((noinline)) long relay(long number)
+{
+	__asm__ volatile("nop" : "+r"(number));
+	return echo(number);
+}
+
 static void call_forever(void)
 {
 	for (;;) {
 		long number = ++numbers;
 
-		wrong += echo(number) != number;
+		wrong += (current < BUSY ? echo(number) : relay(number)) != number;
 	}
 }
 

@@ -46,7 +46,7 @@ static const struct loss_description loss_descriptions[LOSS_CAUSES] = {
 	[LOSS_MARK] = { "spanMarkLost",
 			"a hit of a span or a state found the buffer full; raise --buffer" },
 	[LOSS_MARK_WITHOUT_RETURN] = { "markWithoutReturn",
-				       "a hit of a span or a state reads at the return, but the call raised or ended at a tail jump; read only at the entry, or probe the function that it jumps to as well" },
+				       "a hit of a span or a state reads at the return, but the call raised or ended at a tail jump, so two spans or stays may pass for one; read only at the entry, or probe the function that it jumps to as well" },
 	[LOSS_TRACEPOINT_HIT] = { "tracepointHitLost",
 				  "a hit found the buffer full, or interrupted another; raise --buffer, or narrow --where" },
 };

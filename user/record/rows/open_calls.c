@@ -222,12 +222,16 @@ static void add_abandoned(struct session *session, const struct held_call *held,
 	/* Its tail callee may have returned in a pause. */
 	if (held->ends_with_callee && budget_has_paused(session))
 		record.head.flags ^= CALL_RAISED | CALL_ENDED_AT_TAIL_JUMP;
-	if (is_cut(session, held))
+	if (is_cut(session, held)) {
 		count_loss(session, LOSS_CUT_BY_BUDGET);
-	else if (process && record.start_ns < process->verdict.relinked_ns)
+	} else if (process && record.start_ns < process->verdict.relinked_ns) {
 		count_loss(session, LOSS_PROBES_CHANGED);
-	else
+	} else {
+		if (record.head.flags &
+		    session->functions.items[held->call.function].misses_mark_if)
+			count_loss(session, LOSS_MARK_WITHOUT_RETURN);
 		consumer_add(session, &record);
+	}
 }
 
 static bool may_have_suspended_calls(const struct session *session)
@@ -251,9 +255,34 @@ void open_calls_end_process(struct session *session, pid_t pid, int64_t end_ns)
 		struct held_call held = held_frame(stored);
 
 		if ((pid_t)held.pid == pid && (int64_t)held.call.start.wall_ns <= end_ns &&
-		    tables_remove_frame(session->tracer, &stored->key) && !held.is_ignored)
+		    tables_remove_frame(session->tracer, &stored->key, &stored->frame) &&
+		    !held.is_ignored)
 			add_abandoned(session, &held, end_ns);
 	}
+}
+
+static bool forget_frame(struct session *session, const struct frame_key *key)
+{
+	struct site_frame frame;
+
+	if (!tables_remove_frame(session->tracer, key, &frame))
+		return false;
+	tables_forget_samples(session->tracer, frame.call.samples_id);
+	if (!frame.is_ignored)
+		count_loss(session, LOSS_CUT_BY_BUDGET);
+	return true;
+}
+
+/* Those under the newest in a slot, such as its tail callers, can only be found through it. */
+static size_t forget_with_those_below(struct session *session, const struct stored_frame *stored)
+{
+	struct frame_key key = stored->key;
+	size_t forgotten = forget_frame(session, &key);
+
+	if (forgotten && !key.level)
+		for (key.level = stored->frame.levels_below; key.level; key.level--)
+			forgotten += forget_frame(session, &key);
+	return forgotten;
 }
 
 void open_calls_sweep_cut(struct session *session)
@@ -264,18 +293,10 @@ void open_calls_sweep_cut(struct session *session)
 	if (!may_have_suspended_calls(session) || tables_list_frames(session->tracer, &frames) ||
 	    frames.count < FRAMES_WORTH_SWEEPING)
 		return;
-	vec_for_each(stored, &frames) {
-		struct held_call held = held_frame(stored);
-
-		/* While its probes are out, no new call can have taken a frame's place. */
-		if (!budget_has_cut(session, held.call.function, INT64_MAX) ||
-		    !tables_remove_frame(session->tracer, &stored->key))
-			continue;
-		tables_forget_samples(session->tracer, held.call.samples_id);
-		if (!held.is_ignored)
-			count_loss(session, LOSS_CUT_BY_BUDGET);
-		forgotten++;
-	}
+	/* While its probes are out, no new call can have taken a frame's place. */
+	vec_for_each(stored, &frames)
+		if (budget_has_cut(session, stored->frame.call.function, INT64_MAX))
+			forgotten += forget_with_those_below(session, stored);
 	if (forgotten)
 		log_debug("forgot %zu suspended calls that a pause cut", forgotten);
 }

@@ -122,6 +122,7 @@ int programs_install(struct session *session, size_t function, struct error *err
 			"the expressions come to more than %d operations; apply them to fewer functions",
 			MAX_STORED_OPERATIONS);
 	note_return_marks(session, sampling, &program);
+	session->functions.items[function].misses_mark_if = program.misses_mark_if;
 	program.first = session->operations_stored - program.entry_count - program.return_count;
 	return tables_set_program(session->tracer, function, &program) ? fail_no_memory(err) : 0;
 }

@@ -26,6 +26,7 @@ struct traced_function {
 	uint32_t evidence_round;   /* as in union uretprobe_cookie */
 	uint32_t column_count;
 	uint32_t group; /* under a budget, of the functions that are paused together; else 0 */
+	uint16_t misses_mark_if; /* as in struct function_program */
 	bool has_group;
 	bool is_withheld; /* it gets no probes, as another uprof's would make them harmful */
 	uint64_t open_calls;
