@@ -214,8 +214,10 @@ struct clocks {
 struct open_call {
 	struct clocks start;
 	__u32 function;
-	__u32 depth;
-	/* These two stay 0 unless something is sampled. */
+	__u32 depth : 30;
+	/* The rest stay 0 unless something is sampled. */
+	__u32 is_filtered : 1; /* these two as of its entry, for the user side */
+	__u32 is_mark_due : 1;
 	__u64 iteration; /* its number + 1, or 0; see also ITERATION_STEP_SHIFT */
 	__u64 samples_id;
 };

@@ -291,6 +291,8 @@ static __always_inline void sample_entry(const struct pt_regs *regs, struct thre
 	if (metering && is_void(thread->iteration))
 		thread->iteration = 0;
 	call->samples_id = 0;
+	call->is_filtered = false;
+	call->is_mark_due = true;
 	call->iteration = thread->iteration;
 	program = program_of(call->function);
 	if (!program || !(program->entry_count | program->return_count))
@@ -312,6 +314,8 @@ static __always_inline void sample_entry(const struct pt_regs *regs, struct thre
 	if (metering && samples->is_step)
 		thread->iteration |= (call->function + 1ULL) << ITERATION_STEP_SHIFT;
 	call->iteration = thread->iteration;
+	call->is_filtered = samples->is_filtered;
+	call->is_mark_due = was_mark_due(program, samples);
 }
 
 __noinline int run_return_list(struct thread *thread, struct open_call *call, __u64 result)

@@ -32,14 +32,6 @@ static __always_inline void count_quick_call(const struct open_call *call, __u32
 		count_loss(LOSS_FILTERED_AT_TAIL_JUMP);
 }
 
-static __always_inline bool was_mark_due(const struct function_program *program,
-					 const struct call_samples *samples)
-{
-	__u32 slot = (program->mark_guard - 1) & (MAX_SLOTS - 1);
-
-	return !program->mark_guard || samples->unread >> slot & 1 || samples->slots[slot];
-}
-
 /* Written in the buffer itself, which takes a size that the verifier knows. */
 static __always_inline void emit_few_integers(const struct thread *thread,
 					      const struct open_call *call, __u64 return_value,

@@ -89,6 +89,14 @@ static __always_inline struct call_samples *samples_of(struct sampler *sampler, 
 	return bpf_map_lookup_elem(&far_samples, &id);
 }
 
+static __always_inline bool was_mark_due(const struct function_program *program,
+					 const struct call_samples *samples)
+{
+	__u32 slot = (program->mark_guard - 1) & (MAX_SLOTS - 1);
+
+	return !program->mark_guard || samples->unread >> slot & 1 || samples->slots[slot];
+}
+
 static __always_inline __u64 string_key(__u64 id, __u64 slot)
 {
 	return id | slot << ID_SLOT_SHIFT;

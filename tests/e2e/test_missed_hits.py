@@ -2,7 +2,7 @@
 """What uprof could not see makes no filter, span, stay or turn look whole."""
 
 import pytest
-from support.core import command, start
+from support.core import command, each_method, start
 from support.export_readers import stays_of
 from support.hazards import PAIRING_UNCERTAIN
 
@@ -53,10 +53,28 @@ def test_a_hit_that_raised_unnoticed_is_counted_at_the_end(target, uprof):
     assert capture.errors == {"markWithoutReturn": 1}
 
 
+@each_method
+@pytest.mark.parametrize(
+    "condition, kept",
+    [(["--where", "arg1 < 5"], 0), (["--where", "arg1"], 1), (["--slower-than=1h"], 0)],
+    ids=["rejected", "accepted", "quick"],
+)
+def test_filters_judge_a_call_that_raised_unnoticed(
+    target, uprof, returns, condition, kept
+):
+    tracer = uprof.attach(target, "-f", "set_state", *condition, "--returns", returns)
+    obey(target, f"set 9 {RAISE}")
+    capture = tracer.stop()
+    timing = capture.timing["set_state"]
+    assert (len(capture.rows("set_state")), timing["callsFiltered"]) == (kept, 1 - kept)
+    assert timing["callsOpen"] == timing["callsLost"] == 0
+
+
 def test_a_hit_that_its_filter_rejects_is_not_missed(target, uprof):
     state = ["--state", "set_state", "--key", "arg0", "--value", "*(arg0)@exit"]
     tracer = uprof.attach(target, *state, "--where", "arg1 < 5", *SITES)
     obey(target, "set 1", "set 9 1000", "set 2", "set 3 1000", "set 4")
+    obey(target, f"set 9 {RAISE}")
     capture = tracer.stop()
     stays = [(stay["state"], stay["uncertain"]) for stay in stays_of(uprof, capture)]
     assert stays == [("1", "0"), ("2", "1"), ("4", "0")]

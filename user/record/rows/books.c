@@ -60,11 +60,18 @@ uint64_t books_calls_lost(const struct session *session)
 	return lost;
 }
 
+static uint64_t calls_filtered(const struct session *session, size_t function,
+			       const struct call_counts *counts)
+{
+	return counts->filtered + session->functions.items[function].abandoned_calls_filtered;
+}
+
 uint64_t books_calls_accounted(const struct session *session, size_t function,
 			       const struct call_counts *counts)
 {
 	return recording_calls_seen(session->recording, recorded_index(session, function)) +
-	       counts->filtered + session->functions.items[function].open_calls;
+	       calls_filtered(session, function, counts) +
+	       session->functions.items[function].open_calls;
 }
 
 static bool has_untraced_children(const struct session *session)
@@ -111,7 +118,7 @@ static int describe_function(struct session *session, size_t index, uint64_t los
 		.returns_reason = function->reason,
 		.cost = calibration_mean_cost(session, index),
 		.calls_lost = lost,
-		.calls_filtered = counts->filtered,
+		.calls_filtered = calls_filtered(session, index, counts),
 		.note = trouble ?: silence ?: caveat,
 	};
 

@@ -201,6 +201,22 @@ int open_calls_find_abandoned(struct session *session, struct intmap *abandoned)
 	return look_for_abandoned(session, &suspects, abandoned);
 }
 
+/* As the kernel side would have judged it. */
+static void add_unless_filtered(struct session *session, const struct open_call *call,
+				const struct call_record *record)
+{
+	struct traced_function *function = &session->functions.items[call->function];
+	int64_t slower_than_ns = session->options->slower_than_ns;
+	int64_t most_ns = (int64_t)(record->head.end_ns - record->start_ns);
+
+	if (call->is_mark_due && (record->head.flags & function->misses_mark_if))
+		count_loss(session, LOSS_MARK_WITHOUT_RETURN);
+	if (call->is_filtered || (slower_than_ns && most_ns <= slower_than_ns))
+		function->abandoned_calls_filtered++;
+	else
+		consumer_add(session, record);
+}
+
 static void add_abandoned(struct session *session, const struct held_call *held, int64_t end_ns)
 {
 	const struct traced_process *process = session_find_process(session, (pid_t)held->pid);
@@ -222,16 +238,12 @@ static void add_abandoned(struct session *session, const struct held_call *held,
 	/* Its tail callee may have returned in a pause. */
 	if (held->ends_with_callee && budget_has_paused(session))
 		record.head.flags ^= CALL_RAISED | CALL_ENDED_AT_TAIL_JUMP;
-	if (is_cut(session, held)) {
+	if (is_cut(session, held))
 		count_loss(session, LOSS_CUT_BY_BUDGET);
-	} else if (process && record.start_ns < process->verdict.relinked_ns) {
+	else if (process && record.start_ns < process->verdict.relinked_ns)
 		count_loss(session, LOSS_PROBES_CHANGED);
-	} else {
-		if (record.head.flags &
-		    session->functions.items[held->call.function].misses_mark_if)
-			count_loss(session, LOSS_MARK_WITHOUT_RETURN);
-		consumer_add(session, &record);
-	}
+	else
+		add_unless_filtered(session, &held->call, &record);
 }
 
 static bool may_have_suspended_calls(const struct session *session)

@@ -30,6 +30,7 @@ struct traced_function {
 	bool has_group;
 	bool is_withheld; /* it gets no probes, as another uprof's would make them harmful */
 	uint64_t open_calls;
+	uint64_t abandoned_calls_filtered; /* the kernel side counts the others */
 	uint64_t rows_by_trap[EXIT_TRAP_COUNT];
 	size_t queue_position; /* its latest */
 	const char *trouble;   /* why its probes do not work, or NULL */
