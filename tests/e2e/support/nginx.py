@@ -37,6 +37,15 @@ http {{
 """
 
 
+def reserve_port() -> socket.socket:
+    """Keeps a port from all but a `reuseport` listener, and takes no connections."""
+    reservation = socket.socket()
+    reservation.bind(("127.0.0.1", 0))
+    # Only now, or the kernel might have chosen the port of another such listener.
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    return reservation
+
+
 class Nginx:
     """A private copy, so that --binary reaches no other server."""
 
@@ -44,8 +53,8 @@ class Nginx:
         root = unpack("nginx", "nginx")
         self._spawn, self._log = spawn, folder / "access.log"
         self.program = shutil.copy(root / "usr/sbin/nginx", folder)
-        with socket.create_server(("127.0.0.1", 0)) as unused:
-            self._port = unused.getsockname()[1]
+        reservation = reserve_port()
+        self._port = reservation.getsockname()[1]
         self.upstream = socket.create_server(("127.0.0.1", 0))
         text = CONFIGURATION.format(
             workers=WORKERS,
@@ -54,8 +63,9 @@ class Nginx:
         )
         (folder / "nginx.conf").write_text(text)
         options = ["-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-        self.master = spawn(self.program, *options, env=library_path(root))
-        self.workers = self._new_workers(set())
+        with reservation:
+            self.master = spawn(self.program, *options, env=library_path(root))
+            self.workers = self._new_workers(set())
 
     def _new_workers(self, old: set[int]) -> set[int]:
         def replaced() -> set[int]:
